@@ -1,0 +1,172 @@
+import type { Fault } from '../../catalog/refusal.ts'
+
+export interface Route {
+  provider: string
+  model: string
+  maxTokens?: number
+  reasoningEffort?: string
+}
+
+/** Tokens as the provider reported them. `input` leaves out `cached`. */
+export interface Tokens {
+  input: number
+  cached: number
+  output: number
+}
+
+export interface ToolSpec {
+  name: string
+  description: string
+  /** JSON Schema. The host shows it to the model; the handler validates. */
+  parameters: Record<string, unknown>
+}
+
+export interface ToolReply {
+  text: string
+  refused?: boolean
+  endsTurn?: boolean
+}
+
+/** What a specialist fixes about an agent. No prompt can widen it. */
+export interface Policy {
+  persona?: string
+  /** Tried in order. Empty: the route of the owner's conversation, or else the host's default. */
+  routes: Route[]
+  /** Whether a lasting provider failure moves the conversation to the next route. */
+  failover: boolean
+  /** Names that the host lacks are ignored. */
+  allow?: string[]
+  deny?: string[]
+  /** Held by the host's sandbox. */
+  readOnly: boolean
+}
+
+/** A native subagent conversation. The first turn creates it; later ones, in any process, continue it. */
+export interface Conversation {
+  id: string
+  /** The conversation that it is a subagent of. */
+  owner: string | null
+  label: string
+  /** The only place where it can write. */
+  directory: string
+  /** Added to the environment of its commands. */
+  env: Readonly<Record<string, string>>
+  /** Muster's part of the system prompt. Plain text, never a template. */
+  instructions: string
+  policy: Policy
+  /** Muster's own tools. Calls go to `Desk.call`. */
+  tools: readonly ToolSpec[]
+}
+
+/** A model request that is about to be sent. */
+export interface Request {
+  route: Route
+  /** The provider cannot count more input than this. */
+  inputBound: number
+  /** The output that the route allows. A grant may allow less. */
+  maxOutput: number
+  /** False when the request's output cap is already fixed, as for compaction. */
+  flexible: boolean
+}
+
+export interface Grant {
+  id: number
+  maxOutput: number
+}
+
+export type Activity =
+  | { type: 'tool.started'; tool: string; input: string }
+  | { type: 'tool.ended'; tool: string; input: string; ok: boolean }
+  | { type: 'route.switched'; from: Route; to: Route; code: string }
+  /** The model is streaming. At most one every few seconds. */
+  | { type: 'streaming' }
+
+/** All that a running conversation can ask of its coordinator. Every value is plain JSON. */
+export interface Desk {
+  call(tool: string, args: unknown): Promise<ToolReply>
+  /** Asked before each request, retries and compaction included. Null: send nothing and end the turn. */
+  reserve(request: Request): Promise<Grant | null>
+  /** Null: the request was sent and its usage is unknown, so the whole grant counts as spent. */
+  settle(grant: number, used: Tokens | null): Promise<void>
+  /** Messages to show before the next step. Each is handed out once, and none starts a turn. */
+  mail(): Promise<string[]>
+  /** Host tools only: Muster's own calls are known already. */
+  observe(activity: Activity): void
+}
+
+export type TurnEnd =
+  /** The model stopped, or a tool ended the turn. `text` is its last prose. */
+  | { type: 'ended'; text: string }
+  /** `lasting`: trying again will not help, as with a quota, a bad key or a missing model. */
+  | { type: 'failed'; code: string; message: string; lasting: boolean }
+  /** By the signal, or because `reserve` said no. */
+  | { type: 'aborted' }
+
+export interface Agents {
+  /**
+   * Sends one message and waits for the turn's end. Never wakes the owner. After an abort it returns
+   * within seconds, even when a tool ignores cancellation, and nothing of that turn reaches `desk` again.
+   */
+  turn(conversation: Conversation, message: string, desk: Desk, signal: AbortSignal): Promise<TurnEnd>
+  /** The route that an agent with no routes of its own would use. Refuses with `no_model`. */
+  defaultRoute(owner: string | null): Promise<Route>
+  /** A fault for each route whose provider, model, effort or credentials the host does not have. */
+  checkRoutes(routes: readonly Route[]): Promise<Fault[]>
+}
+
+export interface Command {
+  line: string
+  /** The only place where it can write, besides the system's temporary directory. */
+  directory: string
+  env: Readonly<Record<string, string>>
+  timeoutMs: number
+}
+
+export interface CommandEnd {
+  /** Null when it was killed. */
+  exitCode: number | null
+  timedOut: boolean
+  /** The tail of stdout and stderr together. */
+  output: string
+}
+
+export interface Shell {
+  /** Runs sandboxed and leaves no process behind. Rejects when the host could not run it at all. */
+  run(command: Command, signal: AbortSignal): Promise<CommandEnd>
+  /** Why commands and members cannot be confined here, if so. Found by trying. */
+  confinementFault(): Promise<Fault | undefined>
+}
+
+/** The conversation that a command or a tool call came from. */
+export interface Caller {
+  conversation: string
+  directory: string
+}
+
+/** The user's own conversations, whose agent is a mission's primary. */
+export interface Owners {
+  /** `prompt` starts a turn of the primary; `text` is only shown. */
+  command(
+    spec: { name: string; description: string; hint: string },
+    handle: (input: string, caller: Caller) => Promise<{ text: string; prompt?: string; refused?: boolean }>,
+  ): void
+  /** Offered to the user's own conversations and to no subagent. */
+  tool(
+    spec: ToolSpec,
+    handle: (args: unknown, caller: Caller, signal: AbortSignal) => Promise<ToolReply>,
+  ): void
+  /** Starts a turn, loading the conversation if need be. True once the message is safely in its log. */
+  wake(conversation: string, text: string): Promise<boolean>
+  /** Opens a new conversation in `directory`, for a run from the terminal. */
+  open(directory: string): Promise<string>
+  /** Resolves when the conversation has no turn running or queued, with how its last turn ended. */
+  idle(conversation: string): Promise<TurnEnd>
+  /** Reports each request of a conversation that Muster did not start through `Agents`. */
+  onUsage(listener: (conversation: string, route: Route, used: Tokens) => void): void
+}
+
+export interface Host {
+  agents: Agents
+  shell: Shell
+  owners: Owners
+}

@@ -1,0 +1,93 @@
+import type { Fault } from '../../catalog/refusal.ts'
+
+/** A commit in Muster's private store. It stays there for good. */
+export interface Revision {
+  commit: string
+  tree: string
+}
+
+export interface Snapshot extends Revision {
+  /** The user's HEAD at the time, or null before the first commit. */
+  head: string | null
+  /** Whether the snapshot holds uncommitted edits. */
+  dirty: boolean
+  /** What was left out: nested repositories, huge files, edits inside submodules. */
+  warnings: Fault[]
+}
+
+export interface Change {
+  path: string
+  status: 'added' | 'modified' | 'deleted'
+}
+
+export interface Merge extends Revision {
+  /** When not empty, the commit holds these files with conflict markers. */
+  conflicts: string[]
+}
+
+export interface CheckoutOptions {
+  /** What the directory will hold. `save` reports it. Without one, later edits are thrown away. */
+  label?: string
+  /** Runs the plan's `setup` in the directory; called only when its products are missing or outdated. */
+  setup?: () => Promise<void>
+}
+
+export interface Capture extends Revision {
+  /** The named files that do not exist. */
+  missing: string[]
+}
+
+/** A reusable private directory, with the project's dependencies and a disposable `.git`. */
+export interface Workspace {
+  readonly path: string
+  /** For every process that runs here. It makes the directory's own dependencies win, and marks the process. */
+  readonly env: Readonly<Record<string, string>>
+  /**
+   * Makes the directory hold exactly `commit`, plus dependencies and included files. Leftover processes
+   * are ended and labelled content is saved first. Returns the dependency manifests and lockfiles that
+   * differ from those which the copied dependencies were installed from, unless `setup` dealt with them.
+   */
+  checkout(commit: string, options?: CheckoutOptions): Promise<{ outdated: string[] }>
+  /** Commits the files as they are, as a child of `parent`. `files` are captured even when ignored. */
+  capture(request: { parent: string; message: string; files: readonly string[] }): Promise<Capture>
+  /**
+   * Ends leftover processes and commits labelled content, `files` included even when ignored, so that it
+   * outlives the directory. Safe to repeat, also from a new process after a crash.
+   */
+  save(files?: readonly string[]): Promise<(Revision & { label: string }) | undefined>
+}
+
+/** The private side of one mission in one repository. */
+export interface Depot {
+  /** Refuses, with the cause, a repository that cannot be worked on. */
+  snapshot(): Promise<Snapshot>
+  /** The same name always gives the same path. */
+  workspace(name: string): Workspace
+  changes(from: string, to: string): Promise<Change[]>
+  diff(from: string, to: string, options?: { paths?: readonly string[]; maxBytes?: number }): Promise<string>
+  /** A file's text, or undefined when the commit has no such file. */
+  read(commit: string, path: string): Promise<string | undefined>
+  files(commit: string): Promise<string[]>
+  /** A child of `onto` in which `paths` are as in `from`; one that `from` lacks is removed. */
+  overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
+  /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */
+  merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
+  /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
+  release(): Promise<{ freedBytes: number | null; kept: Fault[] }>
+
+  /** What `apply` would do to the working tree as it is now. Writes nothing there. */
+  preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>
+  /** Merges the result into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. */
+  apply(base: string, result: string): Promise<{ changes: Change[]; skipped: string[] }>
+  /** Takes back what `apply` changed, and keeps later edits. */
+  undo(): Promise<{ changes: Change[]; skipped: string[] }>
+  /** Creates a branch in the user's repository with one commit for each from `base` to `result`. */
+  branch(name: string, base: Snapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
+}
+
+export interface Repositories {
+  /** The top of the working tree that holds `directory`. Refuses with `not_a_repository`. */
+  rootOf(directory: string): Promise<string>
+  /** Touches nothing until a method is called. */
+  depot(root: string, mission: string): Depot
+}

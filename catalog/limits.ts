@@ -1,0 +1,20 @@
+const KiB = 1024
+const MiB = 1024 * KiB
+
+/** Every size limit that a user or a model can meet. docs/missions.md lists them. */
+export const limits = {
+  documentBytes: 16 * MiB,
+  tasks: 20_000,
+  members: 64,
+  criteria: 200,
+  checksPerList: 50,
+  /** An objective, a summary, a reason or a message. */
+  textChars: 64 * KiB,
+  /** The tail of a check's output that is kept. */
+  checkOutputBytes: 16 * KiB,
+  /** A larger untracked file is left out of a snapshot; a larger submitted one is refused. */
+  fileBytes: 100 * MiB,
+  /** The part of a diff that a reviewer is handed; the rest is in its directory. */
+  reviewDiffBytes: 48 * KiB,
+  replyChars: 12 * KiB,
+} as const
