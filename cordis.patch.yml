@@ -1,0 +1,3 @@
+- insert:
+    - id: muster
+      name: dsh-muster
