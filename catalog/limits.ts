@@ -17,4 +17,17 @@ export const limits = {
   /** The part of a diff that a reviewer is handed; the rest is in its directory. */
   reviewDiffBytes: 48 * KiB,
   replyChars: 12 * KiB,
+  routes: 8,
+  promptFiles: 32,
+  /** The most that `maxResourceBytes` can allow one specialist's prompt files. */
+  promptBytes: 4 * MiB,
+  catalogLayers: 31,
+  cohortMembers: 16,
+  stages: 32,
+  strategyAgents: 32,
+  strategyMs: 24 * 60 * 60 * 1000,
+  strategyOutputBytes: 16 * MiB,
+  milestones: 256,
+  /** A delegation's prompt or a strategy's objective. */
+  promptChars: 1 * MiB,
 } as const
