@@ -1,0 +1,40 @@
+import { assertEvent, assign, emit, setup } from 'xstate'
+import type { AttemptEvent, Output } from './messages.ts'
+import type { TurnContext } from './snapshot.ts'
+import { finishing, jobEffect, noJob } from './turn.ts'
+
+/** One author's try at a task. Once it is over, nothing that the author sends counts. */
+export const attemptMachine = setup({
+  types: { context: {} as TurnContext, events: {} as AttemptEvent, emitted: {} as Output },
+  actions: {
+    open: assign(({ event }) => (event.type === 'open' ? { job: event.job } : {})),
+    run: emit(({ context }) => jobEffect(context, 'run')),
+    nudge: emit(({ context }) => jobEffect(context, 'nudge')),
+    keepWork: emit(({ context }) => jobEffect(context, 'halt')),
+    report: emit(({ context, event }) => {
+      assertEvent(event, ['submit', 'handoff', 'raise'])
+      return finishing(context, event)
+    }),
+    reportFault: emit(({ context }) => finishing(context, { type: 'fault' })),
+  },
+}).createMachine({
+  id: 'attempt',
+  context: { job: noJob },
+  initial: 'new',
+  states: {
+    new: { on: { open: { target: 'live', actions: ['open', 'run'] } } },
+    live: {
+      initial: 'working',
+      on: { submit: 'submitted', handoff: 'handedOff', raise: 'raised', fail: 'abandoned', halt: 'halted' },
+      states: {
+        working: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
+        nudged: { on: { silent: '#attempt.abandoned' } },
+      },
+    },
+    submitted: { type: 'final', entry: 'report' },
+    handedOff: { type: 'final', entry: ['keepWork', 'report'] },
+    raised: { type: 'final', entry: ['keepWork', 'report'] },
+    abandoned: { type: 'final', entry: ['keepWork', 'reportFault'] },
+    halted: { type: 'final' },
+  },
+})

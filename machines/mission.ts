@@ -1,0 +1,218 @@
+import { and, assertEvent, assign, emit, enqueueActions, not, setup } from 'xstate'
+import { toAttempt, toReview, toTask } from './messages.ts'
+import type { Job, MissionCause, MissionEvent, NewTask, Output } from './messages.ts'
+import { bounds } from './rules.ts'
+import type { MissionContext } from './snapshot.ts'
+
+function newTasks(event: MissionEvent): NewTask[] {
+  assertEvent(event, ['launch', 'add', 'propose', 'replace', 'refuted'])
+  if (event.type === 'replace') return [event.by]
+  if (event.type === 'refuted') return event.repair ? [event.repair] : []
+  return event.tasks
+}
+
+function halting(job: Job): Output[] {
+  const halt = { type: 'halt', job } as const
+  if (job.kind === 'work') return [toAttempt(job.id, { type: 'halt' }), halt]
+  return job.kind === 'review' ? [toReview(job.id, { type: 'halt' }), halt] : [halt]
+}
+
+const block = (cause: MissionCause) => ({ type: 'block', params: cause }) as const
+
+/** Owns the team, the jobs that run and the head. Every job starts and ends here, so this is the gate. */
+export const missionMachine = setup({
+  types: { context: {} as MissionContext, events: {} as MissionEvent, emitted: {} as Output },
+  guards: {
+    hasOpenTasks: ({ context }) => context.open > 0,
+    lacksCover: ({ context }) => context.uncovered.length > 0 || context.head === null,
+    isVerification: ({ event }) => event.type === 'dispatch' && event.job.kind === 'verify',
+    hasRoom: ({ context: { live, team }, event }) => {
+      assertEvent(event, 'dispatch')
+      const { kind, member } = event.job
+      if (kind === 'merge') return !live.some((job) => job.kind === 'merge')
+      return member === null || (member < team && !live.some((job) => job.member === member))
+    },
+    isLive: ({ context, event }) => 'job' in event && context.live.some(({ id }) => id === event.job),
+    isHead: ({ context, event }) => event.type === 'verified' && event.head === context.head,
+    mayRepair: ({ context, event }) =>
+      event.type === 'refuted' && event.repair !== null && context.repairs < bounds.repairs,
+    mayTryAgain: ({ context }) => context.faults < bounds.faults,
+    mayPropose: ({ context }) => context.proposals < bounds.proposals,
+  },
+  actions: {
+    muster: assign(({ event }) => {
+      assertEvent(event, 'launch')
+      return { team: event.team, uncovered: Array.from({ length: event.criteria }, (_, index) => index) }
+    }),
+    openTasks: enqueueActions(({ context, event, enqueue }) => {
+      const tasks = newTasks(event)
+      tasks.forEach((task, offset) => {
+        const index = context.tasks + offset
+        enqueue.emit(toTask(index, { type: 'open', index, ...task }))
+      })
+      tasks.forEach(({ needs }, offset) => {
+        for (const need of needs)
+          enqueue.emit(toTask(need, { type: 'watch', dependent: context.tasks + offset }))
+      })
+      enqueue.assign({ tasks: context.tasks + tasks.length, open: context.open + tasks.length })
+    }),
+    replaceTask: emit(({ context, event }) => {
+      assertEvent(event, 'replace')
+      return toTask(event.task, { type: 'replace', by: context.tasks - 1 })
+    }),
+    passDecisions: enqueueActions(({ context: { team }, event, enqueue }) => {
+      assertEvent(event, 'decide')
+      for (const decision of event.decisions) enqueue.emit(toTask(event.task, { ...decision, team }))
+    }),
+    passChallenge: emit(({ event }) => {
+      assertEvent(event, 'challenge')
+      return toTask(event.task, { type: 'challenge' })
+    }),
+    startJob: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'dispatch')
+      const { job } = event
+      enqueue.assign({ live: [...context.live, job] })
+      if (job.kind === 'verify' || job.task === null) enqueue.emit({ type: 'run', job })
+      else enqueue.emit(toTask(job.task, { type: job.kind, job }))
+    }),
+    endJob: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, ['finish', 'verified', 'refuted', 'unverified'])
+      const task = context.live.find(({ id }) => id === event.job)?.task ?? null
+      enqueue.assign({ live: context.live.filter(({ id }) => id !== event.job) })
+      if (event.type === 'finish' && task !== null)
+        enqueue.emit(toTask(task, { ...event.result, team: context.team }))
+    }),
+    dropJob: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'drop')
+      for (const output of context.live.filter(({ task }) => task === event.task).flatMap(halting))
+        enqueue.emit(output)
+      enqueue.assign({ live: context.live.filter(({ task }) => task !== event.task) })
+    }),
+    interruptJobs: enqueueActions(({ context, enqueue }) => {
+      for (const job of context.live) {
+        for (const output of halting(job)) enqueue.emit(output)
+        if (job.task !== null) enqueue.emit(toTask(job.task, { type: 'interrupt' }))
+      }
+      enqueue.assign({ live: [] })
+    }),
+    advanceHead: assign(({ context, event }) => {
+      assertEvent(event, 'accepted')
+      const uncovered = context.uncovered.filter((criterion) => !event.covers.includes(criterion))
+      return { head: event.head, uncovered }
+    }),
+    closeTask: assign({ open: ({ context }) => context.open - 1 }),
+    hire: assign({ team: ({ context }) => context.team + 1 }),
+    countProposal: assign({ proposals: ({ context }) => context.proposals + 1 }),
+    countRepair: assign({ repairs: ({ context }) => context.repairs + 1 }),
+    countFault: assign({ faults: ({ context }) => context.faults + 1 }),
+    keepVerified: assign({ verified: ({ event }) => (event.type === 'verified' ? event.head : null) }),
+    block: enqueueActions(({ enqueue }, cause: MissionCause) => {
+      enqueue.assign({ cause })
+      enqueue.emit({ type: 'notify', task: null, cause })
+    }),
+    unblock: assign({ cause: null, faults: 0 }),
+    announce: emit({ type: 'notify', task: null, cause: 'completed' }),
+    close: emit({ type: 'close' }),
+  },
+}).createMachine({
+  id: 'mission',
+  context: {
+    team: 0,
+    tasks: 0,
+    open: 0,
+    uncovered: [],
+    live: [],
+    head: null,
+    verified: null,
+    repairs: 0,
+    proposals: 0,
+    faults: 0,
+    cause: null,
+  },
+  initial: 'draft',
+  states: {
+    draft: {
+      on: { launch: { target: 'active', actions: ['muster', 'openTasks'] }, stop: 'stopped' },
+    },
+    active: {
+      initial: 'running',
+      on: {
+        add: { actions: 'openTasks' },
+        replace: { actions: ['openTasks', 'replaceTask'] },
+        decide: { actions: 'passDecisions' },
+        hire: { actions: 'hire' },
+        drop: { actions: 'dropJob' },
+        withdrawn: { actions: 'closeTask' },
+        stop: { target: 'stopped', actions: 'interruptJobs' },
+      },
+      states: {
+        running: {
+          initial: 'working',
+          on: {
+            pause: { target: 'paused', actions: 'interruptJobs' },
+            exhaust: { target: 'outOfBudget', actions: ['interruptJobs', block('budget_exhausted')] },
+          },
+          states: {
+            working: {
+              always: { guard: not('hasOpenTasks'), target: 'settled' },
+              on: {
+                dispatch: { guard: and([not('isVerification'), 'hasRoom']), actions: 'startJob' },
+                finish: { guard: 'isLive', actions: 'endJob' },
+                accepted: { actions: ['advanceHead', 'closeTask'] },
+                propose: { guard: 'mayPropose', actions: ['countProposal', 'openTasks'] },
+                challenge: { actions: 'passChallenge' },
+                restart: { actions: 'interruptJobs' },
+              },
+            },
+            settled: {
+              description: 'No task is open. That alone completes nothing.',
+              always: [
+                { guard: 'hasOpenTasks', target: 'working' },
+                { guard: 'lacksCover', target: 'blocked', actions: block('criteria_uncovered') },
+              ],
+              on: { dispatch: { guard: 'isVerification', target: 'verifying', actions: 'startJob' } },
+            },
+            verifying: {
+              description: 'Every check runs on the head.',
+              always: { guard: 'hasOpenTasks', target: 'working', actions: 'interruptJobs' },
+              on: {
+                verified: {
+                  guard: and(['isLive', 'isHead']),
+                  target: '#mission.completed',
+                  actions: ['endJob', 'keepVerified'],
+                },
+                refuted: [
+                  {
+                    guard: and(['isLive', 'mayRepair']),
+                    target: 'working',
+                    actions: ['endJob', 'countRepair', 'openTasks'],
+                  },
+                  { guard: 'isLive', target: 'blocked', actions: ['endJob', block('check_failing')] },
+                ],
+                unverified: [
+                  {
+                    guard: and(['isLive', 'mayTryAgain']),
+                    target: 'settled',
+                    actions: ['endJob', 'countFault'],
+                  },
+                  { guard: 'isLive', target: 'blocked', actions: ['endJob', block('check_faulted')] },
+                ],
+                retry: { target: 'settled', actions: 'interruptJobs' },
+                restart: { target: 'settled', actions: 'interruptJobs' },
+              },
+            },
+            blocked: {
+              exit: 'unblock',
+              always: { guard: 'hasOpenTasks', target: 'working' },
+              on: { retry: 'settled' },
+            },
+          },
+        },
+        paused: { on: { resume: 'running' } },
+        outOfBudget: { exit: 'unblock', on: { resume: 'running' } },
+      },
+    },
+    completed: { type: 'final', entry: ['announce', 'close'] },
+    stopped: { type: 'final', entry: 'close' },
+  },
+})

@@ -1,0 +1,103 @@
+// Reading a snapshot needs no statechart, so the CLI can show a mission without loading XState.
+import type { Job, MissionCause, NewTask, TaskCause } from './messages.ts'
+
+export type StateValue = string | { [state: string]: StateValue | undefined }
+
+export interface Snapshot<Context = unknown> {
+  status: string
+  value: StateValue
+  context: Context
+}
+
+export interface MissionContext {
+  team: number
+  tasks: number
+  /** Tasks that are neither accepted, replaced nor cancelled. */
+  open: number
+  uncovered: number[]
+  live: Job[]
+  /** The commit that holds all accepted work. Null before the first merge. */
+  head: string | null
+  /** The head on which the final checks were green. */
+  verified: string | null
+  repairs: number
+  proposals: number
+  faults: number
+  cause: MissionCause | null
+}
+
+export interface TaskContext extends Omit<NewTask, 'needs'> {
+  index: number
+  /** Prerequisites that are not accepted yet. */
+  needs: number
+  dependents: number[]
+  replaces: number | null
+  successor: number | null
+  reworks: number
+  conflicts: number
+  /** Jobs in a row that came to nothing. */
+  faults: number
+  /** Who must do the next work, and who the next review. Null: anyone. */
+  author: number | null
+  reviewer: number | null
+  /** Everyone who has worked on it. None of them may review it. */
+  authors: number[]
+  submission: string | null
+  /** The submission that was last turned down. */
+  rejected: string | null
+  green: { on: string | null; checked: boolean } | null
+  verdict: { on: string | null; by: number | null } | null
+  challenged: boolean
+  cause: TaskCause | null
+}
+
+export interface TurnContext {
+  job: Job
+}
+
+export type MissionState =
+  | 'draft'
+  | 'working'
+  | 'settled'
+  | 'verifying'
+  | 'blocked'
+  | 'paused'
+  | 'outOfBudget'
+  | 'completed'
+  | 'stopped'
+
+export type TaskState =
+  | 'new'
+  | 'waiting'
+  | 'ready'
+  | 'working'
+  | 'submitted'
+  | 'checking'
+  | 'checked'
+  | 'reviewing'
+  | 'approved'
+  | 'merging'
+  | 'blocked'
+  | 'accepted'
+  | 'replaced'
+  | 'retired'
+  | 'cancelled'
+
+/** The innermost state. No machine has parallel states, and no two of a machine's states share a name. */
+export function stateOf(snapshot: Snapshot<MissionContext>): MissionState
+export function stateOf(snapshot: Snapshot<TaskContext>): TaskState
+export function stateOf(snapshot: Snapshot): string
+export function stateOf(snapshot: Snapshot): string {
+  let value: StateValue | undefined = snapshot.value
+  while (typeof value === 'object') value = Object.values(value)[0]
+  return value ?? ''
+}
+
+/** What `createActor(machine, {snapshot})` restores. */
+export const persisted = ({ status, value, context }: Snapshot) => ({
+  status,
+  value,
+  context,
+  children: {},
+  historyValue: {},
+})

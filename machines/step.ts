@@ -1,0 +1,95 @@
+import { initialTransition, isMachineSnapshot, transition } from 'xstate'
+import type { AnyActorLogic, AnyStateMachine, EventObject } from 'xstate'
+import { attemptMachine } from './attempt.ts'
+import {
+  kindOf,
+  type Address,
+  type Effect,
+  type Input,
+  type Kind,
+  type Output,
+  type Rule,
+} from './messages.ts'
+import { missionMachine } from './mission.ts'
+import { reviewMachine } from './review.ts'
+import type { Snapshot } from './snapshot.ts'
+import { taskMachine } from './task.ts'
+
+export const machines = {
+  mission: missionMachine,
+  task: taskMachine,
+  attempt: attemptMachine,
+  review: reviewMachine,
+} satisfies Record<Kind, AnyStateMachine>
+
+/** One actor takes one event. No snapshot: it does not exist yet. No result: it does not take the event. */
+export type Advance = (
+  kind: Kind,
+  snapshot: Snapshot | undefined,
+  event: EventObject,
+) => { snapshot: Snapshot; outputs: Output[] } | undefined
+
+export function advancer(set: Record<Kind, AnyStateMachine>): Advance {
+  const prepare = (machine: AnyStateMachine) => ({
+    machine,
+    initial: initialTransition(machine)[0] as Snapshot,
+    // `transition` builds an actor around its logic on every call. With this one there is nothing to build.
+    logic: {
+      transition: machine.transition,
+      getInitialSnapshot: () => ({ status: 'active' }),
+      getPersistedSnapshot: (snapshot) => snapshot,
+    } as AnyActorLogic,
+  })
+  const prepared = {
+    mission: prepare(set.mission),
+    task: prepare(set.task),
+    attempt: prepare(set.attempt),
+    review: prepare(set.review),
+  }
+  return (kind, stored, event) => {
+    const { machine, initial, logic } = prepared[kind]
+    const known = stored ?? initial
+    if (known.status !== 'active') return undefined
+    const before: unknown = isMachineSnapshot(known) ? known : machine.resolveState(known as never)
+    const [snapshot, actions] = transition(logic, before, event) as [
+      Snapshot,
+      { params: { event: Output } }[],
+    ]
+    if (snapshot === before && actions.length === 0) return undefined
+    return { snapshot, outputs: actions.map(({ params }) => params.event) }
+  }
+}
+
+const advanceActor = advancer(machines)
+
+export type Step =
+  | { taken: true; changed: Map<Address, Snapshot>; effects: Effect[] }
+  | { taken: false; by: Address; rule: Rule | null }
+
+/**
+ * Delivers one input and every message that it causes. All of it happens or none of it does: a stale,
+ * duplicate or forbidden input is not taken. The runtime and the model checker both go through here.
+ */
+export function step(
+  read: (address: Address) => Snapshot | undefined,
+  input: Input,
+  advance: Advance = advanceActor,
+): Step {
+  const changed = new Map<Address, Snapshot>()
+  const effects: Effect[] = []
+  const messages: (Input & { optional?: true })[] = [input]
+  for (const { to, event, optional } of messages) {
+    const next = advance(kindOf(to), changed.get(to) ?? read(to), event)
+    if (!next) {
+      if (optional) continue
+      return { taken: false, by: to, rule: null }
+    }
+    changed.set(to, next.snapshot)
+    for (const output of next.outputs) {
+      if (output.type === 'refuse') return { taken: false, by: to, rule: output.rule }
+      if (output.type === 'send') messages.push(output)
+      else effects.push(output)
+    }
+  }
+  return { taken: true, changed, effects }
+}

@@ -1,0 +1,185 @@
+import { and, not } from 'xstate'
+import type { TaskCause } from './messages.ts'
+import { taskSetup } from './task-setup.ts'
+
+const ready = '#task.active.ready'
+const blocked = '#task.active.blocked'
+const block = (cause?: TaskCause) => ({ type: 'block', params: cause }) as const
+const tell = (news: 'met' | 'lost') => ({ type: 'tellDependents', params: news }) as const
+const answer = (news: 'met' | 'lost') => ({ type: 'answerWatch', params: news }) as const
+
+/** One piece of work, from its prerequisites to its place on the mission's head. */
+export const taskMachine = taskSetup.createMachine({
+  id: 'task',
+  context: {
+    index: 0,
+    needs: 0,
+    dependents: [],
+    covers: [],
+    replaces: null,
+    successor: null,
+    reviewed: true,
+    allowance: 0,
+    reworks: 0,
+    conflicts: 0,
+    faults: 0,
+    pins: { author: null, reviewer: null },
+    author: null,
+    reviewer: null,
+    authors: [],
+    submission: null,
+    rejected: null,
+    green: null,
+    verdict: null,
+    challenged: false,
+    cause: null,
+  },
+  initial: 'new',
+  states: {
+    new: { on: { open: { target: 'active', actions: 'open' } } },
+    active: {
+      initial: 'waiting',
+      on: {
+        watch: { actions: 'addDependent' },
+        inherit: { actions: 'inherit' },
+        met: { actions: 'dropNeed' },
+        allow: { guard: 'isRaise', actions: 'allow' },
+        amend: { actions: 'forgetEvidence' },
+        assignAuthor: { guard: 'isMember', actions: 'pin' },
+        assignReviewer: { guard: and(['isMember', not('isAuthor')]), actions: 'pin' },
+        challenge: { guard: 'needsVerdict', actions: 'challenge' },
+        replace: { target: 'replaced', actions: ['dropJob', 'bequeath', 'withdraw'] },
+        cancel: { target: 'cancelled', actions: ['dropJob', tell('lost'), 'retireChain', 'withdraw'] },
+      },
+      states: {
+        waiting: {
+          always: { guard: not('hasNeeds'), target: 'ready' },
+          on: { lost: { target: 'blocked', actions: ['dropNeed', block('prerequisite_cancelled')] } },
+        },
+        ready: { on: { work: { guard: 'mayWrite', target: 'working', actions: 'startAttempt' } } },
+        working: {
+          on: {
+            submit: [
+              { guard: 'isUnchanged', actions: { type: 'refuse', params: 'rework_unchanged' } },
+              { target: 'handedIn', actions: 'keepSubmission' },
+            ],
+            handoff: { guard: 'mayTakeOver', target: 'ready', actions: 'handOff' },
+            fault: [
+              { guard: 'mayTryAgain', target: 'ready', actions: ['countFault', 'freeAuthor'] },
+              { target: 'blocked', actions: ['freeAuthor', block('member_failed')] },
+            ],
+            raise: { target: 'blocked', actions: block() },
+            interrupt: 'ready',
+            assignAuthor: { guard: 'isMember', target: 'ready', actions: ['dropJob', 'pin'] },
+          },
+        },
+        handedIn: {
+          initial: 'submitted',
+          on: { amend: { target: '.submitted', actions: ['dropJob', 'forgetEvidence'] } },
+          states: {
+            submitted: { on: { check: { target: 'checking', actions: 'run' } } },
+            checking: {
+              on: {
+                green: [
+                  { guard: not('needsVerdict'), target: 'approved', actions: 'keepGreen' },
+                  { guard: 'hasReviewer', target: 'checked', actions: 'keepGreen' },
+                  { target: blocked, actions: ['keepGreen', block('review_path_missing')] },
+                ],
+                red: [
+                  { guard: 'mayRework', target: ready, actions: ['turnDown', 'countRework'] },
+                  { target: blocked, actions: ['turnDown', block('rework_exhausted')] },
+                ],
+                fault: [
+                  { guard: 'mayTryAgain', target: 'submitted', actions: 'countFault' },
+                  { target: blocked, actions: block('check_faulted') },
+                ],
+                interrupt: 'submitted',
+              },
+            },
+            checked: { on: { review: { guard: 'mayReview', target: 'reviewing', actions: 'startReview' } } },
+            reviewing: {
+              on: {
+                accept: [
+                  {
+                    guard: 'isChallenged',
+                    target: blocked,
+                    actions: ['keepVerdict', block('challenge_open')],
+                  },
+                  { target: 'approved', actions: 'keepVerdict' },
+                ],
+                reject: [
+                  {
+                    guard: 'mayRework',
+                    target: ready,
+                    actions: ['settleChallenge', 'turnDown', 'countRework'],
+                  },
+                  { target: blocked, actions: ['settleChallenge', 'turnDown', block('rework_exhausted')] },
+                ],
+                fault: [
+                  { guard: 'mayTryAgain', target: 'checked', actions: ['countFault', 'freeReviewer'] },
+                  { target: blocked, actions: ['freeReviewer', block('member_failed')] },
+                ],
+                raise: { target: blocked, actions: block() },
+                interrupt: 'checked',
+                assignReviewer: {
+                  guard: and(['isMember', not('isAuthor')]),
+                  target: 'checked',
+                  actions: ['dropJob', 'pin'],
+                },
+              },
+            },
+            approved: { on: { merge: { target: 'merging', actions: 'run' } } },
+            merging: {
+              on: {
+                merged: { target: '#task.accepted', actions: ['land', tell('met'), 'retireChain'] },
+                conflict: [
+                  { guard: 'mayResolve', target: ready, actions: ['sendBack', 'countConflict'] },
+                  { target: blocked, actions: ['sendBack', block('conflicts_exhausted')] },
+                ],
+                fault: [
+                  { guard: 'mayTryAgain', target: 'approved', actions: 'countFault' },
+                  { target: blocked, actions: block('check_faulted') },
+                ],
+                interrupt: 'approved',
+              },
+            },
+          },
+        },
+        blocked: {
+          description: 'Waits for the owner. A retry goes on from the evidence that still holds.',
+          exit: 'unblock',
+          on: {
+            lost: { actions: 'dropNeed' },
+            uphold: [
+              {
+                guard: and(['isDisputed', 'mayRework']),
+                target: 'ready',
+                actions: ['turnDown', 'countRework'],
+              },
+              {
+                guard: 'isDisputed',
+                target: 'blocked',
+                reenter: true,
+                actions: ['turnDown', block('rework_exhausted')],
+              },
+            ],
+            retry: [
+              { guard: not('hasSubmission'), target: 'waiting' },
+              { guard: and(['isRejected', 'mayRework']), target: 'ready', actions: 'countRework' },
+              { guard: and([not('isRejected'), not('isGreen')]), target: 'handedIn.submitted' },
+              { guard: and(['isGreen', not('needsVerdict')]), target: 'handedIn.approved' },
+              { guard: and(['isGreen', 'hasReviewer']), target: 'handedIn.checked' },
+            ],
+          },
+        },
+      },
+    },
+    // These four stay alive, to answer a task that is added later and needs them.
+    accepted: { on: { watch: { actions: answer('met') } } },
+    cancelled: { on: { watch: { actions: answer('lost') } } },
+    replaced: {
+      on: { watch: { actions: 'passWatch' }, retire: { target: 'retired', actions: 'retireChain' } },
+    },
+    retired: { on: { watch: { actions: 'passWatch' } } },
+  },
+})
