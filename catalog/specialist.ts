@@ -91,3 +91,10 @@ export function isReadOnly({ readOnly, toolFilter: { allow, deny = [] } = {} }: 
 /** Whether it runs inside the host, where Muster can meter it, confine it and continue it. */
 export const isNative = ({ subagentProvider }: Specialist): boolean =>
   subagentProvider === 'spawn' || subagentProvider === 'fork'
+
+/** Its persona, then its prompt files, then the instructions of the route that it starts on. */
+export const personaOf = (
+  { persona }: Specialist,
+  prompts: readonly string[],
+  route?: RouteCandidate,
+): string => [persona, ...prompts, route?.instructions].filter(Boolean).join('\n\n')
