@@ -17,6 +17,9 @@ const compatibleVersions = '>=0.1.0-rc.8'
 const manifests = ['package.json', 'pnpm-lock.yaml']
 const entry = 'node_modules/@deepseek-ai/dsh/lib/bin.js'
 
+export const cacheDirectory = (): string =>
+  resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'muster')
+
 const pnpmDirectory = (): string => dirname(createRequire(import.meta.url).resolve('pnpm'))
 
 /** An environment in which `dsh` finds the running Node, and `dsh plugin` finds Muster's pnpm. */
@@ -62,8 +65,7 @@ export async function pinnedHost(onProgress?: (text: string) => void): Promise<s
   const source = join(dirname(findPackageJSON(import.meta.url) ?? ''), 'host')
   const lockfile = await readFile(join(source, 'pnpm-lock.yaml'))
   const digest = createHash('sha256').update(lockfile).digest('hex').slice(0, 12)
-  const cache = resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'))
-  const target = join(cache, 'muster', 'hosts', `${digest}-${process.platform}-${process.arch}`)
+  const target = join(cacheDirectory(), 'hosts', `${digest}-${process.platform}-${process.arch}`)
   if (!existsSync(join(target, entry))) {
     onProgress?.(`Installing DeepSeek Harness into ${target}. This happens once.`)
     await install(source, target)
