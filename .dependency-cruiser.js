@@ -1,0 +1,54 @@
+// The import table of CONTRIBUTING.md. A folder may always import itself.
+const ports = 'actors/ports/'
+const layers = {
+  machines: {},
+  catalog: {},
+  actors: { uses: ['machines/', 'catalog/'] },
+  persistence: { uses: [ports, 'catalog/'], types: ['machines/'] },
+  'adapters/[^/]+': { uses: [ports, 'catalog/'], types: ['machines/'] },
+  proof: { uses: ['machines/', 'actors/', 'catalog/'] },
+  visualizations: { uses: ['machines/', 'catalog/'], types: ['actors/view'] },
+  'app|cli': { uses: ['(?!tools/|test/|bench/)'] },
+}
+
+const startingWith = (prefixes) => `^(${prefixes.join('|')})`
+const ours = { dependencyTypes: ['local'] }
+
+const layerRules = Object.entries(layers).flatMap(([folder, { uses = [], types = [] }]) => {
+  const from = { path: `^(${folder})/` }
+  const name = folder.replace(/\W.*/, '')
+  return [
+    {
+      name: `${name}-imports`,
+      from,
+      to: { ...ours, pathNot: startingWith(['$1/', 'package\\.json$', ...uses, ...types]) },
+    },
+    ...types.map((path) => ({
+      name: `${name}-imports-only-types`,
+      from,
+      to: { path: `^${path}`, dependencyTypesNot: ['type-only'] },
+    })),
+  ]
+})
+
+export default {
+  forbidden: [
+    ...layerRules,
+    {
+      name: 'machines-are-pure',
+      from: { path: '^machines/' },
+      to: { pathNot: '^(machines|node_modules/xstate)/' },
+    },
+    {
+      name: 'host-calls-stay-in-their-adapter',
+      from: { pathNot: '^adapters/dsh/' },
+      to: { path: '(^|node_modules/)@deepseek-ai/', dependencyTypesNot: ['type-only'] },
+    },
+    { name: 'no-cycles', from: {}, to: { circular: true } },
+  ].map((rule) => ({ ...rule, severity: 'error' })),
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'node', 'default'] },
+  },
+}

@@ -1,0 +1,39 @@
+// Programs that tests need and npm does not supply.
+import { spawnSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { delimiter, join, resolve } from 'node:path'
+import { cacheDirectory } from '../adapters/dsh/pinned.ts'
+import { refusal } from '../catalog/refusal.ts'
+
+const onPath = (...names: string[]): string | undefined =>
+  names
+    .flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((directory) => resolve(directory, name)))
+    .find((path) => existsSync(path))
+
+/** The path of the browser: `MUSTER_CHROMIUM`, else Chromium or Chrome on PATH. */
+export function chromium(): string {
+  const path = process.env.MUSTER_CHROMIUM || onPath('chromium', 'chromium-browser', 'google-chrome')
+  if (path && existsSync(path)) return path
+  throw refusal(
+    'chromium_not_found',
+    path ? `There is no browser at ${path}.` : 'There is no Chromium on PATH.',
+    'Install Chromium, or set MUSTER_CHROMIUM to the path of a Chromium or Chrome program.',
+  )
+}
+
+/** The path of Temporal's CLI: the one on PATH, else conda-forge's, installed into the cache on first need. */
+export function temporal(): string {
+  const prefix = join(cacheDirectory(), 'temporal')
+  const path = onPath('temporal') ?? join(prefix, 'bin', 'temporal')
+  if (!existsSync(path) && onPath('micromamba')) {
+    spawnSync('sh', [join(import.meta.dirname, 'conda.sh'), prefix, 'temporalio-cli'], {
+      stdio: ['ignore', 2, 2],
+    })
+  }
+  if (existsSync(path)) return path
+  throw refusal(
+    'temporal_not_found',
+    'There is no temporal program on PATH, and none could be installed from conda-forge.',
+    "Install Temporal's CLI, or install micromamba to have it fetched.",
+  )
+}
