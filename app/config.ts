@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path'
+import { policyOf } from '../actors/delegation/policy.ts'
 import type { Policy, Route } from '../actors/ports/host.ts'
 import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
 import { entryOf } from '../catalog/layers.ts'
 import { refusal } from '../catalog/refusal.ts'
-import { isReadOnly, type Specialist } from '../catalog/specialist.ts'
+import { candidatesOf } from '../catalog/routes.ts'
 import { suggest } from '../catalog/validate.ts'
 import { readDocument } from './read-document.ts'
 import { readPromptFiles } from './prompt-files.ts'
@@ -49,27 +50,12 @@ export function memberPolicy(loaded: LoadedConfig, name: string | undefined, inh
       `Specialist "${name}" runs on the backend "${specialist.subagentProvider}", which cannot be given a workspace of its own.`,
       'Choose a specialist whose subagentProvider is spawn.',
     )
-  const routes = routesOf(name, specialist, inherited)
-  const persona = [specialist.persona, ...(loaded.prompts[name] ?? []), specialist.routes?.[0]?.instructions]
-    .filter(Boolean)
-    .join('\n\n')
-  return {
-    ...(persona && { persona }),
-    ...specialist.toolFilter,
-    routes,
-    failover: specialist.failover,
-    readOnly: isReadOnly(specialist),
-  }
-}
-
-function routesOf(name: string, { routes, agentOptions }: Specialist, inherited?: Route): Route[] {
-  if (routes) return routes.map(({ id: _, instructions: __, constraints: ___, ...route }) => route)
-  if (!agentOptions) return []
-  const { provider = inherited?.provider, model = inherited?.model } = agentOptions
-  if (provider !== undefined && model !== undefined) return [{ ...agentOptions, provider, model }]
-  throw refusal(
-    'unusable_specialist',
-    `Specialist "${name}" leaves its provider or model to a conversation, and there is none.`,
-    'Give both in its agentOptions.',
-  )
+  const routes = candidatesOf(specialist, inherited)
+  if (specialist.agentOptions && routes.length === 0)
+    throw refusal(
+      'unusable_specialist',
+      `Specialist "${name}" leaves its provider or model to a conversation, and there is none.`,
+      'Give both in its agentOptions.',
+    )
+  return policyOf(specialist, loaded.prompts[name] ?? [], routes)
 }

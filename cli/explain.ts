@@ -1,0 +1,64 @@
+import { loadConfigFile } from '../app/config.ts'
+import { readDocument } from '../app/read-document.ts'
+import { compile } from '../catalog/compile.ts'
+import { explain, type Explanation } from '../catalog/explain.ts'
+import { fixtureSchema } from '../catalog/facts.ts'
+import { validate } from '../catalog/validate.ts'
+
+/** A config against the facts in a fixture. Refuses input that cannot be read. */
+export async function explainFiles(configPath: string, fixturePath: string): Promise<Explanation> {
+  const config = await loadConfigFile(configPath)
+  return explain(compile(config, validate(fixtureSchema, await readDocument(fixturePath))))
+}
+
+const activeOf = (entries: readonly { active: boolean }[]) =>
+  `${entries.filter(({ active }) => active).length} of ${entries.length} active`
+
+/** What `muster doctor` prints. */
+export const summaryLines = (view: Explanation): string[] => [
+  `Catalog      ${view.ok ? 'ok' : 'has errors'}`,
+  `Tool         ${view.toolName}${view.specialists.some(({ active }) => active) ? '' : ' (withdrawn: no specialist is active)'}`,
+  `Specialists  ${activeOf(view.specialists)}`,
+  `Strategies   ${activeOf(view.strategies)}${view.strategiesOffered ? '' : ' (hidden until enableStrategies)'}`,
+  `Policy       ${view.policyDigest}`,
+  ...view.diagnostics.map(({ severity, code, message }) => `${severity} [${code}] ${message}`),
+]
+
+const heading = (kind: string, { name, active, layer }: { name: string; active: boolean; layer?: string }) =>
+  `${kind} ${name}: ${active ? 'active' : 'inactive'}, from ${layer}`
+
+function specialistLines(specialist: Explanation['specialists'][number]): string[] {
+  const { backend, result, readOnly, modes, defaultMode, routes, failover } = specialist
+  const ways = modes.map((mode) => (mode === defaultMode ? `${mode} (default)` : mode))
+  return [
+    heading('Specialist', specialist),
+    `  ${[`backend ${backend}`, `returns ${result}`, ...(readOnly ? ['read-only'] : []), ...ways].join(', ')}`,
+    ...routes.map(({ id, provider, model, reasoningEffort, status, reason, unknown }) => {
+      const effort = reasoningEffort === undefined ? '' : ` at ${reasoningEffort} effort`
+      const notes = [status, ...(reason ? [reason] : []), ...unknown.map((name) => `${name} unknown`)]
+      return `  route ${id}: ${provider}/${model}${effort} (${notes.join(', ')})`
+    }),
+    ...(routes.length === 0 ? ['  no route of its own'] : []),
+    ...(routes.length > 1 ? [`  failover ${failover ? 'on' : 'off'}`] : []),
+  ]
+}
+
+const strategyLines = (strategy: Explanation['strategies'][number]): string[] => [
+  heading('Strategy', strategy),
+  ...strategy.stages.map(
+    ({ id, kind, specialist, needs }) =>
+      `  ${id}: ${kind} by ${specialist ?? 'nobody'}${needs.length > 0 ? `, after ${needs.join(', ')}` : ''}`,
+  ),
+  `  ${Object.entries(strategy.limits)
+    .map((limit) => limit.join(' '))
+    .join(', ')}`,
+]
+
+/** What `muster explain` prints. */
+export const explanationLines = (view: Explanation): string[] => [
+  ...view.specialists.flatMap(specialistLines),
+  ...view.strategies.flatMap(strategyLines),
+  ...view.disabled.map(({ kind, name, layer }) => `Disabled by ${layer}: ${kind}.${name}`),
+  '',
+  ...summaryLines(view),
+]
