@@ -30,6 +30,14 @@ export interface CheckoutOptions {
   label?: string
   /** Runs the plan's `setup` in the directory; called only when its products are missing or outdated. */
   setup?: () => Promise<void>
+  /** The text of `setup`. A plain install, such as `npm ci`, is then repeated only when a manifest changes. */
+  command?: string
+  /** Saved even when ignored, also by the saves that `checkout` and `release` make. */
+  files?: readonly string[]
+}
+
+export interface Saved extends Revision {
+  label: string
 }
 
 export interface Capture extends Revision {
@@ -54,7 +62,7 @@ export interface Workspace {
    * Ends leftover processes and commits labelled content, `files` included even when ignored, so that it
    * outlives the directory. Safe to repeat, also from a new process after a crash.
    */
-  save(files?: readonly string[]): Promise<(Revision & { label: string }) | undefined>
+  save(files?: readonly string[]): Promise<Saved | undefined>
 }
 
 /** The private side of one mission in one repository. */
@@ -73,7 +81,9 @@ export interface Depot {
   /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */
   merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
-  release(): Promise<{ freedBytes: number | null; kept: Fault[] }>
+  release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
+  /** All unsubmitted work that was ever saved, oldest first. */
+  saved(): Promise<Saved[]>
 
   /** What `apply` would do to the working tree as it is now. Writes nothing there. */
   preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>

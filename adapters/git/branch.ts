@@ -1,0 +1,56 @@
+import type { Snapshot } from '../../actors/ports/repository.ts'
+import { refusal, type Fault } from '../../catalog/refusal.ts'
+import { git, run, withEnv } from './git.ts'
+import { openProject } from './project.ts'
+import type { Store } from './store.ts'
+
+export const QUIET_FETCH = [
+  'fetch',
+  '--quiet',
+  '--no-tags',
+  '--no-write-fetch-head',
+  '--no-recurse-submodules',
+]
+
+/** The branch holds the very commits that were verified, so uncommitted edits come first, as one more. */
+export async function branch(
+  store: Store,
+  root: string,
+  name: string,
+  base: Snapshot,
+  result: string,
+): Promise<{ commits: number; warnings: Fault[] }> {
+  const { place, settings } = await openProject(root)
+  const ref = `refs/heads/${name}`
+  const isValid =
+    !/^-|^HEAD$|\0/.test(name) &&
+    (await run(place, ['check-ref-format', ref], { accept: [1] })).exitCode === 0
+  if (!isValid)
+    throw refusal('branch_invalid', `${JSON.stringify(name)} is not a valid branch name.`, 'Choose another.')
+  const [existing, current] = await Promise.all([
+    git(place, ['rev-parse', '--quiet', '--verify', ref], { accept: [1] }),
+    git(place, ['symbolic-ref', '--quiet', 'HEAD'], { accept: [1] }),
+  ])
+  if (existing !== result) {
+    if (existing || current === ref)
+      throw refusal('branch_exists', `The branch ${name} exists.`, 'Choose another name.')
+    await git(withEnv(place, { GIT_ALLOW_PROTOCOL: 'file' }), [...QUIET_FETCH, store.gitDirectory, result])
+    await git(place, ['update-ref', '-m', 'muster apply', ref, result, ''])
+  }
+  const warnings = []
+  if (base.dirty) {
+    warnings.push({
+      code: 'snapshot_dirty',
+      what: 'The mission started from uncommitted edits, which the branch holds as an extra first commit.',
+      next: 'Look at that commit before you push.',
+    })
+  }
+  if (/^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '')) {
+    const next = 'Sign them with `git rebase --force-rebase --gpg-sign` on the branch.'
+    warnings.push({ code: 'commits_unsigned', what: 'The commits are not signed.', next })
+  }
+  return {
+    commits: Number(await git(store.place, ['rev-list', '--count', `${base.commit}..${result}`])),
+    warnings,
+  }
+}

@@ -1,0 +1,84 @@
+import { join, relative, resolve } from 'node:path'
+import { refusal } from '../../catalog/refusal.ts'
+import { copyIndex, each, filesUnder, inspect, within } from './disk.ts'
+import { git, GitError, joinRaw, onDisk, raw, withEnv, type Place } from './git.ts'
+import { add, FILE_LIMIT, listed, oversized, untracked } from './staging.ts'
+import { emptyTreeLike, type Store } from './store.ts'
+
+export interface Source {
+  /** The directory, with the index of what was checked out there. */
+  place: Place
+  commit: string
+  /** Never captured. */
+  dependencies?: readonly string[]
+  included?: readonly string[]
+  /** Products of `setup`, captured only once they are newer than `stampFile`. */
+  generated?: { paths: readonly string[]; stampFile: string }
+  /** Captured even when ignored. */
+  files?: readonly string[]
+  refuseOversized?: boolean
+}
+
+/** New files, also those in a repository that was made or cloned in the directory. */
+async function newFiles(place: Place, { commit, dependencies }: Source): Promise<string[]> {
+  const names = await untracked(place, dependencies)
+  const nested = names.filter((name) => name.endsWith('/'))
+  if (nested.length === 0) return names
+  // Git enters a nested repository once the index has a path in it. `add` drops the path again, as absent.
+  const placeholders = nested.map((name) => `${name}.muster-placeholder`)
+  const input = joinRaw(placeholders.map((name) => `100644 ${emptyTreeLike(commit)}\t${name}`))
+  await git(place, ['update-index', '-z', '--index-info'], { input })
+  return [...placeholders, ...(await newFiles(place, { place, commit, dependencies }))]
+}
+
+async function withoutProducts(directory: string, names: string[], { generated }: Source): Promise<string[]> {
+  const stamp = generated?.paths.length ? await inspect(generated.stampFile) : undefined
+  if (!generated || !stamp) return names
+  const isProduct = within(generated.paths.map(raw))
+  const untouched = await each(
+    names,
+    async (name) =>
+      isProduct(name) && ((await inspect(onDisk(directory, name)))?.ctimeMs ?? Infinity) <= stamp.mtimeMs,
+  )
+  return names.filter((_, at) => !untouched[at])
+}
+
+async function writeTree(place: Place, source: Source): Promise<{ tree: string; missing: string[] }> {
+  const { cwd: directory } = place
+  const { files = [], dependencies = [], included = [] } = source
+  const isSupplied = within([...dependencies, ...included].map(raw))
+  const mayCapture = (name: string): boolean => !isSupplied(name) && !/(^|\/)\.git(\/|$)/i.test(name)
+  await git(place, ['add', '--update'])
+  const fresh = await withoutProducts(directory, await newFiles(place, source), source)
+  const named = await each(files, async (file) => {
+    const name = relative(directory, resolve(directory, file))
+    const isOutside = /^(\.\.(\/|$)|$)/.test(name) || name.includes('\0')
+    return isOutside ? [] : (await filesUnder(directory, raw(name))).filter(mayCapture)
+  })
+  const names = [...fresh.filter(mayCapture), ...named.flat()]
+  const huge = source.refuseOversized ? await oversized(directory, names) : []
+  if (huge.length > 0) {
+    const what = `These files are larger than ${FILE_LIMIT}: ${listed(huge)}.`
+    throw refusal('file_too_large', what, 'Delete or ignore them, then submit again.')
+  }
+  await add(place, names)
+  return { tree: await git(place, ['write-tree']), missing: files.filter((_, at) => named[at]?.length === 0) }
+}
+
+/** The tree of a directory's files. It works on a copy of the index, so no capture affects the next. */
+export function captureTree(store: Store, source: Source): Promise<{ tree: string; missing: string[] }> {
+  return store.withTemporary(async (temporary) => {
+    const index = join(temporary, 'index')
+    const place = withEnv(source.place, { GIT_INDEX_FILE: index })
+    await copyIndex(source.place.env!.GIT_INDEX_FILE!, index)
+    try {
+      if (await inspect(index)) return await writeTree(place, source)
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error
+    }
+    // The index only saves time. When it is lost or damaged, every file is read.
+    const rebuilt = withEnv(place, { GIT_INDEX_FILE: join(temporary, 'rebuilt') })
+    await git(rebuilt, ['read-tree', source.commit])
+    return writeTree(rebuilt, source)
+  })
+}

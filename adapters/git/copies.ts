@@ -1,0 +1,128 @@
+import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises'
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { blockingParent, each, ifPresent, inspectInside, namesIn, removeTree, tool, topmost } from './disk.ts'
+import { raw } from './git.ts'
+import { markerOf } from './processes.ts'
+
+// Copies of the user's dependencies: making them, and telling later what was done to them.
+
+/** How a file or directory looked when it was known to be right. */
+export interface Seal {
+  inode: number
+  /** A directory's entries. Tools add caches there, which is no reason to copy it all again. */
+  names: string[]
+}
+
+const COPY = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
+
+/** Where installers write the project's absolute path: launchers, editable installs and their records. */
+const LOCATED = [
+  ...['*/.bin/*', '*/site-packages/*.dist-info/direct_url.json'].map((pattern) => ['-path', pattern]),
+  ...[
+    '*.pth',
+    '*.egg-link',
+    '__editable__*.py',
+    '_*_editable*.py',
+    '.modules.yaml',
+    '.pnpm-workspace-state*',
+  ].map((pattern) => ['-name', pattern]),
+].flatMap((test) => ['-o', ...test])
+
+const find = async (args: readonly string[]): Promise<string[]> =>
+  (await tool('find', [...args, '-print0'])).split('\0').slice(0, -1)
+
+const isInside = (directory: string, path: string): boolean => `${path}/`.startsWith(`${directory}/`)
+
+async function repointLink(root: string, directory: string, link: string): Promise<void> {
+  const target = await readlink(link)
+  if (!isAbsolute(target) && isInside(directory, resolve(dirname(link), target))) return
+  const named = resolve(root, relative(directory, dirname(link)), target)
+  const real = await realpath(named).catch(() => named)
+  const inProject = [named, real].find((path) => isInside(root, path))
+  const wanted = inProject ? directory + inProject.slice(root.length) : named
+  if (wanted === target) return
+  await rm(link)
+  await symlink(wanted, link)
+}
+
+async function repointText(root: string, directory: string, file: string, mode: number): Promise<void> {
+  const text = await readFile(file, 'latin1')
+  if (text.includes('\0') || !text.includes(raw(root))) return
+  const [first, ...rest] = text.split(raw(root))
+  const moved = first + rest.map((after) => raw(/^[\w.-]/.test(after) ? root : directory) + after).join('')
+  await rm(file)
+  // A `#!` line cannot hold a space or a long path, so the launcher starts as a shell script.
+  const launcher = moved.replace(/^#!(\/.*\/bin\/python[\d.]*)\n/, (line, python: string) =>
+    /^\S{1,120}$/.test(python) ? line : `#!/bin/sh\n'''exec' "${python}" "$0" "$@"\n' '''\n`,
+  )
+  await writeFile(file, launcher, 'latin1')
+  await chmod(file, mode)
+}
+
+/** Copies `path` of the user's checkout, and points whatever named that checkout at `directory` instead. */
+export async function copyDependency(
+  root: string,
+  directory: string,
+  path: string,
+  top = path,
+): Promise<void> {
+  const target = join(directory, path)
+  if (await blockingParent(directory, raw(path))) return
+  await removeTree(target)
+  // A dependency folder that is itself a link is copied too: a write through it would reach the user's files.
+  const real = await ifPresent(realpath(join(root, top)))
+  const source = real && join(real, relative(top, path))
+  if (!source || !(await ifPresent(lstat(source)))) return
+  await mkdir(dirname(target), { recursive: true })
+  await tool('cp', [...COPY, source, target], { [markerOf(directory)]: '1' })
+  const launchers = `${join(directory, top).replace(/[\\*?[]/g, '\\$&')}/bin/*`
+  await each(
+    await find([target, '(', '-type', 'l', '-o', '-path', launchers, ...LOCATED, ')']),
+    async (file) => {
+      const found = await lstat(file)
+      if (found.isSymbolicLink()) await repointLink(root, directory, file)
+      else if (found.isFile() && found.size < 2 ** 20) await repointText(root, directory, file, found.mode)
+    },
+  )
+}
+
+export async function sealOf(directory: string, path: string): Promise<Seal | undefined> {
+  const found = await inspectInside(directory, raw(path))
+  return found && { inode: found.ino, names: found.isDirectory() ? await namesIn(join(directory, path)) : [] }
+}
+
+/** Sets the time from which `tampered` counts changes. */
+export async function stamp(file: string): Promise<void> {
+  await writeFile(file, 'sealed')
+  // File times advance in ticks, and an edit within this tick would go unseen.
+  const { mtimeMs } = await lstat(file)
+  do {
+    await sleep(1)
+    await writeFile(`${file}.tick`, 'tick')
+  } while ((await lstat(`${file}.tick`)).mtimeMs <= mtimeMs)
+}
+
+/**
+ * What was edited, replaced or removed at or under `path` since the stamp; entries that were added at
+ * its top are removed. It goes by the inode's change time, which a program cannot set back.
+ */
+export async function tampered(
+  directory: string,
+  path: string,
+  seal: Seal,
+  stampFile: string,
+): Promise<string[]> {
+  const now = await sealOf(directory, path)
+  if (now?.inode !== seal.inode) return [path]
+  const [sealed, present] = [new Set(seal.names), new Set(now.names)]
+  const top = join(directory, path)
+  await each(
+    now.names.filter((name) => !sealed.has(name)),
+    (name) => removeTree(join(top, name)),
+  )
+  const depth = (await lstat(top)).isDirectory() ? ['-mindepth', '1'] : []
+  const changed = await find([top, ...depth, '-cnewer', stampFile, '-prune']).catch(() => [top])
+  const removed = seal.names.filter((name) => !present.has(name)).map((name) => join(top, name))
+  return topmost([...changed, ...removed].map((file) => relative(directory, file)))
+}

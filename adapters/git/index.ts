@@ -1,0 +1,118 @@
+import { existsSync, realpathSync } from 'node:fs'
+import { rmdir } from 'node:fs/promises'
+import { basename, dirname, join, resolve } from 'node:path'
+import type { Depot, Repositories } from '../../actors/ports/repository.ts'
+import { messageOf, Refusal, refusal, type Fault } from '../../catalog/refusal.ts'
+import { apply, preview, undo } from './apply.ts'
+import { branch } from './branch.ts'
+import { codeOf, each, namesIn, slug } from './disk.ts'
+import { requireGit } from './doctor.ts'
+import { GitError, records, shown } from './git.ts'
+import { finishJournal } from './journal.ts'
+import { exclusively, sweep } from './locks.ts'
+import { Mission } from './mission.ts'
+import { rootOf } from './project.ts'
+import { takeSnapshot } from './snapshot.ts'
+import { Store } from './store.ts'
+import { asChange, diff, files, merge, overlay, read } from './trees.ts'
+import { GitWorkspace } from './workspace.ts'
+
+export { gitFaults } from './doctor.ts'
+
+/** Gives a failure of Git or the disk a code and a next step. */
+function explain(error: unknown): never {
+  if (error instanceof Refusal) throw error
+  const cause = messageOf(error).replace(/\s+/g, ' ').trim()
+  if (/ENOSPC|EDQUOT|No space left|quota exceeded/.test(cause)) {
+    throw refusal('disk_full', `The disk is full (${cause}).`, 'Free some space, then try again.', error)
+  }
+  if (!(error instanceof GitError) && codeOf(error) === undefined) throw error
+  throw refusal(
+    'git_failed',
+    `Work on the repository failed (${cause}).`,
+    'Remove the cause, then try again.',
+    error,
+  )
+}
+
+/** A sandbox and Python compare real paths, and the home need not exist yet. */
+const real = (path: string): string =>
+  existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path))
+
+async function release(
+  mission: Mission,
+  measure: boolean,
+): Promise<{ freedBytes: number | null; kept: Fault[] }> {
+  const kept: Fault[] = []
+  const sizes = await each(await namesIn(mission.workspaces), (folder) => {
+    const workspace = new GitWorkspace(mission, folder)
+    return workspace.release(measure).catch((error: unknown) => {
+      const what = `${workspace.path} could not be saved and removed, so it stays (${messageOf(error)}).`
+      kept.push({ code: 'workspace_kept', what, next: 'Take what you need from it, then delete it.' })
+      return 0
+    })
+  })
+  await rmdir(mission.workspaces).catch(() => 'It is gone already, or holds a directory that was kept.')
+  await sweep(join(mission.store.directory, 'tmp'))
+  return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
+}
+
+function openDepot(mission: Mission, root: string): Depot {
+  const { store } = mission
+  const inCheckout = <T>(job: () => Promise<T>): Promise<T> =>
+    exclusively(join(store.directory, 'lock'), job).catch(explain)
+  return {
+    snapshot: () =>
+      inCheckout(async () => {
+        await requireGit()
+        await finishJournal(store, root)
+        const { snapshot, supplies } = await takeSnapshot(store, root)
+        await Promise.all([mission.supply(supplies), store.pin(`${mission.refs}/snapshots`, snapshot.commit)])
+        return snapshot
+      }),
+    workspace(name) {
+      const workspace = new GitWorkspace(mission, slug(name))
+      return {
+        path: workspace.path,
+        get env() {
+          return workspace.env
+        },
+        checkout: (commit, options) => workspace.checkout(commit, options).catch(explain),
+        capture: (request) => workspace.capture(request).catch(explain),
+        save: (named) => workspace.save(named).catch(explain),
+      }
+    },
+    changes: async (from, to) => (await store.differences(from, to).catch(explain)).map(asChange),
+    diff: (from, to, options) => diff(store, from, to, options).catch(explain),
+    read: (commit, path) => read(store, commit, path).catch(explain),
+    files: (commit) => files(store, commit).catch(explain),
+    overlay: (onto, from, paths) => overlay(store, onto, from, paths).catch(explain),
+    merge: (request) => merge(store, request).catch(explain),
+    release: ({ measure = true } = {}) => release(mission, measure).catch(explain),
+    async saved() {
+      const format = '--format=%(objectname)%00%(tree)%00%(subject)%00'
+      const fields = await records(store.place, [
+        'for-each-ref',
+        '--sort=committerdate',
+        format,
+        `refs/${mission.refs}/saved`,
+      ]).catch(explain)
+      return Array.from({ length: fields.length / 3 }, (_, at) => {
+        const [commit = '', tree = '', label = ''] = fields.slice(3 * at, 3 * at + 3)
+        return { commit: commit.trim(), tree, label: shown(label) }
+      })
+    },
+    preview: (base, result) => inCheckout(() => preview(store, root, base, result)),
+    apply: (base, result) => inCheckout(() => apply(mission, root, base, result)),
+    undo: () => inCheckout(() => undo(mission, root)),
+    branch: (name, base, result) => inCheckout(() => branch(store, root, name, base, result)),
+  }
+}
+
+/** `home` is $MUSTER_HOME. */
+export function gitRepositories(home: string): Repositories {
+  return {
+    rootOf,
+    depot: (root, mission) => openDepot(new Mission(new Store(real(resolve(home)), root), mission), root),
+  }
+}

@@ -1,0 +1,44 @@
+import { readdir, readFile } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { refusal } from '../../catalog/refusal.ts'
+import { codeOf, digest, each, tool } from './disk.ts'
+
+const ROUNDS = 100
+
+/**
+ * The variable that every process of a directory inherits, through `setsid` and past our own death.
+ * Each directory has its own name, so that a mission run inside a check does not hide the outer mark.
+ */
+export const markerOf = (directory: string): string => `MUSTER_WORKSPACE_${digest(directory).toUpperCase()}`
+
+async function marked(marker: string): Promise<number[]> {
+  const mark = `${marker}=1`
+  if (process.platform !== 'linux') {
+    const lines = (await tool('ps', ['-axEww', '-o', 'pid=,command='])).split('\n')
+    return lines.filter((line) => line.includes(mark)).map((line) => Number.parseInt(line))
+  }
+  const ids = (await readdir('/proc')).map(Number).filter((id) => id > 0)
+  // A process that has just ended, or is another user's, cannot be read.
+  const environments = await each(ids, (id) => readFile(`/proc/${id}/environ`, 'latin1').catch(() => ''))
+  return ids.filter((_, index) => environments[index]?.includes(mark))
+}
+
+/** Returns once no process of the directory is left, also of those that were forked meanwhile. */
+export async function endProcesses(directory: string): Promise<void> {
+  for (let round = 0; ; round++) {
+    const ids = (await marked(markerOf(directory))).filter((id) => id !== process.pid)
+    if (ids.length === 0) return
+    if (round === ROUNDS) {
+      const what = `Processes ${ids.join(', ')} in ${directory} do not end.`
+      throw refusal('workspace_busy', what, 'End them, then try again.')
+    }
+    for (const id of ids) {
+      try {
+        process.kill(id, 'SIGKILL')
+      } catch (error) {
+        if (codeOf(error) !== 'ESRCH') throw error
+      }
+    }
+    await sleep(2 * round)
+  }
+}

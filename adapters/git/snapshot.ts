@@ -1,0 +1,202 @@
+import { realpath } from 'node:fs/promises'
+import { dirname, join, relative } from 'node:path'
+import type { Snapshot } from '../../actors/ports/repository.ts'
+import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
+import { inspect, within } from './disk.ts'
+import { git, joinRaw, raw, records, shown, withEnv, type Place } from './git.ts'
+import { manifestsOf, type Supplies } from './supplies.ts'
+import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Project } from './project.ts'
+import {
+  add,
+  dependenciesAmong,
+  FILE_LIMIT,
+  ignored,
+  listed,
+  oversized,
+  stageTracked,
+  untracked,
+  type Staged,
+} from './staging.ts'
+import { emptyTreeLike, SUBMODULE_MODE, type Store } from './store.ts'
+
+const leftOut = (code: string, what: string, names: readonly string[], next: string): Fault[] =>
+  names.length > 0 ? [{ code, what: `${what} left out: ${listed(names)}.`, next }] : []
+
+async function includedFiles({ root }: Project, place: Place): Promise<string[]> {
+  if (!(await inspect(join(root, '.worktreeinclude')))) return []
+  const names = await records(place, ['ls-files', '-z', '-o', '-i', '--exclude-from=.worktreeinclude'])
+  return names.filter((name) => !name.endsWith('/'))
+}
+
+/** Stages the user's working tree as it is now, in a private index under `directory`. */
+export async function stageProject(store: Store, project: Project, directory: string) {
+  await mirror(store, project)
+  const staged = await stageTracked(store, project, directory)
+  const { place, tracked } = staged
+  // Muster's home may lie in the repository, as it does when that holds the user's dotfiles.
+  const home = relative(project.root, await realpath(dirname(dirname(store.directory))))
+  const own = home.startsWith('../') ? [] : [home]
+  const isOwn = within(own.map(raw))
+  const [fresh, hidden, wanted] = await Promise.all([
+    untracked(place, own),
+    ignored(place),
+    includedFiles(project, place),
+  ])
+  const dependencies = await dependenciesAmong(project.root, {
+    ignored: hidden.filter((name) => !isOwn(name)),
+    untracked: fresh,
+    tracked,
+  })
+  const isDependency = within(dependencies)
+  const included = wanted.filter((name) => !isDependency(name) && !isOwn(name))
+  const isSupplied = within([...dependencies, ...included])
+  const candidates = fresh.filter((name) => !isSupplied(name))
+  const nested = candidates.filter((name) => name.endsWith('/'))
+  const huge = await oversized(project.root, candidates)
+  const isLeftOut = within(huge)
+  const added = candidates.filter((name) => !name.endsWith('/') && !isLeftOut(name))
+  await add(place, added)
+  const warnings = [
+    ...leftOut(
+      'nested_repository',
+      'Nested repositories are',
+      nested,
+      'Make one a submodule if members need it.',
+    ),
+    ...leftOut(
+      'file_too_large',
+      `New files over ${FILE_LIMIT} are`,
+      huge,
+      'List one in .worktreeinclude if members need it.',
+    ),
+  ]
+  return { ...staged, files: [...tracked, ...added], dependencies, included, warnings }
+}
+
+async function requireObjects(store: Store, project: Project, tree: string): Promise<void> {
+  if (![...project.settings.keys()].some((key) => /\.promisor$|^extensions\.partialclone$/.test(key))) return
+  const objects = await git(store.place, ['rev-list', '--objects', '--quiet', '--missing=print', tree])
+  if (!objects.includes('?')) return
+  throw refusal(
+    'partial_clone',
+    'This partial clone lacks the content of some files of the current commit.',
+    'Fetch them with `git archive HEAD > /dev/null`, then try again.',
+  )
+}
+
+/** Tries each filter in use on one file, both ways, as workspaces will run it. */
+async function requireFilters(
+  store: Store,
+  project: Project,
+  files: readonly string[],
+  tree: string,
+): Promise<void> {
+  const filters = filtersOf(project)
+  if (filters.length === 0) return
+  await store.withIndex(tree, async (place) => {
+    const fields = await records(place, ['check-attr', '--cached', '-z', '--stdin', 'filter'], {
+      input: joinRaw(files),
+    })
+    for (const filter of filters) {
+      const sample = fields.filter((_, at) => at % 3 === 0 && fields[at + 2] === raw(filter))
+      const present = new Set(sample.length > 0 ? await records(place, ['ls-files', '-z']) : [])
+      const input = joinRaw(sample.filter((name) => present.has(name)).slice(0, 1))
+      try {
+        await git(place, ['checkout-index', '-z', '--stdin'], { input })
+        await git(place, ['update-index', '-z', '--stdin'], { input })
+      } catch (error) {
+        throw filterRefusal(error)
+      }
+    }
+  })
+}
+
+const filterRefusal = (error: unknown): Error =>
+  refusal(
+    'filter_failed',
+    `A Git filter does not run: ${messageOf(error).replace(/\s+/g, ' ')}.`,
+    'Install its program, or correct the filter in your Git config.',
+    error,
+  )
+
+/** The submodules, outermost first. The objects of the initialised ones are brought into the store. */
+async function importSubmodules(
+  store: Store,
+  root: string,
+  pointers: Staged['submodules'],
+  warnings: Fault[],
+): Promise<Supplies['submodules']> {
+  const found = []
+  for (const { path: rawPath, commit } of pointers) {
+    const path = shown(rawPath)
+    if (!(await inspect(join(root, path, '.git')))) {
+      found.push({ path, commit: emptyTreeLike(commit) })
+      continue
+    }
+    const project = await openProject(join(root, path))
+    await importObjects(store, project)
+    if (await git(project.place, ['status', '--porcelain', '--ignore-submodules=dirty'])) {
+      const next = 'Commit them in the submodule if members need them.'
+      warnings.push(...leftOut('submodule_dirty', 'Uncommitted edits in a submodule are', [rawPath], next))
+    }
+    const inner = (await store.matching(commit, []))
+      .filter(({ mode }) => mode === SUBMODULE_MODE)
+      .map((entry) => ({ path: `${rawPath}/${entry.path}`, commit: entry.object }))
+    found.push({ path, commit }, ...(await importSubmodules(store, root, inner, warnings)))
+  }
+  return found
+}
+
+/** Folders from which Python would import the project's own packages. */
+function pythonRoots(files: readonly string[]): string[] {
+  const projects = files
+    .filter((name) => /^([^/]+\/){0,2}(pyproject\.toml|setup\.py)$/.test(name))
+    .map(dirname)
+  return [...new Set(projects)].map((folder) => {
+    const sources = join(folder, 'src')
+    return shown(
+      files.some((name) => name.startsWith(`${sources}/`) && name.endsWith('.py')) ? sources : folder,
+    )
+  })
+}
+
+export async function takeSnapshot(
+  store: Store,
+  root: string,
+): Promise<{ snapshot: Snapshot; supplies: Supplies }> {
+  const project = await openProject(root)
+  const { head } = project
+  return store.withTemporary(async (directory) => {
+    const staged = await stageProject(store, project, directory).catch((error: unknown) => {
+      throw /filter '?\S+ failed|filter-process/.test(messageOf(error)) ? filterRefusal(error) : error
+    })
+    const tree = await git(withEnv(staged.place, { GIT_NO_LAZY_FETCH: '1' }), ['write-tree', '--missing-ok'])
+    await requireObjects(store, project, tree)
+    await requireFilters(store, project, staged.files, tree)
+    const { warnings } = staged
+    const submodules = await importSubmodules(store, project.root, staged.submodules, warnings)
+    const unchanged = head !== null && tree === (await store.treeOf(head))
+    const { commit } = unchanged
+      ? { commit: head }
+      : await store.commit(tree, head, 'Uncommitted edits before the mission')
+    const dependencies = staged.dependencies.map(shown)
+    return {
+      snapshot: {
+        commit,
+        tree,
+        head,
+        dirty: !unchanged && (head !== null || staged.files.length > 0),
+        warnings,
+      },
+      supplies: {
+        root: project.root,
+        dependencies,
+        included: staged.included.map(shown),
+        submodules,
+        manifests: (await manifestsOf(store, commit)).manifests,
+        pythonRoots: pythonRoots(staged.files),
+        settings: carriedSettings(project),
+      },
+    }
+  })
+}

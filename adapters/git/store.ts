@@ -1,0 +1,152 @@
+import { mkdir, rm } from 'node:fs/promises'
+import { basename, join } from 'node:path'
+import type { Revision } from '../../actors/ports/repository.ts'
+import { digest, inspect, publish, slug } from './disk.ts'
+import { git, records, type Place } from './git.ts'
+import { ownedName } from './locks.ts'
+
+/** Git settings in order: a later one wins. */
+export type Settings = [key: string, value: string][]
+
+/** One path that differs between two trees. */
+export interface Difference {
+  /** Raw. */
+  path: string
+  status: 'added' | 'modified' | 'deleted'
+  oldMode: string
+  mode: string
+  object: string
+}
+
+export const SUBMODULE_MODE = '160000'
+export const ATTRIBUTE_FILES = ':(glob)**/.gitattributes'
+const REMEMBERED_TREES = 4096
+
+const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
+
+export function configText(settings: Settings): string {
+  return settings
+    .map(([key, value]) => {
+      const [section, ...rest] = key.split('.')
+      const name = rest.pop()
+      return `[${section}${rest.length > 0 ? ` ${quoted(rest.join('.'))}` : ''}]\n\t${name} = ${quoted(value)}\n`
+    })
+    .join('')
+}
+
+export const formatSettings = (objectId: string): Settings =>
+  objectId.length === 64
+    ? [
+        ['core.repositoryformatversion', '1'],
+        ['extensions.objectformat', 'sha256'],
+      ]
+    : []
+
+export const emptyTreeLike = (objectId: string): string =>
+  objectId.length === 64
+    ? '6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321'
+    : '4b825dc642cb6eb9a060e54bf8d69288fbee4904'
+
+/** A bare repository of Muster's own, one for each working tree. It is never pruned. */
+export class Store {
+  /** Holds the repository and all that missions keep beside it. */
+  readonly directory: string
+  readonly gitDirectory: string
+  readonly place: Place
+  readonly #trees = new Map<string, string>()
+
+  constructor(home: string, root: string) {
+    this.directory = join(home, 'repositories', `${slug(basename(root))}-${digest(root)}`)
+    this.gitDirectory = join(this.directory, 'store.git')
+    this.place = { cwd: this.gitDirectory, env: { GIT_DIR: this.gitDirectory } }
+  }
+
+  /** Creates the store if need be, and replaces its settings. */
+  async configure(settings: Settings): Promise<void> {
+    // It holds the project's whole history, which may be no other user's business.
+    await mkdir(this.directory, { recursive: true, mode: 0o700 })
+    for (const name of ['objects/pack', 'refs', 'info'])
+      await mkdir(join(this.gitDirectory, name), { recursive: true })
+    const all: Settings = [
+      ['user.name', 'Muster'],
+      ['user.email', 'muster@localhost'],
+      ...settings,
+      ['core.bare', 'true'],
+      ['core.sparseCheckout', 'false'],
+      ['i18n.commitEncoding', 'UTF-8'],
+      ['merge.directoryRenames', 'false'],
+      ['uploadpack.allowAnySHA1InWant', 'true'],
+    ]
+    await publish(join(this.gitDirectory, 'config'), configText(all))
+    if (!(await this.exists())) await publish(join(this.gitDirectory, 'HEAD'), 'ref: refs/heads/main\n')
+  }
+
+  async exists(): Promise<boolean> {
+    return (await inspect(join(this.gitDirectory, 'HEAD'))) !== undefined
+  }
+
+  /** The store with a working tree and an index. */
+  at(directory: string, index: string): Place {
+    return {
+      cwd: directory,
+      env: { GIT_DIR: this.gitDirectory, GIT_WORK_TREE: directory, GIT_INDEX_FILE: index },
+    }
+  }
+
+  async withTemporary<T>(job: (directory: string) => Promise<T>): Promise<T> {
+    const directory = join(this.directory, 'tmp', ownedName())
+    await mkdir(directory, { recursive: true })
+    try {
+      return await job(directory)
+    } finally {
+      await rm(directory, { recursive: true, force: true })
+    }
+  }
+
+  async treeOf(commit: string): Promise<string> {
+    return (
+      this.#trees.get(commit) ??
+      git(this.place, ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`])
+    )
+  }
+
+  async commit(tree: string, parent: string | null, message: string): Promise<Revision> {
+    const commit = await git(this.place, ['commit-tree', ...(parent ? ['-p', parent] : []), tree], {
+      input: `${message.replaceAll('\0', '').trim()}\n`,
+    })
+    if (this.#trees.size >= REMEMBERED_TREES) this.#trees.clear()
+    this.#trees.set(commit, tree)
+    return { commit, tree }
+  }
+
+  /** Names a commit, so that a person can find it. */
+  async pin(folder: string, commit: string): Promise<void> {
+    // Not `update-ref`, whose lock file would outlive a crash and block the next try.
+    await publish(join(this.gitDirectory, 'refs', folder, commit), `${commit}\n`)
+  }
+
+  async differences(from: string, to: string, pathspecs: readonly string[] = []): Promise<Difference[]> {
+    const args = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', '--end-of-options']
+    const fields = await records(this.place, [...args, from, to, '--', ...pathspecs])
+    return Array.from({ length: fields.length / 2 }, (_, index) => {
+      const [oldMode = '', mode = '', , object = '', letter] = fields[2 * index]!.slice(1).split(' ')
+      const status = letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified'
+      return { path: fields[2 * index + 1]!, status, oldMode, mode, object }
+    })
+  }
+
+  /** The files of a commit that match. `ls-tree` knows no globs. */
+  matching(commit: string, pathspecs: readonly string[]): Promise<Difference[]> {
+    return this.differences(emptyTreeLike(commit), commit, pathspecs)
+  }
+
+  /** Runs `job` with an index that holds `tree`, and an empty working tree. */
+  withIndex<T>(tree: string, job: (place: Place) => Promise<T>): Promise<T> {
+    return this.withTemporary(async (directory) => {
+      await mkdir(join(directory, 'files'))
+      const place = this.at(join(directory, 'files'), join(directory, 'index'))
+      await git(place, ['read-tree', '--end-of-options', tree])
+      return job(place)
+    })
+  }
+}

@@ -1,0 +1,90 @@
+import { basename, delimiter, dirname, join } from 'node:path'
+import { shown } from './git.ts'
+import { markerOf } from './processes.ts'
+import { ATTRIBUTE_FILES, type Settings, type Store } from './store.ts'
+
+/** Object ids by path. */
+export type Manifests = Record<string, string>
+
+/** What a workspace needs besides a commit, as the snapshot found it. Paths are relative to `root`. */
+export interface Supplies {
+  /** The user's checkout. A worker has none. */
+  root: string | null
+  dependencies: string[]
+  /** The files that `.worktreeinclude` lists. */
+  included: string[]
+  /** One that is not initialised has the empty tree for a commit. */
+  submodules: { path: string; commit: string }[]
+  /** Those from which the dependencies were installed. */
+  manifests: Manifests
+  pythonRoots: string[]
+  settings: Settings
+}
+
+export const NO_SUPPLIES: Supplies = {
+  root: null,
+  dependencies: [],
+  included: [],
+  submodules: [],
+  manifests: {},
+  pythonRoots: [],
+  settings: [],
+}
+
+const MANIFESTS = [
+  'package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*',
+  'pyproject.toml setup.py setup.cfg requirements*.txt requirements/*.txt Pipfile Pipfile.lock poetry.lock uv.lock',
+  'composer.json composer.lock Gemfile Gemfile.lock go.mod go.sum',
+].flatMap((names) => names.split(' ').map((name) => `:(glob)**/${name}`))
+
+/** A commit's dependency manifests, and a text that changes whenever its attribute files do. */
+export async function manifestsOf(
+  store: Store,
+  commit: string,
+): Promise<{ manifests: Manifests; attributes: string }> {
+  const entries = (await store.matching(commit, [ATTRIBUTE_FILES, ...MANIFESTS])).map(
+    ({ path, object }) => [shown(path), object] as const,
+  )
+  const { attributes = [], manifests = [] } = Object.groupBy(entries, ([path]) =>
+    basename(path) === '.gitattributes' ? 'attributes' : 'manifests',
+  )
+  return { manifests: Object.fromEntries(manifests), attributes: attributes.join() }
+}
+
+export const changedManifests = (before: Manifests, after: Manifests): string[] =>
+  Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path])
+
+/** The variables that make a process in `directory` load its code and dependencies, not the user's. */
+export function environmentFor(
+  directory: string,
+  supplies: Supplies,
+  virtualEnvironments: readonly string[],
+) {
+  const { root } = supplies
+  const moved = (path: string): string =>
+    root && `${path}/`.startsWith(`${root}/`) ? directory + path.slice(root.length) : path
+  const active = moved(process.env.VIRTUAL_ENV ?? '')
+  const copies = virtualEnvironments
+    .map((path) => join(directory, path))
+    .toSorted((a, b) => a.length - b.length)
+  const python = copies.includes(active) ? active : copies[0]
+  const searchPaths = {
+    PATH: python ? [join(python, 'bin')] : [],
+    NODE_PATH: [],
+    // An environment outside the project cannot be copied, and its editable installs name the user's files.
+    PYTHONPATH: python ? [] : supplies.pythonRoots.map((path) => join(directory, path)),
+  }
+  const env: Record<string, string> = {
+    [markerOf(directory)]: '1',
+    // Should `.git` go missing, Git must not find a repository further up.
+    GIT_CEILING_DIRECTORIES: dirname(directory),
+    // Bytecode would count as an edit of the copied environment.
+    PYTHONDONTWRITEBYTECODE: '1',
+    ...(python && { VIRTUAL_ENV: python }),
+  }
+  for (const [name, first] of Object.entries(searchPaths)) {
+    const paths = [...first, ...(process.env[name]?.split(delimiter).map(moved) ?? [])]
+    if (paths.length > 0) env[name] = paths.join(delimiter)
+  }
+  return env
+}

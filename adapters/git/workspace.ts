@@ -1,0 +1,288 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { mkdir, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Capture, CheckoutOptions, Revision, Saved, Workspace } from '../../actors/ports/repository.ts'
+import { refusal } from '../../catalog/refusal.ts'
+import { captureTree } from './capture.ts'
+import { digest, inspect, inspectInside, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
+import { furnish, salvage, type Furnishing, type Site } from './furnish.ts'
+import { git, GitError, raw, withEnv, type Place } from './git.ts'
+import { installsOnly, outdatedManifests } from './installs.ts'
+import { inTurn } from './locks.ts'
+import { createMemberGit, retireMemberGit } from './member-git.ts'
+import type { Mission } from './mission.ts'
+import { endProcesses, markerOf } from './processes.ts'
+import { patternFor } from './staging.ts'
+import { emptyTreeLike, SUBMODULE_MODE } from './store.ts'
+import { environmentFor, manifestsOf, type Supplies } from './supplies.ts'
+
+/** What a directory holds. It is on disk, out of the member's reach, and written before it is relied on. */
+interface State extends Furnishing {
+  /** Absent while a checkout is under way, and after release: the files are then nobody's work. */
+  holds?: Revision & {
+    attributes: string
+    label?: string
+    files: string[]
+    submodules: Supplies['submodules']
+  }
+  saved?: Saved
+}
+
+export class GitWorkspace implements Workspace {
+  readonly path: string
+  readonly #mission: Mission
+  readonly #records: string
+  readonly #stateFile: string
+  readonly #index: string
+
+  /** `folder` is a slug. */
+  constructor(mission: Mission, folder: string) {
+    this.#mission = mission
+    this.path = join(mission.workspaces, folder)
+    this.#records = join(mission.directory, 'workspaces', folder)
+    this.#stateFile = join(this.#records, 'state.json')
+    this.#index = join(this.#records, 'cache', 'index')
+  }
+
+  get env(): Readonly<Record<string, string>> {
+    const { root, dependencies } = this.#mission.supplies
+    const state = existsSync(this.#stateFile)
+      ? (JSON.parse(readFileSync(this.#stateFile, 'utf8')) as State)
+      : undefined
+    const environments = [
+      ...dependencies.filter(
+        (path) => !path.endsWith('node_modules') && existsSync(join(root!, path, 'pyvenv.cfg')),
+      ),
+      ...(state?.kept.filter((kept) => kept.isVirtualEnvironment).map((kept) => kept.path) ?? []),
+    ]
+    return environmentFor(this.path, this.#mission.supplies, environments)
+  }
+
+  checkout(commit: string, options: CheckoutOptions = {}): Promise<{ outdated: string[] }> {
+    return inTurn(this.path, async () => {
+      const { store, supplies } = this.#mission
+      const [tree, { manifests, attributes }] = await Promise.all([
+        store.treeOf(commit),
+        manifestsOf(store, commit),
+      ])
+      const { setup, command, label, files = [] } = options
+      const wanted = {
+        tree,
+        manifests,
+        setup,
+        command,
+        installsOnly: () => installsOnly(store, manifests, command),
+      }
+      const before = await this.#vacate()
+      let salvaged = await salvage(this.#site(), before, wanted)
+      try {
+        // With other attributes, files that Git takes for unchanged would keep their old line endings.
+        await this.#fill(this.#place(), commit, before.holds?.attributes === attributes, salvaged.kept)
+      } catch (error) {
+        if (!(error instanceof GitError)) throw error
+        // The content is saved, so whatever is in the way can go.
+        salvaged = { kept: [] }
+        await removeTree(this.path)
+        await this.#fill(this.#place(), commit, false, [])
+      }
+      const submodules = await this.#fillSubmodules(commit)
+      await createMemberGit(store, this.path, { commit, index: this.#index, settings: supplies.settings })
+      const furnishing = await furnish(this.#site(), salvaged, wanted)
+      const saved = before.saved?.label === label ? before.saved : undefined
+      await this.#write({
+        ...furnishing,
+        saved,
+        holds: { commit, tree, attributes, label, files: [...files], submodules },
+      })
+      return { outdated: setup ? [] : await outdatedManifests(store, supplies, manifests) }
+    })
+  }
+
+  capture({
+    parent,
+    message,
+    files,
+  }: {
+    parent: string
+    message: string
+    files: readonly string[]
+  }): Promise<Capture> {
+    return inTurn(this.path, async () => {
+      const state = await this.#read()
+      if (!state.holds || !(await inspect(this.path))) {
+        throw refusal('workspace_missing', `${this.path} holds no checkout.`, 'Start the task again.')
+      }
+      const [edited] = await this.#editedSubmodules(state)
+      if (edited) {
+        throw refusal(
+          'submodule_edited',
+          `Files in the submodule ${edited.path} were changed, and a result cannot carry that.`,
+          'Undo those changes, and make the change outside the submodule.',
+        )
+      }
+      const { tree, missing } = await this.#captureTree(await this.#remember(state, files), files, true)
+      return { ...(await this.#mission.store.commit(tree, parent, message)), missing }
+    })
+  }
+
+  save(files: readonly string[] = []): Promise<Saved | undefined> {
+    return inTurn(this.path, async () => {
+      await endProcesses(this.path)
+      const { holds, saved } = await this.#save(await this.#remember(await this.#read(), files))
+      if (holds && (await inspect(this.path)) && !(await inspect(join(this.path, '.git', 'HEAD')))) {
+        await retireMemberGit(this.path, this.#archive(holds.label))
+        const { store, supplies } = this.#mission
+        await createMemberGit(store, this.path, {
+          commit: holds.commit,
+          index: this.#index,
+          settings: supplies.settings,
+        })
+      }
+      return saved
+    })
+  }
+
+  /** Saves the directory and removes it. Returns its size in bytes if `measure` is set. */
+  release(measure: boolean): Promise<number> {
+    return inTurn(this.path, async () => {
+      await this.#vacate()
+      const kibibytes = measure ? Number.parseInt(await tool('du', ['-sk', this.path]).catch(() => '0')) : 0
+      await Promise.all([
+        removeTree(this.path),
+        rm(join(this.#records, 'cache'), { recursive: true, force: true }),
+      ])
+      return kibibytes * 1024
+    })
+  }
+
+  async #read(): Promise<State> {
+    const state = await readJson<State>(this.#stateFile).catch(() => undefined)
+    if (state) return state
+    if ((await namesIn(this.path)).length === 0) return { kept: [] }
+    throw refusal(
+      'workspace_unknown',
+      `The record of what ${this.path} holds is lost or damaged.`,
+      'Take what you need from that directory, then delete it.',
+    )
+  }
+
+  #write(state: State): Promise<void> {
+    return publish(this.#stateFile, JSON.stringify(state))
+  }
+
+  /** Later saves, which nobody passes the names to, must keep these ignored files too. */
+  async #remember(state: State, files: readonly string[]): Promise<State> {
+    const { holds } = state
+    if (!holds || files.every((file) => holds.files.includes(file))) return state
+    const next = { ...state, holds: { ...holds, files: [...new Set([...holds.files, ...files])] } }
+    await this.#write(next)
+    return next
+  }
+
+  /** Our own Git is marked too: after a crash it must not write into the next checkout. */
+  #place(submodule = ''): Place {
+    const index = submodule ? `${this.#index}-${digest(submodule)}` : this.#index
+    return withEnv(this.#mission.store.at(join(this.path, submodule), index), { [markerOf(this.path)]: '1' })
+  }
+
+  #site(): Site {
+    const stampFile = join(this.#records, 'cache', 'stamp')
+    return { directory: this.path, place: this.#place(), stampFile, supplies: this.#mission.supplies }
+  }
+
+  #archive(label: string | undefined): string | undefined {
+    return label === undefined ? undefined : join(this.#mission.directory, 'history', slug(label))
+  }
+
+  #captureTree({ holds, kept }: State, files: readonly string[], refuseOversized: boolean) {
+    const { place, stampFile, supplies } = this.#site()
+    const paths = (generated: boolean): string[] =>
+      kept.filter(({ kind }) => (kind === 'generated') === generated).map(({ path }) => path)
+    return captureTree(this.#mission.store, {
+      place,
+      commit: holds!.commit,
+      dependencies: paths(false),
+      included: supplies.included,
+      generated: { paths: paths(true), stampFile },
+      files,
+      refuseOversized,
+    })
+  }
+
+  async #editedSubmodules({ holds }: State): Promise<{ path: string; commit: string; tree: string }[]> {
+    const { store } = this.#mission
+    const edited = []
+    for (const { path, commit } of holds?.submodules ?? []) {
+      if (!(await inspectInside(this.path, raw(path)))?.isDirectory()) continue
+      const { tree } = await captureTree(store, { place: this.#place(path), commit })
+      if (tree !== (await store.treeOf(commit))) edited.push({ path, commit, tree })
+    }
+    return edited
+  }
+
+  async #save(state: State): Promise<State> {
+    const { holds } = state
+    if (holds?.label === undefined || !(await inspect(this.path))) return state
+    const { store, refs } = this.#mission
+    const { label } = holds
+    const keep = async (tree: string, parent: string | null, name: string): Promise<Revision> => {
+      const revision = await store.commit(tree, parent, name)
+      await store.pin(`${refs}/saved`, revision.commit)
+      return revision
+    }
+    for (const { path, commit, tree } of await this.#editedSubmodules(state))
+      await keep(tree, commit === emptyTreeLike(commit) ? null : commit, `${label} in ${path}`)
+    const { tree } = await this.#captureTree(state, holds.files, false)
+    if (state.saved?.tree === tree) return state
+    const { commit } = tree === holds.tree ? holds : await keep(tree, holds.commit, label)
+    const next = { ...state, saved: { commit, tree, label } }
+    await this.#write(next)
+    return next
+  }
+
+  /** Ends processes, saves the work and records that the files may now go. Returns what was there. */
+  async #vacate(): Promise<State> {
+    await endProcesses(this.path)
+    const state = await this.#save(await this.#read())
+    await retireMemberGit(this.path, this.#archive(state.holds?.label))
+    await this.#write({ kept: [], saved: state.saved })
+    return state
+  }
+
+  async #fill(
+    place: Place,
+    commit: string,
+    reuseIndex: boolean,
+    kept: readonly { path: string }[],
+  ): Promise<void> {
+    const index = place.env!.GIT_INDEX_FILE!
+    await Promise.all([
+      mkdir(place.cwd, { recursive: true }),
+      mkdir(join(this.#records, 'cache'), { recursive: true }),
+    ])
+    await rm(`${index}.lock`, { force: true })
+    if (!reuseIndex) await rm(index, { force: true })
+    // Cleaning comes first, so that no attribute file of the last user shapes what is written.
+    await git(place, ['clean', '-ffdxq', ...kept.map(({ path }) => `--exclude=${patternFor(path)}`)])
+    await git(place, ['read-tree', '--reset', '-u', commit])
+  }
+
+  async #fillSubmodules(commit: string): Promise<Supplies['submodules']> {
+    const { store, supplies } = this.#mission
+    const filled: Supplies['submodules'] = []
+    for (const submodule of supplies.submodules) {
+      const { path } = submodule
+      const isInner = filled.some((outer) => path.startsWith(`${outer.path}/`))
+      const [entry] = isInner ? [] : await store.matching(commit, [`:(literal)${path}`])
+      if (!isInner && entry?.mode !== SUBMODULE_MODE) {
+        // Git leaves the files of a submodule that the commit has dropped.
+        await git(this.#place(), ['clean', '-ffdxq', '--', `:(literal)${path}`])
+        continue
+      }
+      await rm(join(this.path, path, '.git'), { recursive: true, force: true })
+      await this.#fill(this.#place(path), submodule.commit, true, [])
+      filled.push(submodule)
+    }
+    return filled
+  }
+}
