@@ -34,7 +34,7 @@ export interface Policy {
   routes: Route[]
   /** Whether a lasting provider failure moves the conversation to the next route. */
   failover: boolean
-  /** Names that the host lacks are ignored. */
+  /** Replaces the default: bash, read, write, edit, glob, grep. Unknown and delegating tools are ignored. */
   allow?: string[]
   deny?: string[]
   /** Held by the host's sandbox. */
@@ -47,7 +47,7 @@ export interface Conversation {
   /** The conversation that it is a subagent of. */
   owner: string | null
   label: string
-  /** The only place where it can write. */
+  /** The only place where it can write. The same in every turn: the host cannot move a conversation. */
   directory: string
   /** Added to the environment of its commands. */
   env: Readonly<Record<string, string>>
@@ -105,7 +105,8 @@ export type TurnEnd =
 export interface Agents {
   /**
    * Sends one message and waits for the turn's end. Never wakes the owner. After an abort it returns
-   * within seconds, even when a tool ignores cancellation, and nothing of that turn reaches `desk` again.
+   * within seconds, even when a tool ignores cancellation, and nothing of that turn reaches `desk` again,
+   * except that a grant which arrives late is settled at zero.
    */
   turn(conversation: Conversation, message: string, desk: Desk, signal: AbortSignal): Promise<TurnEnd>
   /** The route that an agent with no routes of its own would use. Refuses with `no_model`. */
@@ -155,8 +156,17 @@ export interface Owners {
     spec: ToolSpec,
     handle: (args: unknown, caller: Caller, signal: AbortSignal) => Promise<ToolReply>,
   ): void
-  /** Starts a turn, loading the conversation if need be. True once the message is safely in its log. */
+  /**
+   * Starts a turn, or joins a running one, loading the conversation if need be. True once the message is
+   * safely in its log. Never await it inside a tool call of that conversation.
+   */
   wake(conversation: string, text: string): Promise<boolean>
+  /**
+   * Says that the conversation has a mission running, until the returned function is called. A host
+   * that exits when its conversation is idle (the `headless` profile) stays open for that long. Let go
+   * only after the last `wake` has resolved, and also when the mission waits for a decision.
+   */
+  hold(conversation: string): () => void
   /** Opens a new conversation in `directory`, for a run from the terminal. */
   open(directory: string): Promise<string>
   /** Resolves when the conversation has no turn running or queued, with how its last turn ended. */

@@ -1,0 +1,83 @@
+import type { Agents, Desk, TurnEnd } from '../../actors/ports/host.ts'
+import type { Agent, Dsh } from './api.ts'
+import { eventsOf, isSubagent, routeOf } from './log.ts'
+import { createMeter, type Meter } from './meter.ts'
+import { checkRoutes, defaultRoute } from './routes.ts'
+import type { Runner } from './shell.ts'
+import { equipped, provider, takeTurn } from './turn.ts'
+import { atMost, unlessAborted } from './waiting.ts'
+
+export const isMember = (agent: Agent): boolean =>
+  isSubagent(agent) &&
+  eventsOf(agent.session).find((event) => event.type === 'subagent/descriptor')?.data.provider === provider
+
+/** Cuts a turn off from its desk once the signal aborts. Open grants can still be settled. */
+function fenced(desk: Desk, signal: AbortSignal): Desk {
+  const ifOpen = async <T>(ask: () => Promise<T>): Promise<T> => {
+    signal.throwIfAborted()
+    return ask()
+  }
+  return {
+    call: (tool, args) => ifOpen(() => desk.call(tool, args)),
+    mail: () => ifOpen(() => desk.mail()),
+    reserve: (request) => ifOpen(() => desk.reserve(request)),
+    settle: (grant, used) => desk.settle(grant, used),
+    observe: (activity) => (signal.aborted ? undefined : desk.observe(activity)),
+  }
+}
+
+export function createAgents(dsh: Dsh, run: Runner): Agents {
+  const { ctx } = dsh
+  const meters = new Map<string, Meter>()
+  const lastTurns = new Map<string, Promise<unknown>>()
+  const unloaded = new AbortController()
+  ctx.effect(() => () => unloaded.abort())
+
+  // The host can load a member by itself, for a native message. No such turn may take a step.
+  ctx.on(
+    'agent/pre-step',
+    async ({ agent }, next) => (isMember(agent) && !equipped.has(agent) ? { kind: 'reject' } : next()),
+    { prepend: true },
+  )
+
+  ctx.on('llm/stream', (call, send) => {
+    const agent = ctx.get('agents').get(call.sessionId ?? '')
+    const meter = meters.get(call.sessionId ?? '')
+    if (agent && meter) {
+      const outputOfModel = async (): Promise<number> =>
+        call.maxTokens ?? (await ctx.get('llm').resolveCallConfig(routeOf(call))).maxTokens ?? Infinity
+      return meter.stream(agent, call, send, outputOfModel)
+    }
+    if (agent && isMember(agent)) throw new Error('A member of a Muster mission runs only when its mission asks.')
+    return send()
+  })
+
+  return {
+    async turn(conversation, message, openDesk, given) {
+      const { id } = conversation
+      const halt = new AbortController()
+      const signal = AbortSignal.any([given, halt.signal, unloaded.signal])
+      const desk = fenced(openDesk, signal)
+      const meter = createMeter(desk, signal, () => halt.abort())
+      const earlier = lastTurns.get(id)
+
+      async function inItsTurn(): Promise<TurnEnd> {
+        await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
+        if (signal.aborted) return { type: 'aborted' }
+        meters.set(id, meter)
+        const end = await takeTurn({ dsh, run, conversation, meter, signal }, message, desk)
+        halt.abort()
+        meters.delete(id)
+        await atMost(2000, meter.close())
+        return end
+      }
+
+      const end = inItsTurn()
+      const both = Promise.all([earlier, end]).then(() => lastTurns.get(id) === both && lastTurns.delete(id))
+      lastTurns.set(id, both)
+      return end
+    },
+    defaultRoute: (owner) => defaultRoute(ctx, owner),
+    checkRoutes: (routes) => checkRoutes(ctx, routes),
+  }
+}

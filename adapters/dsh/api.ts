@@ -1,0 +1,244 @@
+// The part of DSH that Muster uses. Written out here, so that the package builds without a host.
+import type { Route, ToolSpec } from '../../actors/ports/host.ts'
+
+export interface Block {
+  type: string
+  text?: string
+}
+
+export interface Message {
+  id: string
+  content: Block[]
+  source: { kind: string; provider?: string; model?: string }
+}
+
+export interface Usage {
+  inputTokens: number
+  outputTokens: number
+  cacheReadTokens?: number
+  cacheWriteTokens?: number
+}
+
+export interface Failure {
+  code: string
+  message: string
+  status?: number
+  providerRetryAfterMs?: number
+}
+
+interface EventData {
+  'turn/start': unknown
+  'turn/end': { reason: { kind: string; error?: Failure } }
+  'user/message': Message
+  'assistant/message': { turn: number; message: Message; usage?: Usage }
+  'tool/result': { message: Message }
+  'request/header': { header: { config: Route } }
+  'subagent/descriptor': { provider: string }
+}
+
+export type SessionEvent = { [T in keyof EventData]: { type: T; data: EventData[T] } }[keyof EventData]
+
+export interface Session {
+  id: string
+  header: { cwd?: string; origin?: string }
+  events: readonly SessionEvent[]
+  /** Takes the place of `events` in later releases. */
+  snapshotEvents?(): readonly SessionEvent[]
+  deriveMessages(): Message[]
+}
+
+export interface Agent {
+  id: string
+  ctx: AgentContext
+  session: Session
+  options: Partial<Route>
+  inbox: { hasPending: boolean; clear(): void; remove(id: string): boolean }
+  followup(message: Message): void
+  steer(message: Message): void
+  cancel(cause: { kind: string }): void
+  whenIdle(): Promise<void>
+}
+
+export interface AgentHandle {
+  agent: Agent
+  dispose(): Promise<void>
+}
+
+export interface AgentSetup {
+  agentOptions: Route & { subagentDepth?: number }
+  /** Later releases pass the agent, earlier ones put it on the context. */
+  setup?(scope: AgentContext, agent?: Agent): Promise<void> | void
+}
+
+export interface Execution {
+  name: string
+  arguments: unknown
+  agent?: Agent
+  signal: AbortSignal
+  concludeTurn(): void
+}
+
+export interface ToolResult {
+  isError: boolean
+  content: Block[]
+  value?: unknown
+  error?: { message: string; info?: { code: string } }
+}
+
+export interface ToolDefinition extends ToolSpec {
+  output: { schema: object; render(args: unknown, value: never): Block[] }
+  execute(args: unknown, execution: Execution): Promise<unknown>
+  finalizeContent?(execution: Execution, result: ToolResult): Block[] | undefined
+}
+
+export interface Assembly {
+  sections: { name: string; text: string }[]
+  contexts: { name: string; text: string }[]
+  tools: ToolSpec[]
+  variables: Record<string, string | undefined>
+}
+
+export interface ModelCall extends Route {
+  messages: Message[]
+  system?: string
+  tools?: ToolSpec[]
+  sessionId?: string
+  /** Set for titles and compaction. */
+  purpose?: string
+}
+
+export type Chunk =
+  | { type: 'usage'; usage: Usage }
+  | { type: 'finish'; reason: { kind: string; failure?: Failure } }
+  | { type: 'block-start' }
+
+type Next<T> = () => Promise<T>
+type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
+type Recovery = { kind: 'retry' } | undefined
+type Review = { kind: 'accept' } | { kind: 'block'; feedback: Block[] }
+
+interface Position {
+  agent: Agent
+  turn: number
+  signal: AbortSignal
+}
+
+interface Events {
+  'agent/created'(event: { agent: Agent }): void
+  'agent/pre-step'(step: Position & { messages: Message[] }, next: Next<StepDecision>): Promise<StepDecision>
+  'agent/request'(step: Position, next: Next<Route>): Promise<Route>
+  'agent/request-error'(
+    step: Position & { failure: Failure; retryPolicy?: { initialDelayMs: number; maxRetries?: number } },
+    next: Next<Recovery>,
+  ): Promise<Recovery>
+  'agent/turn-stopping'(step: Position): Promise<void>
+  'llm/stream'(call: ModelCall, next: () => AsyncIterable<Chunk>): AsyncIterable<Chunk>
+  'session/event'(session: Session, event: SessionEvent): void
+  'system-prompt/assemble'(assembly: Assembly, context: unknown, next: Next<Assembly>): Promise<Assembly>
+  'tools/execute'(execution: Execution, next: Next<ToolResult>): Promise<ToolResult>
+  'tools/post-execute'(execution: Execution, result: ToolResult, next: Next<Review>): Promise<Review>
+}
+
+export interface Confined {
+  argv: string[]
+  runnerFailureRules?: { fatalSignatures: string[] }[]
+}
+
+export type SandboxMode = 'read-only' | 'workspace-write'
+
+/** Without these, Muster does not start. */
+export interface Services {
+  agents: {
+    get(id: string): Agent | undefined
+    list(): Agent[]
+    create(options: AgentSetup & { sessionId: string; meta: object; seed?: unknown }): Promise<AgentHandle>
+    resume(options: AgentSetup & { resumeSessionId: string }): Promise<AgentHandle>
+  }
+  agentDefaultModel: { currentSelection(): Route }
+  commands: {
+    register(command: {
+      name: string
+      description: string
+      input: { hint: string }
+      handler(call: { agent: Agent; rawInput: string }): Promise<{ kind: 'success' | 'error'; text: string }>
+    }): void
+  }
+  llm: {
+    listModels(provider: string): Promise<{ id: string }[]>
+    listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
+    resolveCallConfig(route: Route): Promise<Route>
+  }
+  sandbox: {
+    confine(argv: string[], policy: { mode: SandboxMode; workspaceRoot: string }): Confined | Promise<Confined>
+  }
+  sessionPersistence: { inspect(id: string): Promise<{ events: readonly SessionEvent[] }> }
+  sessions: { flush(session: Session): Promise<unknown> }
+  subprocess: {
+    spawn(spec: { argv: string[]; cwd: string; stdio: object; graceMs: number; env: object }): {
+      stdin: NodeJS.WritableStream
+      collected: Record<'stdout' | 'stderr', { readFrom(byte: number): { text: string; lossy: boolean } }>
+      done: Promise<{ exitCode: number | null }>
+      terminate(): void
+    }
+  }
+  tools: {
+    register(tool: ToolDefinition): void
+    schemas(agent?: Agent): ToolSpec[]
+    restrict(filter: { allow: string[] } | { deny: string[] }): void
+    guard(reasonToDeny: (execution: Execution) => string | undefined): void
+    presentAs(mode: 'native'): void
+  }
+}
+
+interface LoaderEntry {
+  subtree?: unknown
+  subgroup?: unknown
+  _initTask?: unknown
+  fiber?: { inertia?: unknown }
+}
+
+/** Only some profiles have these. */
+interface OptionalServices {
+  agentPresets: {
+    list(): Promise<{ id: string }[]>
+    mount(scope: AgentContext, id?: string): Promise<unknown>
+  }
+  appExit: (code: number) => void
+  cmdlineArgs: { get(): readonly string[] }
+  credentials: { resolve(name: string): Promise<unknown> }
+  headlessStartup: object
+  loader: { await(): Promise<void>; entries(): Iterable<LoaderEntry> }
+  settings: { get(namespace: string): unknown }
+  typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
+}
+
+/** A Cordis context, as a plugin's `apply` receives it. */
+export interface Context {
+  baseUrl?: string
+  fiber: { entry?: LoaderEntry }
+  get<K extends keyof Services>(name: K): Services[K]
+  get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
+  on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
+  effect(start: () => () => unknown): void
+}
+
+/** What is registered through it holds for one agent and ends with that agent. */
+export interface AgentContext extends Context {
+  agent: Agent
+}
+
+/** Functions that the host's packages export. */
+export interface Helpers {
+  createUserMessage(message: { content: Block[]; source: object }): Message
+  snapshotSubagentDescriptor(descriptor: object): unknown
+  seedDescriptorTurn(id: string, seed: undefined, descriptor: unknown): unknown
+  appendDelegatedPolicyOverrides(
+    session: Session,
+    policy: { sandboxMode?: SandboxMode; approvalPolicy: 'never' },
+  ): void
+}
+
+/** A host that has passed the probe. */
+export interface Dsh extends Helpers {
+  ctx: Context
+}

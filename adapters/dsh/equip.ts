@@ -1,0 +1,136 @@
+// What a member sees and may call.
+import type { Conversation, Desk, Policy, ToolSpec } from '../../actors/ports/host.ts'
+import { faultText } from '../../catalog/refusal.ts'
+import type { Agent, AgentContext, Assembly, Execution } from './api.ts'
+import { bashSpec, runBash, writeFault } from './bash.ts'
+import { messageFrom, textBlocks } from './log.ts'
+import { toolOf } from './tool.ts'
+import type { Turn } from './turn.ts'
+import { pace, unlessAborted } from './waiting.ts'
+
+const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
+
+/** These start agents or turns that nothing meters, wait for a person, or reach past the sandbox. */
+const barred =
+  /^(subagent.*|legion|swarm_.*|workflow|ralph|send_message|report|.*_agents?|spawn_teammate|.*_goal|(schedule|cordis|job|terminal)_.*|ask_user_question|exit_plan_mode|working_directory|create_worktree|pwsh|run_code)$/
+
+const observedChars = 500
+
+const permitted = ({ allow = codingTools, deny = [] }: Policy): string[] =>
+  allow.filter((name) => !deny.includes(name) && !barred.test(name))
+
+/** A member's approvals are always rejected, so the arguments that ask for one are only noise. */
+function withoutEscalation(tool: ToolSpec): ToolSpec {
+  const properties = { ...(tool.parameters.properties as Record<string, unknown>) }
+  if (!('sandbox_permissions' in properties)) return tool
+  delete properties.sandbox_permissions
+  delete properties.justification
+  return { ...tool, parameters: { ...tool.parameters, properties } }
+}
+
+/**
+ * Whatever differs between members comes last, or as a message, so that they share a cached prefix.
+ * Free text goes in as a variable, which the host does not read as a template.
+ */
+function shapePrompt(assembly: Assembly, conversation: Conversation, offered: Set<string>): Assembly {
+  const { instructions, policy, directory } = conversation
+  const guides = assembly.sections.filter(({ name }) => name.startsWith('tool:') && offered.has(name.slice(5)))
+  const access = policy.readOnly ? 'You cannot change files.' : 'You can write only there.'
+  return {
+    ...assembly,
+    sections: [...guides, { name: 'muster', text: '{{muster_instructions}}' }],
+    contexts: [{ name: 'muster', text: '{{muster_place}}' }],
+    tools: assembly.tools.filter(({ name }) => offered.has(name)).map(withoutEscalation),
+    variables: {
+      ...assembly.variables,
+      muster_instructions: [instructions, policy.persona].filter(Boolean).join('\n\n'),
+      muster_place: `Your directory is ${directory}\n${access} Nobody is there to approve more.`,
+    },
+  }
+}
+
+function describe({ name, arguments: args }: Execution): { tool: string; input: string } {
+  const command = (args as { command?: unknown } | null)?.command
+  const input = name === 'bash' && typeof command === 'string' ? command : JSON.stringify(args ?? null)
+  return { tool: name, input: input.slice(0, observedChars) }
+}
+
+export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk): void {
+  const { conversation, dsh, meter } = turn
+  const tools = scope.get('tools')
+  const own = new Set(conversation.tools.map(({ name }) => name))
+  const allowed = permitted(conversation.policy)
+  const offered = new Set([...allowed, ...own])
+  const failedCommands = new WeakSet<Execution>()
+  let concluded = false
+
+  tools.presentAs('native')
+  const present = new Set(tools.schemas(agent).map(({ name }) => name))
+  tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
+  if (allowed.includes('bash')) {
+    const bash = toolOf(bashSpec, async (args, execution) => {
+      const reply = await runBash(turn.run, conversation, args, execution.signal)
+      if (!reply.ok) failedCommands.add(execution)
+      return reply
+    })
+    tools.register(bash)
+  }
+  for (const spec of conversation.tools) {
+    const tool = toolOf(spec, async (args) => {
+      const reply = await desk.call(spec.name, args)
+      concluded ||= reply.endsTurn === true
+      return reply
+    })
+    tools.register(tool)
+  }
+
+  tools.guard(({ name }) => {
+    if (concluded || turn.signal.aborted)
+      return faultText({ code: 'turn_ended', what: 'Your turn has ended.', next: 'Wait for the next message.' })
+    if (offered.has(name)) return undefined
+    return faultText({ code: 'tool_not_allowed', what: `You cannot use ${name}.`, next: 'Use the tools that you were given.' })
+  })
+
+  scope.on(
+    'system-prompt/assemble',
+    async (_assembly, _context, next) => {
+      const shaped = shapePrompt(await next(), conversation, offered)
+      meter.setPrompt([shaped.sections, shaped.variables.muster_instructions, shaped.tools])
+      return shaped
+    },
+    { prepend: true },
+  )
+
+  scope.on(
+    'agent/pre-step',
+    async ({ signal }, next) => {
+      if (concluded) return { kind: 'enter', messages: [] } // A reminder from the host must not cost a request.
+      await pace()
+      const decision = await next()
+      if (decision.kind === 'reject' || turn.signal.aborted) return decision
+      const mail = await unlessAborted(desk.mail(), signal)
+      return { ...decision, messages: [...decision.messages, ...mail.map((text) => messageFrom(dsh, text))] }
+    },
+    { prepend: true },
+  )
+
+  // The host waits for a cancelled tool to return. Giving up on it here lets the turn end.
+  scope.on(
+    'tools/execute',
+    async (execution, next) => {
+      if (own.has(execution.name)) return unlessAborted(next(), execution.signal)
+      const call = describe(execution)
+      desk.observe({ type: 'tool.started', ...call })
+      const result = await unlessAborted(next(), execution.signal)
+      desk.observe({ type: 'tool.ended', ...call, ok: !result.isError && !failedCommands.has(execution) })
+      return result
+    },
+    { prepend: true },
+  )
+
+  scope.on('tools/post-execute', async (_, { error }, next) =>
+    error?.info?.code === 'FS_SANDBOX_DENIED'
+      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(conversation))) }
+      : next(),
+  )
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Desk, Policy, Route } from '../../actors/ports/host.ts'
+import type { Agent, AgentContext } from './api.ts'
+import { codeOf, isTransient } from './failures.ts'
+import { eventsOf, lastRoute, routeOf } from './log.ts'
+import type { Meter } from './meter.ts'
+import { sameModel } from './routes.ts'
+
+/** The host's own default, 256,000, would let two members reserve a whole budget. */
+const defaultOutput = 32_768
+const retries = 3
+const longestWaitMs = 60_000
+
+/** Starts at the route that the conversation used last, so that a switch holds for its later turns. */
+function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'failover'>): Route[] {
+  if (!failover) return routes.slice(0, 1)
+  const last = lastRoute(eventsOf(agent.session))
+  const start = Math.max(0, last ? routes.findIndex((route) => sameModel(route, last)) : 0)
+  return [...routes.slice(start), ...routes.slice(0, start)]
+}
+
+/** Chooses the route of each request in one turn, and decides what follows a failure. */
+export function routeRequests(
+  scope: AgentContext,
+  agent: Agent,
+  policy: Pick<Policy, 'routes' | 'failover'>,
+  { desk, meter }: { desk: Pick<Desk, 'observe'>; meter: Meter },
+): void {
+  const [first, ...spare] = inOrder(agent, policy)
+  let route = first as Route
+  let failures = 0
+
+  function moveOn(code: string): boolean {
+    const to = spare.shift()
+    if (!to) return false
+    desk.observe({ type: 'route.switched', from: route, to, code })
+    route = to
+    failures = 0
+    return true
+  }
+
+  async function outputOfRoute(): Promise<number> {
+    try {
+      const { maxTokens = defaultOutput } = await scope.get('llm').resolveCallConfig(routeOf(route))
+      return route.maxTokens ?? Math.min(maxTokens, defaultOutput)
+    } catch (error) {
+      if (moveOn(codeOf(error))) return outputOfRoute()
+      throw error
+    }
+  }
+
+  scope.on('agent/pre-step', (_, next) => {
+    failures = 0
+    return next()
+  })
+
+  // Both listeners come first and ask nobody else: another plugin could name an unlisted model, and
+  // the host's retry policy may be endless.
+  scope.on(
+    'agent/request',
+    async ({ turn }) => {
+      const output = await outputOfRoute()
+      return { ...routeOf(route), maxTokens: await meter.reserveStep(agent, turn, route, output) }
+    },
+    { prepend: true },
+  )
+
+  scope.on(
+    'agent/request-error',
+    async ({ failure, retryPolicy, signal }, next) => {
+      if (signal.aborted) return undefined
+      const mayRetry = failures++ < Math.min(retries, retryPolicy?.maxRetries ?? retries)
+      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failures <= retries ? next() : undefined // Compacts.
+      const waitMs = failure.providerRetryAfterMs ?? (retryPolicy?.initialDelayMs ?? 500) * 2 ** (failures - 1)
+      if (mayRetry && isTransient(failure.code) && waitMs <= longestWaitMs) {
+        await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Members should not return in step.
+        return { kind: 'retry' }
+      }
+      return moveOn(failure.code) ? { kind: 'retry' } : undefined
+    },
+    { prepend: true },
+  )
+}

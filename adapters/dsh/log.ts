@@ -1,0 +1,48 @@
+// Reading and writing a conversation's log.
+import type { Route, Tokens, TurnEnd } from '../../actors/ports/host.ts'
+import type { Agent, Block, Dsh, Message, Session, SessionEvent, Usage } from './api.ts'
+import { isTransient } from './failures.ts'
+
+export const eventsOf = (session: Session): readonly SessionEvent[] =>
+  session.snapshotEvents?.() ?? session.events
+
+export const isSubagent = (agent: Agent): boolean => agent.session.header.origin === 'subagent'
+
+export const textBlocks = (text: string): Block[] => [{ type: 'text', text }]
+
+export const textOf = (blocks: readonly Block[]): string =>
+  blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
+
+export const messageFrom = (dsh: Dsh, text: string): Message =>
+  dsh.createUserMessage({ content: textBlocks(text), source: { kind: 'plugin', plugin: 'muster' } })
+
+export const tokensOf = (usage: Usage): Tokens => ({
+  input: usage.inputTokens + (usage.cacheWriteTokens ?? 0),
+  cached: usage.cacheReadTokens ?? 0,
+  output: usage.outputTokens,
+})
+
+/** Leaves out the output cap and all else that belongs to one request. */
+export const routeOf = ({ provider, model, reasoningEffort }: Route): Route => ({
+  provider,
+  model,
+  ...(reasoningEffort === undefined ? {} : { reasoningEffort }),
+})
+
+export function lastRoute(events: readonly SessionEvent[]): Route | undefined {
+  const event = events.findLast((event) => event.type === 'request/header')
+  return event && routeOf(event.data.header.config)
+}
+
+export function lastTurnEnd(session: Session): TurnEnd {
+  const events = eventsOf(session)
+  const turn = events.slice(events.findLastIndex((event) => event.type === 'turn/start') + 1)
+  const reason = turn.findLast((event) => event.type === 'turn/end')?.data.reason
+  if (reason?.error) {
+    const { code, message } = reason.error
+    return { type: 'failed', code, message, lasting: code !== 'UNKNOWN' && !isTransient(code) }
+  }
+  if (reason?.kind === 'aborted' || reason?.kind === 'interrupted') return { type: 'aborted' }
+  const prose = turn.map((event) => (event.type === 'assistant/message' ? textOf(event.data.message.content) : ''))
+  return { type: 'ended', text: prose.findLast(Boolean) ?? '' }
+}

@@ -1,0 +1,134 @@
+import { randomUUID } from 'node:crypto'
+import type { Caller, Owners, Route } from '../../actors/ports/host.ts'
+import { Refusal, refusal } from '../../catalog/refusal.ts'
+import { isMember } from './agents.ts'
+import type { Agent, AgentSetup, Dsh } from './api.ts'
+import { createHolds, spotCommand, type CommandReply } from './headless.ts'
+import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from './log.ts'
+import { defaultRoute, inheritedRoute } from './routes.ts'
+import { toolOf } from './tool.ts'
+
+function callerOf(agent: Agent | undefined): Caller {
+  if (agent && !isSubagent(agent)) return { conversation: agent.id, directory: agent.session.header.cwd ?? process.cwd() }
+  throw refusal('not_an_owner', "Only the user's own conversation can do this.", 'Ask the agent that started you.')
+}
+
+export function createOwners(dsh: Dsh): Owners {
+  const { ctx } = dsh
+  const holds = createHolds(dsh)
+  const loading = new Map<string, Promise<Agent>>()
+  const toolNames: string[] = []
+
+  // A member's allow-list leaves these out already.
+  ctx.on('agent/created', ({ agent }) => {
+    if (toolNames.length > 0 && isSubagent(agent) && !isMember(agent)) agent.ctx.get('tools').restrict({ deny: toolNames })
+  })
+
+  /** For a conversation that no user interface looks after, so nobody could answer a request for approval. */
+  const unattended = (route: Route): AgentSetup => ({
+    agentOptions: { provider: route.provider, model: route.model },
+    async setup(scope, agent = scope.agent) {
+      await scope.get('agentPresets')?.mount(scope)
+      dsh.appendDelegatedPolicyOverrides(agent.session, { approvalPolicy: 'never' })
+      scope.on('agent/request', async (_, next) => ({ ...(await next()), ...route }))
+    },
+  })
+
+  /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
+  async function restore(id: string): Promise<Agent> {
+    const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
+    if (found) return found
+    const setup = unattended(await inheritedRoute(ctx, id))
+    return (await ctx.get('agents').resume({ ...setup, resumeSessionId: id })).agent
+  }
+
+  async function agentOf(id: string): Promise<Agent> {
+    const live = ctx.get('agents').get(id)
+    if (live) return live
+    const restoring = loading.get(id) ?? restore(id).finally(() => loading.delete(id))
+    loading.set(id, restoring)
+    return restoring
+  }
+
+  /** A message that still waits in the inbox is lost to a cancel or a shutdown, so that does not count. */
+  async function deliver(agent: Agent, text: string): Promise<boolean> {
+    const message = messageFrom(dsh, text)
+    const logged = Promise.withResolvers<boolean>()
+    const stopListening = ctx.on('session/event', (_, event) => {
+      if (event.type === 'user/message' && event.data.id === message.id) logged.resolve(true)
+    })
+    try {
+      agent.steer(message)
+      holds.rouse(agent.id)
+      if (await Promise.race([logged.promise, agent.whenIdle()])) {
+        await ctx.get('sessions').flush(agent.session)
+        return true
+      }
+      agent.inbox.remove(message.id) // The caller will send it again.
+      return false
+    } finally {
+      stopListening()
+    }
+  }
+
+  return {
+    command({ name, description, hint }, handle) {
+      async function answer(input: string, agent: Agent): Promise<CommandReply> {
+        try {
+          return await handle(input, callerOf(agent))
+        } catch (error) {
+          if (error instanceof Refusal) return { text: error.message, refused: true }
+          throw error
+        }
+      }
+      spotCommand(dsh, name, answer)
+      ctx.get('commands').register({
+        name,
+        description,
+        input: { hint },
+        async handler({ agent, rawInput }) {
+          const { text, prompt, refused } = await answer(rawInput.trim(), agent)
+          if (prompt !== undefined) agent.followup(messageFrom(dsh, prompt))
+          return { kind: refused ? 'error' : 'success', text }
+        },
+      })
+    },
+
+    tool(spec, handle) {
+      ctx.get('tools').register(toolOf(spec, (args, { agent, signal }) => handle(args, callerOf(agent), signal)))
+      toolNames.push(spec.name)
+    },
+
+    wake: (conversation, text) =>
+      agentOf(conversation)
+        .then((agent) => deliver(agent, text))
+        .catch(() => false),
+
+    hold: (conversation) => holds.hold(conversation),
+
+    async open(directory) {
+      const setup = unattended(await defaultRoute(ctx, null))
+      const sessionId = `session-${randomUUID()}`
+      const { agent } = await ctx.get('agents').create({ ...setup, sessionId, meta: { cwd: directory } })
+      await ctx.get('sessions').flush(agent.session)
+      return sessionId
+    },
+
+    async idle(conversation) {
+      const agent = await agentOf(conversation)
+      await agent.whenIdle()
+      await ctx.get('sessions').flush(agent.session)
+      return lastTurnEnd(agent.session)
+    },
+
+    onUsage(listener) {
+      ctx.on('llm/stream', async function* (call, send) {
+        const agent = ctx.get('agents').get(call.sessionId ?? '')
+        for await (const chunk of send()) {
+          if (chunk.type === 'usage' && agent && !isMember(agent)) listener(agent.id, routeOf(call), tokensOf(chunk.usage))
+          yield chunk
+        }
+      })
+    },
+  }
+}
