@@ -48,7 +48,8 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
         call.maxTokens ?? (await ctx.get('llm').resolveCallConfig(routeOf(call))).maxTokens ?? Infinity
       return meter.stream(agent, call, send, outputOfModel)
     }
-    if (agent && isMember(agent)) throw new Error('A member of a Muster mission runs only when its mission asks.')
+    if (agent && isMember(agent))
+      throw new Error('A member of a Muster mission runs only when its mission asks.')
     return send()
   })
 
@@ -73,7 +74,9 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
       }
 
       const end = inItsTurn()
-      const both = Promise.all([earlier, end]).then(() => lastTurns.get(id) === both && lastTurns.delete(id))
+      const both: Promise<unknown> = Promise.all([earlier, end]).then(
+        () => lastTurns.get(id) === both && lastTurns.delete(id),
+      )
       lastTurns.set(id, both)
       return end
     },

@@ -169,7 +169,10 @@ export interface Services {
     resolveCallConfig(route: Route): Promise<Route>
   }
   sandbox: {
-    confine(argv: string[], policy: { mode: SandboxMode; workspaceRoot: string }): Confined | Promise<Confined>
+    confine(
+      argv: string[],
+      policy: { mode: SandboxMode; workspaceRoot: string },
+    ): Confined | Promise<Confined>
   }
   sessionPersistence: { inspect(id: string): Promise<{ events: readonly SessionEvent[] }> }
   sessions: { flush(session: Session): Promise<unknown> }

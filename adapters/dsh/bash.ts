@@ -28,7 +28,8 @@ export const bashSpec: ToolSpec = {
   },
 }
 
-export const modeOf = ({ policy }: Conversation): SandboxMode => (policy.readOnly ? 'read-only' : 'workspace-write')
+export const modeOf = ({ policy }: Conversation): SandboxMode =>
+  policy.readOnly ? 'read-only' : 'workspace-write'
 
 export const writeFault = ({ directory, policy }: Conversation): Fault =>
   policy.readOnly
@@ -51,7 +52,10 @@ export async function runBash(
   const { directory, env } = conversation
   const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
   const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
-  const end = await run({ line: command, directory, cwd, env, timeoutMs, mode: modeOf(conversation), outputBytes }, signal)
+  const end = await run(
+    { line: command, directory, cwd, env, timeoutMs, mode: modeOf(conversation), outputBytes },
+    signal,
+  )
   const ok = end.exitCode === 0
   const lines = [
     end.truncated && '[earlier output left out]',

@@ -39,7 +39,8 @@ export function boundFromLog(
     added.push(message)
     if (!usage || !sameModel(message.source, route)) continue
     const { input, cached } = tokensOf(usage)
-    if (input + cached > 0) return input + cached + messagesBound(added) + (event.data.turn === turn ? 0 : prompt)
+    if (input + cached > 0)
+      return input + cached + messagesBound(added) + (event.data.turn === turn ? 0 : prompt)
   }
   return Infinity
 }

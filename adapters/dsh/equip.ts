@@ -34,7 +34,9 @@ function withoutEscalation(tool: ToolSpec): ToolSpec {
  */
 function shapePrompt(assembly: Assembly, conversation: Conversation, offered: Set<string>): Assembly {
   const { instructions, policy, directory } = conversation
-  const guides = assembly.sections.filter(({ name }) => name.startsWith('tool:') && offered.has(name.slice(5)))
+  const guides = assembly.sections.filter(
+    ({ name }) => name.startsWith('tool:') && offered.has(name.slice(5)),
+  )
   const access = policy.readOnly ? 'You cannot change files.' : 'You can write only there.'
   return {
     ...assembly,
@@ -86,9 +88,17 @@ export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk)
 
   tools.guard(({ name }) => {
     if (concluded || turn.signal.aborted)
-      return faultText({ code: 'turn_ended', what: 'Your turn has ended.', next: 'Wait for the next message.' })
+      return faultText({
+        code: 'turn_ended',
+        what: 'Your turn has ended.',
+        next: 'Wait for the next message.',
+      })
     if (offered.has(name)) return undefined
-    return faultText({ code: 'tool_not_allowed', what: `You cannot use ${name}.`, next: 'Use the tools that you were given.' })
+    return faultText({
+      code: 'tool_not_allowed',
+      what: `You cannot use ${name}.`,
+      next: 'Use the tools that you were given.',
+    })
   })
 
   scope.on(

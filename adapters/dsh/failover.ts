@@ -71,7 +71,8 @@ export function routeRequests(
       if (signal.aborted) return undefined
       const mayRetry = failures++ < Math.min(retries, retryPolicy?.maxRetries ?? retries)
       if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failures <= retries ? next() : undefined // Compacts.
-      const waitMs = failure.providerRetryAfterMs ?? (retryPolicy?.initialDelayMs ?? 500) * 2 ** (failures - 1)
+      const waitMs =
+        failure.providerRetryAfterMs ?? (retryPolicy?.initialDelayMs ?? 500) * 2 ** (failures - 1)
       if (mayRetry && isTransient(failure.code) && waitMs <= longestWaitMs) {
         await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Members should not return in step.
         return { kind: 'retry' }

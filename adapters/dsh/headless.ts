@@ -29,7 +29,9 @@ export function spotCommand(
     }
     const decision = await next()
     if (decision.kind === 'reject') return decision
-    const replaced = decision.messages.map((message) => (message.id === typed?.id ? messageFrom(dsh, prompt) : message))
+    const replaced = decision.messages.map((message) =>
+      message.id === typed?.id ? messageFrom(dsh, prompt) : message,
+    )
     return { ...decision, messages: replaced }
   })
 }
@@ -44,7 +46,9 @@ export function createHolds(dsh: Dsh) {
   dsh.ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
     if (!isHeadless(dsh) || !isHeld(agent.id) || agent.inbox.hasPending) return
     const keepAlive = setInterval(() => {}, 60_000) // A promise alone does not keep Node running.
-    await unlessAborted(new Promise<void>((resolve) => resting.set(agent.id, resolve)), signal).catch(() => {})
+    await unlessAborted(new Promise<void>((resolve) => resting.set(agent.id, resolve)), signal).catch(
+      () => {},
+    )
     clearInterval(keepAlive)
     resting.delete(agent.id)
   })

@@ -21,7 +21,10 @@ export interface HostOptions {
 }
 
 /** Refuses with `host_incompatible`. Catch that in `apply`: a plugin that throws stops the whole host. */
-export async function connectHost(ctx: Context, { allowUnconfined = () => false }: HostOptions = {}): Promise<Host> {
+export async function connectHost(
+  ctx: Context,
+  { allowUnconfined = () => false }: HostOptions = {},
+): Promise<Host> {
   const dsh = await probe(ctx)
   const run = createRunner(ctx, allowUnconfined)
   return { agents: createAgents(dsh, run), shell: createShell(ctx, run), owners: createOwners(dsh) }

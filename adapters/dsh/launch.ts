@@ -58,10 +58,17 @@ async function writeProfile(directory: string, { plugin, request }: HostRun): Pr
     ],
     'request.json': request ?? null,
   }
-  await Promise.all(Object.entries(files).map(([name, value]) => writeFile(join(directory, name), JSON.stringify(value))))
+  await Promise.all(
+    Object.entries(files).map(([name, value]) => writeFile(join(directory, name), JSON.stringify(value))),
+  )
 }
 
-async function runHost(dsh: string, args: string[], cwd: string | undefined, env: NodeJS.ProcessEnv): Promise<number> {
+async function runHost(
+  dsh: string,
+  args: string[],
+  cwd: string | undefined,
+  env: NodeJS.ProcessEnv,
+): Promise<number> {
   // A script runs on this Node, which is known to be new enough; the one on PATH may not be.
   const isScript = /\.[cm]?js$/.test(await realpath(dsh))
   const host = spawn(isScript ? process.execPath : dsh, isScript ? [dsh, ...args] : args, {

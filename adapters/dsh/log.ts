@@ -43,6 +43,8 @@ export function lastTurnEnd(session: Session): TurnEnd {
     return { type: 'failed', code, message, lasting: code !== 'UNKNOWN' && !isTransient(code) }
   }
   if (reason?.kind === 'aborted' || reason?.kind === 'interrupted') return { type: 'aborted' }
-  const prose = turn.map((event) => (event.type === 'assistant/message' ? textOf(event.data.message.content) : ''))
+  const prose = turn.map((event) =>
+    event.type === 'assistant/message' ? textOf(event.data.message.content) : '',
+  )
   return { type: 'ended', text: prose.findLast(Boolean) ?? '' }
 }

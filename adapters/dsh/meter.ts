@@ -43,7 +43,8 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
     const whole = promptBound([call.system, call.tools]) + messagesBound(call.messages)
     const fromLog =
       call.purpose === 'compaction'
-        ? boundFromLog(eventsOf(agent.session), { ...position, route }) + messagesBound(call.messages.slice(-1))
+        ? boundFromLog(eventsOf(agent.session), { ...position, route }) +
+          messagesBound(call.messages.slice(-1))
         : Infinity
     const maxOutput = call.maxTokens ?? fallbackOutput
     return reserve({ route, inputBound: Math.min(whole, fromLog), maxOutput, flexible: false })

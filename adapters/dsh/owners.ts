@@ -9,8 +9,13 @@ import { defaultRoute, inheritedRoute } from './routes.ts'
 import { toolOf } from './tool.ts'
 
 function callerOf(agent: Agent | undefined): Caller {
-  if (agent && !isSubagent(agent)) return { conversation: agent.id, directory: agent.session.header.cwd ?? process.cwd() }
-  throw refusal('not_an_owner', "Only the user's own conversation can do this.", 'Ask the agent that started you.')
+  if (agent && !isSubagent(agent))
+    return { conversation: agent.id, directory: agent.session.header.cwd ?? process.cwd() }
+  throw refusal(
+    'not_an_owner',
+    "Only the user's own conversation can do this.",
+    'Ask the agent that started you.',
+  )
 }
 
 export function createOwners(dsh: Dsh): Owners {
@@ -21,7 +26,8 @@ export function createOwners(dsh: Dsh): Owners {
 
   // A member's allow-list leaves these out already.
   ctx.on('agent/created', ({ agent }) => {
-    if (toolNames.length > 0 && isSubagent(agent) && !isMember(agent)) agent.ctx.get('tools').restrict({ deny: toolNames })
+    if (toolNames.length > 0 && isSubagent(agent) && !isMember(agent))
+      agent.ctx.get('tools').restrict({ deny: toolNames })
   })
 
   /** For a conversation that no user interface looks after, so nobody could answer a request for approval. */
@@ -95,7 +101,9 @@ export function createOwners(dsh: Dsh): Owners {
     },
 
     tool(spec, handle) {
-      ctx.get('tools').register(toolOf(spec, (args, { agent, signal }) => handle(args, callerOf(agent), signal)))
+      ctx
+        .get('tools')
+        .register(toolOf(spec, (args, { agent, signal }) => handle(args, callerOf(agent), signal)))
       toolNames.push(spec.name)
     },
 
@@ -125,7 +133,8 @@ export function createOwners(dsh: Dsh): Owners {
       ctx.on('llm/stream', async function* (call, send) {
         const agent = ctx.get('agents').get(call.sessionId ?? '')
         for await (const chunk of send()) {
-          if (chunk.type === 'usage' && agent && !isMember(agent)) listener(agent.id, routeOf(call), tokensOf(chunk.usage))
+          if (chunk.type === 'usage' && agent && !isMember(agent))
+            listener(agent.id, routeOf(call), tokensOf(chunk.usage))
           yield chunk
         }
       })

@@ -59,7 +59,9 @@ function lacking(label: string, holder: object | undefined, functions: readonly 
 
 export async function probe(ctx: Context): Promise<Dsh> {
   await servicesSettled(ctx)
-  const missing = serviceNames.flatMap((name) => lacking(`the service ${name}`, ctx.get(name), services[name]))
+  const missing = serviceNames.flatMap((name) =>
+    lacking(`the service ${name}`, ctx.get(name), services[name]),
+  )
   const helpers = {}
   for (const [name, functions] of Object.entries(packages)) {
     const exported = await importFromHost(ctx, name)

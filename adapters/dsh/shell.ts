@@ -52,7 +52,13 @@ export type Runner = (job: Job, signal: AbortSignal) => Promise<CommandEnd & { t
 
 export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runner {
   async function confine({ line, env, mode, directory }: Job): Promise<Confined> {
-    const argv = ['bash', '-c', entry, line, ...Object.entries(env).map(([name, value]) => `${name}=${value}`)]
+    const argv = [
+      'bash',
+      '-c',
+      entry,
+      line,
+      ...Object.entries(env).map(([name, value]) => `${name}=${value}`),
+    ]
     try {
       return await ctx.get('sandbox').confine(argv, { mode, workspaceRoot: directory })
     } catch (error) {
@@ -63,12 +69,20 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
 
   return async (job, signal) => {
     const cwd = job.cwd ?? job.directory
-    if (!existsSync(cwd)) throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
+    if (!existsSync(cwd))
+      throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
     const { argv, runnerFailureRules = [] } = await confine(job)
     await pace()
     if (signal.aborted) return { exitCode: null, timedOut: false, output: '', truncated: false }
     const child = ctx.get('subprocess').spawn({
-      argv: ['bash', '--norc', '-c', supervisor, `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`, ...argv],
+      argv: [
+        'bash',
+        '--norc',
+        '-c',
+        supervisor,
+        `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`,
+        ...argv,
+      ],
       cwd,
       env: baseEnv,
       stdio: { stdin: 'pipe', stdout: { maxBytes: job.outputBytes }, stderr: { maxBytes: 4096 } },
@@ -92,9 +106,19 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
     const complaint = child.collected.stderr.readFrom(0).text.trim()
     const fatal = runnerFailureRules.flatMap((rule) => rule.fatalSignatures)
     const { text, lossy } = child.collected.stdout.readFrom(0)
-    if (exitCode && !killedBy && !text && fatal.some((sign) => complaint.toLowerCase().includes(sign.toLowerCase())))
+    if (
+      exitCode &&
+      !killedBy &&
+      !text &&
+      fatal.some((sign) => complaint.toLowerCase().includes(sign.toLowerCase()))
+    )
       throw refusal('sandbox_failed', `The sandbox did not start: ${complaint}`, 'Run muster doctor.')
-    return { exitCode: killedBy ? null : exitCode, timedOut: killedBy === 'timeout', output: text, truncated: lossy }
+    return {
+      exitCode: killedBy ? null : exitCode,
+      timedOut: killedBy === 'timeout',
+      output: text,
+      truncated: lossy,
+    }
   }
 }
 
@@ -105,10 +129,17 @@ async function confinementProblem(run: Runner): Promise<string | undefined> {
     const directory = join(root, 'own')
     await mkdir(directory)
     const attempt = (line: string, mode: SandboxMode): Promise<CommandEnd> =>
-      run({ line, mode, directory, env: {}, timeoutMs: 60_000, outputBytes: 1024 }, new AbortController().signal)
-    const [inside] = await Promise.all([attempt(': > inside', 'workspace-write'), attempt(': > ../outside', 'read-only')])
+      run(
+        { line, mode, directory, env: {}, timeoutMs: 60_000, outputBytes: 1024 },
+        new AbortController().signal,
+      )
+    const [inside] = await Promise.all([
+      attempt(': > inside', 'workspace-write'),
+      attempt(': > ../outside', 'read-only'),
+    ])
     if (existsSync(join(root, 'outside'))) return 'a sandboxed command wrote outside its directory.'
-    if (!existsSync(join(directory, 'inside'))) return `a sandboxed command cannot write at all. ${inside.output}`.trim()
+    if (!existsSync(join(directory, 'inside')))
+      return `a sandboxed command cannot write at all. ${inside.output}`.trim()
     return undefined
   } catch (error) {
     return messageOf(error)

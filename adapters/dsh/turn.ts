@@ -49,7 +49,10 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
         throw refusal('directory_changed', `The conversation ${id} is bound to ${cwd}.`, 'Start a new one.')
       await scope.get('agentPresets')?.mount(scope, agentPreset)
       await pace()
-      dsh.appendDelegatedPolicyOverrides(agent.session, { sandboxMode: modeOf(conversation), approvalPolicy: 'never' })
+      dsh.appendDelegatedPolicyOverrides(agent.session, {
+        sandboxMode: modeOf(conversation),
+        approvalPolicy: 'never',
+      })
       equip(scope, agent, turn, desk)
       routeRequests(scope, agent, { ...policy, routes: [route, ...spare] }, { desk, meter: turn.meter })
       equipped.add(agent)
@@ -114,7 +117,10 @@ export async function takeTurn(turn: Turn, message: string, desk: Desk): Promise
   } finally {
     const unloading = loading.then(async (handle) => {
       await handle.agent.whenIdle()
-      await turn.dsh.ctx.get('sessions').flush(handle.agent.session).finally(() => handle.dispose())
+      await turn.dsh.ctx
+        .get('sessions')
+        .flush(handle.agent.session)
+        .finally(() => handle.dispose())
     })
     await unlessAborted(unloading, turn.signal).catch(() => atMost(windDownMs, unloading))
   }

@@ -1,0 +1,24 @@
+import { join } from 'node:path'
+import { hostEnvironment, pinnedHost } from '../../adapters/dsh/pinned.ts'
+import { scratch } from './scratch.ts'
+
+/** The pinned `dsh` program. */
+export const dsh = await pinnedHost()
+
+/**
+ * An environment with a fresh DSH_HOME, in which the host reaches only `model` and sends no telemetry.
+ * None of the developer's own DSH, DeepSeek or Muster variables gets through.
+ */
+export function hostEnv(model: { env: Record<string, string> }, home = join(scratch(), 'dsh')) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH|DEEPSEEK|MUSTER)_/.test(name))
+  if (!model.env.DEEPSEEK_BASE_URL?.startsWith('http://127.0.0.1:'))
+    throw new Error('A test may reach only a model on loopback.')
+  return {
+    ...hostEnvironment(Object.fromEntries(inherited)),
+    DEEPSEEK_API_KEY: 'placeholder',
+    ...model.env,
+    DSH_TELEMETRY_DISABLED: '1',
+    DSH_HOME: home,
+    MUSTER_DSH: dsh,
+  }
+}
