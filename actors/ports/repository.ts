@@ -65,6 +65,16 @@ export interface Workspace {
   save(files?: readonly string[]): Promise<Saved | undefined>
 }
 
+/** A mission's refs on a Git remote: `refs/muster/<mission>/<name>`. Failures are `remote_failed`. */
+export interface Remote {
+  /** Replaces what the name held. */
+  push(name: string, commit: string): Promise<void>
+  /** Brings the commit into the store. Undefined when the remote has no such name. */
+  fetch(name: string): Promise<Revision | undefined>
+  /** Deletes one name, or all of the mission's. Safe to repeat. */
+  remove(name?: string): Promise<void>
+}
+
 /** The private side of one mission in one repository. */
 export interface Depot {
   /** Refuses, with the cause, a repository that cannot be worked on. */
@@ -84,6 +94,8 @@ export interface Depot {
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
   /** All unsubmitted work that was ever saved, oldest first. */
   saved(): Promise<Saved[]>
+  /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
+  remote(remote: string, signal?: AbortSignal): Remote
 
   /** What `apply` would do to the working tree as it is now. Writes nothing there. */
   preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>
@@ -95,9 +107,13 @@ export interface Depot {
   branch(name: string, base: Snapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
 }
 
+/** A depot with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
+export type WorkerDepot = Omit<Depot, 'snapshot' | 'preview' | 'apply' | 'undo' | 'branch'>
+
 export interface Repositories {
   /** The top of the working tree that holds `directory`. Refuses with `not_a_repository`. */
   rootOf(directory: string): Promise<string>
   /** Touches nothing until a method is called. */
   depot(root: string, mission: string): Depot
+  workerDepot(mission: string): WorkerDepot
 }

@@ -1,16 +1,8 @@
 import type { Snapshot } from '../../actors/ports/repository.ts'
 import { refusal, type Fault } from '../../catalog/refusal.ts'
-import { git, run, withEnv } from './git.ts'
+import { git, QUIET_FETCH, run, withEnv } from './git.ts'
 import { openProject } from './project.ts'
 import type { Store } from './store.ts'
-
-export const QUIET_FETCH = [
-  'fetch',
-  '--quiet',
-  '--no-tags',
-  '--no-write-fetch-head',
-  '--no-recurse-submodules',
-]
 
 /** The branch holds the very commits that were verified, so uncommitted edits come first, as one more. */
 export async function branch(

@@ -14,6 +14,8 @@ interface Options {
   accept?: readonly number[]
   /** Git is stopped once it has printed more than this. */
   maxBytes?: number
+  /** For a command that talks to a remote. It waits for no slot, so a stalled remote holds up nothing else. */
+  network?: { configFile?: string; signal?: AbortSignal }
 }
 
 interface Output {
@@ -25,6 +27,14 @@ interface Output {
 export class GitError extends Error {
   override readonly name = 'GitError'
 }
+
+export const QUIET_FETCH = [
+  'fetch',
+  '--quiet',
+  '--no-tags',
+  '--no-write-fetch-head',
+  '--no-recurse-submodules',
+]
 
 const slots = pLimit(Math.max(8, 2 * availableParallelism()))
 
@@ -63,17 +73,18 @@ function environment(place: Place): Record<string, string | undefined> {
 
 /** Every Git command goes through here. */
 export function run(place: Place, args: readonly string[], options: Options = {}): Promise<Output> {
-  return slots(async () => {
+  const spawn = async (): Promise<Output> => {
     const env = environment(place)
-    const { maxBytes = Infinity, accept = [] } = options
+    const { maxBytes = Infinity, accept = [], network } = options
+    const config = { ...(network?.configFile && { 'include.path': network.configFile }), ...settings }
     const stop = new AbortController()
     let output: Output | undefined
     let printed = 0
     await simpleGit({
       baseDir: place.cwd,
-      abort: stop.signal,
-      config: Object.entries(settings).map(([key, value]) => `${key}=${value}`),
-      allowConfig: Object.keys(settings),
+      abort: network?.signal ?? stop.signal,
+      config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
+      allowConfig: Object.keys(config),
       allowEnvironment: Object.keys(env),
       completion: { onClose: true, onExit: false },
       input: () => Buffer.from(options.input ?? ''),
@@ -97,7 +108,8 @@ export function run(place: Place, args: readonly string[], options: Options = {}
     if (output && (output.exitCode === 0 || accept.includes(output.exitCode) || stop.signal.aborted))
       return output
     throw new GitError(`git ${args[0]} failed: ${output?.stderr.slice(-2000) || 'it was killed'}`)
-  })
+  }
+  return options.network ? spawn() : slots(spawn)
 }
 
 /** A command's text, without the last line break. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { rmdir } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
-import type { Depot, Repositories } from '../../actors/ports/repository.ts'
+import type { Depot, Repositories, WorkerDepot } from '../../actors/ports/repository.ts'
 import { messageOf, Refusal, refusal, type Fault } from '../../catalog/refusal.ts'
 import { apply, preview, undo } from './apply.ts'
 import { branch } from './branch.ts'
@@ -12,6 +12,7 @@ import { finishJournal } from './journal.ts'
 import { exclusively, sweep } from './locks.ts'
 import { Mission } from './mission.ts'
 import { rootOf } from './project.ts'
+import { openRemote } from './remote.ts'
 import { takeSnapshot } from './snapshot.ts'
 import { Store } from './store.ts'
 import { asChange, diff, files, merge, overlay, read } from './trees.ts'
@@ -57,19 +58,9 @@ async function release(
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
 
-function openDepot(mission: Mission, root: string): Depot {
+function openStore(mission: Mission, root: string | null): WorkerDepot {
   const { store } = mission
-  const inCheckout = <T>(job: () => Promise<T>): Promise<T> =>
-    exclusively(join(store.directory, 'lock'), job).catch(explain)
   return {
-    snapshot: () =>
-      inCheckout(async () => {
-        await requireGit()
-        await finishJournal(store, root)
-        const { snapshot, supplies } = await takeSnapshot(store, root)
-        await Promise.all([mission.supply(supplies), store.pin(`${mission.refs}/snapshots`, snapshot.commit)])
-        return snapshot
-      }),
     workspace(name) {
       const workspace = new GitWorkspace(mission, slug(name))
       return {
@@ -102,6 +93,24 @@ function openDepot(mission: Mission, root: string): Depot {
         return { commit: commit.trim(), tree, label: shown(label) }
       })
     },
+    remote: (remote, signal) => openRemote(mission, root, remote, signal),
+  }
+}
+
+function openDepot(mission: Mission, root: string): Depot {
+  const { store } = mission
+  const inCheckout = <T>(job: () => Promise<T>): Promise<T> =>
+    exclusively(join(store.directory, 'lock'), job).catch(explain)
+  return {
+    ...openStore(mission, root),
+    snapshot: () =>
+      inCheckout(async () => {
+        await requireGit()
+        await finishJournal(store, root)
+        const { snapshot, supplies } = await takeSnapshot(store, root)
+        await Promise.all([mission.supply(supplies), store.pin(`${mission.refs}/snapshots`, snapshot.commit)])
+        return snapshot
+      }),
     preview: (base, result) => inCheckout(() => preview(store, root, base, result)),
     apply: (base, result) => inCheckout(() => apply(mission, root, base, result)),
     undo: () => inCheckout(() => undo(mission, root)),
@@ -111,8 +120,12 @@ function openDepot(mission: Mission, root: string): Depot {
 
 /** `home` is $MUSTER_HOME. */
 export function gitRepositories(home: string): Repositories {
+  const missionIn = (root: string, mission: string): Mission =>
+    new Mission(new Store(real(resolve(home)), root), mission)
   return {
     rootOf,
-    depot: (root, mission) => openDepot(new Mission(new Store(real(resolve(home)), root), mission), root),
+    depot: (root, mission) => openDepot(missionIn(root, mission), root),
+    // All of a worker's missions share one store, so a project's history is fetched once.
+    workerDepot: (mission) => openStore(missionIn('worker', mission), null),
   }
 }

@@ -1,0 +1,159 @@
+import { execFile } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { promisify } from 'node:util'
+import pLimit from 'p-limit'
+import { gitRepositories } from '../adapters/git/index.ts'
+
+const FILES = 8000
+const DEPENDENCY_FILES = 15_000
+const TASKS = 20
+const MEMBERS = 3
+/** The baseline does the same for every task, and all 20 would take minutes. */
+const BASELINE_ROUNDS = 2
+const TARGET = 4
+
+const exec = promisify(execFile)
+const SETTINGS = [
+  'user.name=Bench',
+  'user.email=bench@localhost',
+  'commit.gpgsign=false',
+  'gc.auto=0',
+  'core.fsync=committed',
+  'core.fsyncMethod=batch',
+]
+const git = async (cwd: string, ...args: string[]): Promise<string> =>
+  (await exec('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], { cwd })).stdout.trim()
+const range = (length: number): number[] => Array.from({ length }, (_, at) => at)
+
+const sourcePath = (file: number): string => `packages/p${file % 40}/src/d${file % 800}/f${file}.ts`
+
+function generate(root: string, count: number, pathOf: (file: number) => string): void {
+  for (const file of range(count)) {
+    const path = join(root, pathOf(file))
+    const name = createHash('sha1').update(pathOf(file)).digest('hex')
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(
+      path,
+      range(10 + (file % 120))
+        .map((line) => `export const v${name}${line} = ${line}\n`)
+        .join(''),
+    )
+  }
+}
+
+/** Each task changes five files of its own and adds one. */
+function edit(directory: string, task: number): void {
+  for (const file of range(5))
+    appendFileSync(join(directory, sourcePath(task * 5 + file)), `// Task ${task}\n`)
+  writeFileSync(join(directory, `task-${task}.ts`), `// Task ${task}\n`)
+}
+
+async function seconds(job: () => Promise<unknown>): Promise<number> {
+  await exec('sync')
+  const start = performance.now()
+  await job()
+  return (performance.now() - start) / 1000
+}
+
+async function withMuster(root: string, home: string): Promise<void> {
+  const depot = gitRepositories(home).depot(root, 'bench')
+  const start = (await depot.snapshot()).commit
+  const oneMerge = pLimit(1)
+  const queue = range(TASKS).values()
+  let head = start
+  await Promise.all(
+    range(MEMBERS).map(async (member) => {
+      const own = depot.workspace(`member-${member}`)
+      for (const task of queue) {
+        const base = head
+        await own.checkout(base, { label: `task-${task}` })
+        edit(own.path, task)
+        const { commit: work } = await own.capture({ parent: base, message: 'Work', files: [] })
+        await depot.workspace(`check-${member}`).checkout(work)
+        await oneMerge(async () => (head = (await depot.merge({ head, base, work, message: 'Task' })).commit))
+      }
+    }),
+  )
+  const { kept } = await depot.release({ measure: false })
+  if (kept.length > 0 || (await depot.changes(start, head)).length !== TASKS * 6)
+    throw new Error('Work was lost.')
+}
+
+/** One task for each member, with a new worktree for the task and another for its check. */
+async function withWorktrees(root: string, parent: string, hasDependencies: boolean): Promise<void> {
+  // Git's list of worktrees is not safe to change from two processes at once.
+  const oneAtATime = pLimit(1)
+  const inWorktree = async <T>(
+    name: string,
+    commit: string,
+    job: (directory: string) => Promise<T>,
+  ): Promise<T> => {
+    const directory = join(parent, name)
+    await oneAtATime(() => git(root, 'worktree', 'add', '-q', '--detach', '--no-checkout', directory, commit))
+    await git(directory, 'reset', '-q', '--hard')
+    if (hasDependencies) await exec('cp', ['-a', join(root, 'node_modules'), directory])
+    const result = await job(directory)
+    await exec('rm', ['-rf', directory])
+    return result
+  }
+  let head = await git(root, 'rev-parse', 'HEAD')
+  await Promise.all(
+    range(MEMBERS).map(async (task) => {
+      const work = await inWorktree(`task-${task}`, head, async (directory) => {
+        edit(directory, task)
+        await git(directory, 'add', '-A')
+        await git(directory, 'commit', '-qm', 'Work')
+        return git(directory, 'rev-parse', 'HEAD')
+      })
+      await inWorktree(`check-${task}`, work, () => Promise.resolve())
+      await oneAtATime(async () => {
+        const tree = await git(root, 'merge-tree', '--write-tree', head, work)
+        head = await git(root, 'commit-tree', '-p', head, '-m', 'Task', tree)
+      })
+    }),
+  )
+  await git(root, 'worktree', 'prune')
+}
+
+async function row(name: string, root: string, hasDependencies: boolean) {
+  const parent = mkdtempSync(join(dirname(root), 'run-'))
+  const rounds = []
+  for (const _ of range(BASELINE_ROUNDS)) {
+    rounds.push(((await seconds(() => withWorktrees(root, parent, hasDependencies))) * TASKS) / MEMBERS)
+  }
+  const muster = await seconds(() => withMuster(root, join(parent, 'home')))
+  const [fastest, slowest] = [Math.min(...rounds), Math.max(...rounds)]
+  const ratio = fastest / muster
+  const detail =
+    `Muster ${muster.toFixed(1)} s for ${TASKS} tasks. Worktrees ${fastest.toFixed(1)} to ${slowest.toFixed(1)} s, ` +
+    `scaled from ${BASELINE_ROUNDS} rounds of ${MEMBERS} tasks; the faster counts. Both run ${MEMBERS} tasks at once.`
+  return {
+    name,
+    value: Math.floor(ratio * 100) / 100,
+    target: TARGET,
+    met: ratio >= TARGET,
+    unit: 'times faster',
+    detail,
+  }
+}
+
+/** Checkout, capture, the check's checkout, merge and clean-up, against a worktree for each task and check. */
+export async function gitRows(): Promise<Awaited<ReturnType<typeof row>>[]> {
+  // Not the temp directory, which may be in memory.
+  mkdirSync(join(homedir(), '.cache'), { recursive: true })
+  const parent = mkdtempSync(join(homedir(), '.cache', 'muster-bench-'))
+  const root = join(parent, 'project')
+  try {
+    generate(root, FILES, sourcePath)
+    writeFileSync(join(root, '.gitignore'), 'node_modules\n')
+    for (const step of ['init -q', 'add -A', 'commit -qm Start', 'gc -q']) await git(root, ...step.split(' '))
+    const plain = await row(`Git work for ${TASKS} tasks on ${FILES} files`, root, false)
+    generate(root, DEPENDENCY_FILES, (file) => `node_modules/m${file % 500}/lib/d${file % 1500}/f${file}.js`)
+    return [plain, await row(`The same with ${DEPENDENCY_FILES} files in node_modules`, root, true)]
+  } finally {
+    await exec('rm', ['-rf', parent])
+  }
+}

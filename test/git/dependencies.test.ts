@@ -1,0 +1,175 @@
+import { existsSync, globSync, statSync, symlinkSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { makeRepository, writeFiles } from '../support/repository.ts'
+import { contents, shell, start, text } from './support.ts'
+
+const json = JSON.stringify
+const pnpm = `node "${resolve('node_modules/pnpm/bin/pnpm.cjs')}"`
+
+describe('dependencies', () => {
+  test.each([
+    ['npm', '*', 'npm install --offline --no-audit --no-fund'],
+    ['pnpm', 'workspace:*', `${pnpm} install --offline --store-dir ../store --config.update-notifier=false`],
+  ])('in a workspace of %s, a check loads the submitted package', async (_, range, install) => {
+    const root = makeRepository({
+      '.gitignore': 'node_modules\n',
+      'package.json': json({ private: true, workspaces: ['packages/*'], dependencies: { lib: range } }),
+      'pnpm-workspace.yaml': 'packages: [packages/*]\n',
+      'packages/lib/package.json': json({ name: 'lib', version: '1.0.0', bin: { lib: 'cli.js' } }),
+      'packages/lib/index.js': 'module.exports = "original"',
+      'packages/lib/cli.js': '#!/usr/bin/env node\nconsole.log(require("lib"))',
+      'packages/app/package.json': json({ name: 'app', version: '1.0.0', dependencies: { lib: range } }),
+    })
+    shell({ path: root, env: {} }, install)
+    const { depot, work } = await start(root)
+    const check = depot.workspace('check')
+    expect(
+      await check.checkout(await work({ 'packages/lib/index.js': 'module.exports = "submitted"' })),
+    ).toEqual({ outdated: [] })
+    expect(shell(check, `node_modules/.bin/lib; cd packages/app; node -p 'require("lib")'`)).toBe(
+      'submitted\nsubmitted',
+    )
+    expect(json(contents(check.path))).not.toContain(`${root}/`)
+  })
+
+  test('with an editable Python install, a check runs the submitted code', async () => {
+    const root = makeRepository({
+      '.gitignore': '.venv\n',
+      'pyproject.toml': '',
+      'src/calc/__init__.py': 'answer = 42\n',
+    })
+    const bare = await start(root)
+    const result = await bare.work({ 'src/calc/__init__.py': 'answer = 0\n' })
+    const probe = `-c 'import calc; print(calc.answer)'`
+    await bare.depot.workspace('check').checkout(result)
+    expect(shell(bare.depot.workspace('check'), `python3 ${probe}`)).toBe('0')
+
+    shell({ path: root, env: {} }, 'python3 -m venv --without-pip .venv')
+    // What `pip install -e .` writes.
+    writeFiles(globSync(`${root}/.venv/lib/*/site-packages`)[0]!, {
+      '__editable__.calc-1.pth': `${root}/src\n`,
+    })
+    writeFiles(root, { '.venv/bin/calc': `#!${root}/.venv/bin/python\nimport calc\nprint(calc.answer)\n` })
+    expect(shell({ path: root, env: {} }, 'chmod +x .venv/bin/calc; .venv/bin/calc')).toBe('42')
+    const { depot, work } = await start(root, join(bare.home, 'a home with spaces'))
+    const check = depot.workspace('check')
+    await check.checkout(await work({ 'src/calc/__init__.py': 'answer = 0\n' }))
+    expect(shell(check, `python ${probe}; calc`)).toBe('0\n0')
+  })
+
+  test('copies are isolated, repaired before reuse and never captured, like included files', async () => {
+    const root = makeRepository({
+      '.gitignore': '/vendor/\n.env\nprivate\n',
+      '.worktreeinclude': '\uFEFF.env\r\n# Local\r\n',
+      'own/x': 'x',
+    })
+    const packages = Object.fromEntries(
+      ['a', 'b', 'c', 'd', 'e'].map((name) => [`node_modules/${name}/index.js`, name]),
+    )
+    writeFiles(root, {
+      ...packages,
+      'vendor/v.php': 'v',
+      '.env': 'KEY=dummy',
+      private: 'no',
+      '../outside/x': 'far',
+    })
+    symlinkSync(join(root, 'own'), join(root, 'node_modules/absolute'))
+    symlinkSync('../../outside', join(root, 'node_modules/far'))
+    const before = contents(root)
+    const { depot, base } = await start(root)
+    expect(base.dirty).toBe(false)
+    const member = depot.workspace('member')
+    await member.checkout(base.commit)
+    expect(shell(member, 'cat .env vendor/v.php node_modules/far/x; ls private || true')).toBe(
+      'KEY=dummyvfar',
+    )
+    const clean = contents(member.path)
+    const untouched = statSync(join(member.path, 'node_modules/e/index.js')).ctimeMs
+
+    shell(
+      member,
+      'cd node_modules; cp -p a/index.js t; printf A > a/index.js; touch -r t a/index.js; rm -r b; mv c x; mv d c; mv x d',
+    )
+    shell(member, 'echo y > node_modules/absolute/x; rm -r vendor; echo KEY=other > .env; rm .gitignore')
+    const capture = await member.capture({ parent: base.commit, message: 'Work', files: ['.env'] })
+    expect(capture.missing).toEqual(['.env'])
+    expect(await depot.files(capture.commit)).toEqual(['.worktreeinclude', 'own/x'])
+    await member.checkout(base.commit)
+    expect(contents(member.path)).toEqual(clean)
+    expect(statSync(join(member.path, 'node_modules/e/index.js')).ctimeMs).toBe(untouched)
+    expect(contents(root)).toEqual(before)
+  })
+
+  test('a changed dependency is noticed, and a changed script is not', async () => {
+    const root = makeRepository({
+      '.gitignore': 'node_modules\n',
+      'package.json': '{}',
+      'package-lock.json': '{}',
+    })
+    writeFiles(root, { 'node_modules/a/index.js': 'a' })
+    const { depot, work } = await start(root)
+    const check = depot.workspace('check')
+    expect(await check.checkout(await work({ 'package.json': json({ scripts: { test: 'x' } }) }))).toEqual({
+      outdated: [],
+    })
+    const added = await work({
+      'package.json': json({ dependencies: { b: '1' } }),
+      'package-lock.json': '{ }',
+    })
+    expect(await check.checkout(added)).toEqual({ outdated: ['package-lock.json', 'package.json'] })
+    expect(await check.checkout(added, { setup: async () => {} })).toEqual({ outdated: [] })
+  })
+
+  test("setup's products are never stale, and never part of a result unless edited", async () => {
+    const { depot, base, work } = await start(
+      makeRepository({ '.gitignore': 'node_modules\nbuild\n', schema: '1' }),
+    )
+    const next = await work({ schema: '2' })
+    const check = depot.workspace('check')
+    let runs = 0
+    const setup = async () => {
+      runs++
+      shell(
+        check,
+        'mkdir -p build node_modules; for to in build/x node_modules/x loose; do cp schema $to; done',
+      )
+    }
+    const products = async (commit: string) => {
+      await check.checkout(commit, { setup })
+      return [shell(check, 'cat build/x node_modules/x loose'), runs]
+    }
+    expect(await products(base.commit)).toEqual(['111', 1])
+    expect(await products(base.commit)).toEqual(['111', 1])
+    expect((await check.capture({ parent: base.commit, message: '', files: [] })).tree).toBe(base.tree)
+    expect(await products(next)).toEqual(['222', 2])
+    writeFiles(check.path, { 'node_modules/x': 'edited' })
+    expect(await products(next)).toEqual(['222', 3])
+    writeFiles(check.path, { loose: 'mine' })
+    const { commit } = await check.capture({ parent: next, message: '', files: [] })
+    await expect(
+      check.checkout(next, { setup: () => Promise.reject(new Error('No network')) }),
+    ).rejects.toThrow('No network')
+    expect(await products(next)).toEqual(['222', 4])
+    await check.checkout(commit)
+    expect([text(check.path, 'loose'), existsSync(join(check.path, 'build'))]).toEqual(['mine', false])
+  })
+
+  test('a plain install is repeated only for other manifests, or when a script may read the sources', async () => {
+    const root = makeRepository({ '.gitignore': 'node_modules\n', 'package.json': '{}' })
+    writeFiles(root, { 'node_modules/theirs': 'x' })
+    const { depot, base, work } = await start(root)
+    const check = depot.workspace('check')
+    let runs = 0
+    const setup = async () => writeFiles(check.path, { [`node_modules/run${++runs}`]: '' })
+    const installed = async (commit: string) => {
+      await check.checkout(commit, { setup, command: 'npm ci' })
+      return shell(check, 'echo $(ls node_modules)')
+    }
+    expect(await installed(base.commit)).toBe('run1 theirs')
+    expect(await installed(await work({ 'a.js': 'a' }))).toBe('run1 theirs')
+    const scripted = await work({ 'package.json': json({ scripts: { postinstall: 'generate' } }) })
+    expect(await installed(scripted)).toBe('run2 theirs')
+    expect(await installed(await work({ 'a.js': 'a' }, scripted))).toBe('run2 run3 theirs')
+  })
+})
