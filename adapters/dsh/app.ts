@@ -40,8 +40,9 @@ function start(ctx: Context, requestFile: string): App {
     onInterrupt: (listener) => void interrupted.then(listener),
     exit(code) {
       process.channel?.unref()
-      setTimeout(() => process.exit(code), exitWithinMs).unref()
-      process.exitCode = code
+      setTimeout(() => process.stdout.write('', () => process.exit(code)), exitWithinMs).unref()
+      // Soon after its start the host is still setting up file watchers, and would end with code 13.
+      process.once('beforeExit', () => process.exit(code))
       shutDown?.(code)
     },
   }
