@@ -71,7 +71,7 @@ export const missionMachine = setup({
     startJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'dispatch')
       const { job } = event
-      enqueue.assign({ live: [...context.live, job] })
+      enqueue.assign({ live: [...context.live, job].sort((a, b) => a.id - b.id) })
       if (job.kind === 'verify' || job.task === null) enqueue.emit({ type: 'run', job })
       else enqueue.emit(toTask(job.task, { type: job.kind, job }))
     }),

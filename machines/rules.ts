@@ -13,8 +13,8 @@ export const bounds = {
   proposals: 8,
 } as const
 
-export const mayWrite = ({ author, reviewer }: TaskContext, member: number | null): boolean =>
-  member !== null && (author === null ? member !== reviewer : member === author)
+export const mayWrite = ({ author, reviewer, reviewed }: TaskContext, member: number | null): boolean =>
+  member !== null && (author === null ? !reviewed || member !== reviewer : member === author)
 
 export const mayReview = ({ authors, reviewer }: TaskContext, member: number | null): boolean =>
   member !== null && !authors.includes(member) && (reviewer === null || member === reviewer)

@@ -35,7 +35,7 @@ export function advancer(set: Record<Kind, AnyStateMachine>): Advance {
     initial: initialTransition(machine)[0] as Snapshot,
     // `transition` builds an actor around its logic on every call. With this one there is nothing to build.
     logic: {
-      transition: machine.transition,
+      transition: machine.transition.bind(machine),
       getInitialSnapshot: () => ({ status: 'active' }),
       getPersistedSnapshot: (snapshot) => snapshot,
     } as AnyActorLogic,

@@ -73,7 +73,8 @@ export const taskSetup = setup({
       const unlessAuthor = (member: number | null) => (member === author ? null : member)
       enqueue.assign({
         author,
-        authors: author === null || authors.includes(author) ? authors : [...authors, author].sort(),
+        authors:
+          author === null || authors.includes(author) ? authors : [...authors, author].sort((a, b) => a - b),
         reviewer: unlessAuthor(reviewer),
         pins: { ...pins, reviewer: unlessAuthor(pins.reviewer) },
       })

@@ -1,0 +1,104 @@
+import { invariants } from '../machines/invariants.ts'
+import { advancer, machines } from '../machines/step.ts'
+import type { MachineSet } from './coverage.ts'
+import { explore } from './explore.ts'
+import { memoised } from './memo.ts'
+import type { Feature, Scenario } from './moves.ts'
+import { describeBounds } from './scenarios.ts'
+import { everyFeature, simulate } from './simulate.ts'
+import type { Violation } from './trace.ts'
+
+export interface ScenarioResult {
+  name: string
+  bounds: string
+  method: 'exhaustive' | 'simulation'
+  /** Distinct states of a search, or steps of a simulation. */
+  states: number
+  transitions: number
+  seeds?: { first: number; last: number }
+}
+
+export interface Proof {
+  states: number
+  transitions: number
+  violations: Violation[]
+  invariants: { name: string; statement: string }[]
+  scenarios: ScenarioResult[]
+  notCovered: string[]
+}
+
+export interface Watcher {
+  onProgress?: (scenario: string, states: number) => void
+  onResult?: (result: ScenarioResult) => void
+}
+
+const notCovered = [
+  "Missions past a scenario's bounds, and features that share no scenario.",
+  'Everything outside the machines: Git, SQLite, the host, the checks and the models.',
+  'Whether the scheduler starts each job that the machines would allow, and whether each job reports.',
+]
+
+const proofOf = (scenarios: ScenarioResult[], violations: Violation[]): Proof => ({
+  states: scenarios.reduce((sum, { states }) => sum + states, 0),
+  transitions: scenarios.reduce((sum, { transitions }) => sum + transitions, 0),
+  violations,
+  invariants: Object.entries(invariants).map(([name, { statement }]) => ({ name, statement })),
+  scenarios,
+  notCovered,
+})
+
+const resultOf = (scenario: Scenario, { states, transitions }: { states: number; transitions: number }) =>
+  ({
+    name: scenario.name,
+    bounds: describeBounds(scenario),
+    method: 'exhaustive',
+    states,
+    transitions,
+  }) as const
+
+/** Searches each scenario in turn, and stops at the first violation. */
+export function prove(scenarios: Scenario[], watcher: Watcher = {}, set: MachineSet = machines): Proof {
+  const advance = memoised(advancer(set))
+  const results: ScenarioResult[] = []
+  for (const scenario of scenarios) {
+    const onProgress = (states: number) => watcher.onProgress?.(scenario.name, states)
+    const found = explore(scenario, { advance, onProgress })
+    const result = resultOf(scenario, found)
+    results.push(result)
+    if (found.violation) return proofOf(results, [found.violation])
+    watcher.onResult?.(result)
+  }
+  return proofOf(results, [])
+}
+
+const searchLimits = { tasks: 8, team: 4, states: 2_000_000 }
+const searchedFeatures: Feature[] = ['red', 'reject', 'restart', 'pause', 'exhaust', 'stop']
+
+/** Checks one task graph: every state if they are few enough, else seeded runs with every feature. */
+export function provePlan(
+  plan: Omit<Scenario, 'features' | 'extra'>,
+  seed = 1,
+  watcher: Watcher = {},
+  simulatedSteps = 20_000,
+): Proof {
+  const onProgress = (states: number) => watcher.onProgress?.(plan.name, states)
+  const done = (result: ScenarioResult, violation: Violation | undefined) => {
+    if (!violation) watcher.onResult?.(result)
+    return proofOf([result], violation ? [violation] : [])
+  }
+  if (plan.tasks.length <= searchLimits.tasks && plan.team <= searchLimits.team) {
+    const scenario = { ...plan, extra: 0, features: searchedFeatures }
+    const found = explore(scenario, { maxStates: searchLimits.states, onProgress })
+    if (found.exhaustive || found.violation) return done(resultOf(scenario, found), found.violation)
+  }
+  const scenario = { ...plan, extra: 3, features: everyFeature }
+  let [steps, last] = [0, seed - 1]
+  let violation: Violation | undefined
+  while (steps < simulatedSteps && !violation) {
+    const run = simulate(scenario, ++last)
+    violation = run.violation
+    onProgress((steps += run.trace.length))
+  }
+  const counted = resultOf(scenario, { states: steps, transitions: steps })
+  return done({ ...counted, method: 'simulation', seeds: { first: seed, last } }, violation)
+}

@@ -1,0 +1,93 @@
+// Every feature at once on three tasks is far too many states, so the proof is split into scenarios.
+import type { NewTask } from '../machines/messages.ts'
+import { bounds } from '../machines/rules.ts'
+import { features, newTask, type Feature, type Scenario } from './moves.ts'
+
+/** Every way for up to three tasks to depend on each other, as each task's prerequisites. */
+export const shapes = {
+  'one task': [[]],
+  'two apart': [[], []],
+  'two in a row': [[], [0]],
+  'three apart': [[], [], []],
+  'a pair and one apart': [[], [], [0]],
+  'three in a row': [[], [0], [1]],
+  'a fork': [[], [0], [0]],
+  // A task may need one that is listed after it.
+  'a join': [[1, 2], [], []],
+  'a triangle': [[], [0], [0, 1]],
+} satisfies Record<string, number[][]>
+export type Shape = keyof typeof shapes
+
+type Variation = Partial<Pick<Scenario, 'team' | 'extra'> & NewTask>
+
+/** Two members, one criterion for each task and no rework, unless the variation says otherwise. */
+export function scenario(
+  shape: Shape,
+  topic: string,
+  allowed: readonly Feature[],
+  { team = 2, extra = 0, ...task }: Variation = {},
+): Scenario {
+  const tasks = shapes[shape].map((needs, index) => newTask({ needs, covers: [index], ...task }))
+  return { name: `${shape}: ${topic}`, team, criteria: tasks.length, tasks, extra, features: allowed }
+}
+
+const interruptions = ['restart', 'pause', 'exhaust', 'stop'] as const
+const changesOfPlan = ['replace', 'cancel', 'add', 'retry'] as const
+const alone = { team: 1, reviewed: false }
+
+/** Small, and together they reach every transition. Paths and mutants are tried on these. */
+export const smallScenarios: Scenario[] = [
+  scenario('one task', 'interruptions', [...interruptions, 'retry']),
+  scenario('one task', 'rework', ['red', 'reject', 'retry', 'allow', 'amend']),
+  scenario('one task', 'conflicts', ['conflict', 'retry']),
+  scenario('one task', 'faults', ['fault', 'silence', 'raise', 'unchecked', 'retry']),
+  scenario('one task', 'challenges', ['challenge', 'reject', 'raise', 'retry'], { allowance: 1 }),
+  scenario('one task', 'handoffs', ['handoff'], { team: 3 }),
+  scenario('one task', 'reassignments', ['assign', 'hire', 'retry']),
+  scenario('one task', 'a lone member', ['assign', 'challenge', 'raise', 'retry'], alone),
+  scenario('one task', 'repairs', ['refute', 'restart', 'retry'], { ...alone, extra: bounds.repairs + 1 }),
+  scenario('one task', 'proposals', ['propose'], { ...alone, extra: bounds.proposals + 1 }),
+  scenario('one task', 'changes of plan', changesOfPlan, { ...alone, extra: 2 }),
+  scenario('two apart', 'success', []),
+  scenario('a join', 'cancellations', ['cancel', 'retry'], alone),
+]
+
+const everyShape = (Object.keys(shapes) as Shape[]).flatMap((shape) => [
+  scenario(shape, 'rework and interruptions', ['red', 'reject', ...interruptions], { allowance: 1 }),
+  scenario(shape, 'merge conflicts', ['conflict', 'red', 'retry']),
+  scenario(shape, 'faults and timeouts', ['fault', 'silence', 'retry']),
+  scenario(shape, 'challenges and replacements', ['challenge', 'replace', 'cancel', 'retry'], { extra: 1 }),
+  scenario(shape, 'three members', ['handoff', 'reject'], { team: 3 }),
+])
+
+const setbacks = ['red', 'reject', 'conflict', 'fault'] as const
+
+export const scenarios: Scenario[] = [
+  ...smallScenarios,
+  ...everyShape,
+  scenario('one task', 'two reworks', [...setbacks, 'silence', 'raise', ...interruptions, 'retry'], {
+    allowance: 2,
+  }),
+  scenario('one task', 'rulings', [...setbacks, 'challenge', 'pause', 'retry', 'allow', 'amend']),
+  scenario('one task', 'a team that changes', ['reject', 'fault', 'handoff', 'retry', 'assign', 'hire'], {
+    allowance: 1,
+  }),
+  scenario('one task', 'chains of replacements', changesOfPlan, { ...alone, extra: 3 }),
+  scenario('three apart', 'two reworks', ['red', 'reject'], { allowance: 2 }),
+  scenario('two apart', 'every setback', [...setbacks, 'retry'], { allowance: 1 }),
+  scenario('two in a row', 'a plan that changes', ['refute', 'propose', ...changesOfPlan, ...interruptions], {
+    extra: 1,
+  }),
+]
+
+const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`
+
+export function describeBounds({ team, tasks, extra, features: allowed }: Scenario): string {
+  const allowance = tasks.reduce((most, task) => Math.max(most, task.allowance), 0)
+  return [
+    count(tasks.length, 'task') + (extra > 0 ? ` and ${extra} more` : ''),
+    count(team, 'member'),
+    count(allowance, 'rework'),
+    ...allowed.map((feature) => features[feature]),
+  ].join(', ')
+}

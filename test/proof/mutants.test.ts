@@ -1,0 +1,104 @@
+import { assign, emit } from 'xstate'
+import { describe, expect, test } from 'vitest'
+import { invariants } from '../../machines/invariants.ts'
+import { toTask } from '../../machines/messages.ts'
+import { advancer } from '../../machines/step.ts'
+import { explore } from '../../proof/explore.ts'
+import { memoised } from '../../proof/memo.ts'
+import { guardMutants, hunt, mutated } from '../../proof/mutants.ts'
+import { prove } from '../../proof/prove.ts'
+import { scenario, smallScenarios } from '../../proof/scenarios.ts'
+import { randomScenario, simulate } from '../../proof/simulate.ts'
+import { describeViolation, Replay } from '../../proof/trace.ts'
+
+test.each(guardMutants())('$name is caught', ({ set }) => {
+  expect(hunt(set)).toBeDefined()
+})
+
+test('the machines as they are survive the same hunt', () => {
+  expect(hunt(mutated('task', {}))).toBeUndefined()
+})
+
+const forced = (kind, guard, value) => mutated(kind, { guards: { [guard]: () => value } })
+const replaced = (kind, name, action) => mutated(kind, { actions: { [name]: action } })
+const without = (kind, name) => replaced(kind, name, assign({}))
+
+const plantedBugs = {
+  'complete-means-accepted': replaced('mission', 'muster', assign({ team: ({ event }) => event.team })),
+  'delivered-tree-is-green': forced('mission', 'isHead', true),
+  'independent-verdict': forced('task', 'mayReview', true),
+  'never-past-red': forced('task', 'isGreen', true),
+  'rework-is-bounded': replaced('task', 'countRework', assign({ submission: null })),
+  'one-job-at-a-time': without('task', 'dropJob'),
+  'stale-changes-nothing': forced('mission', 'isLive', true),
+  'prerequisites-first': forced('task', 'hasNeeds', false),
+  'merged-once': replaced('mission', 'advanceHead', assign({ uncovered: [] })),
+  'replacement-keeps-criteria': replaced(
+    'task',
+    'inherit',
+    assign(({ event }) => ({ replaces: event.from, dependents: event.dependents })),
+  ),
+  'held-means-idle': without('mission', 'interruptJobs'),
+  'right-member': forced('task', 'mayWrite', true),
+  'challenge-is-heard': forced('task', 'isChallenged', false),
+  'retries-are-bounded': forced('task', 'mayResolve', true),
+  'blocked-means-notice': replaced('task', 'block', assign({ cause: 'member_failed' })),
+  'no-dead-end': without('task', 'tellDependents'),
+  'remedies-work': without('mission', 'hire'),
+  'no-endless-loop': without('task', 'countFault'),
+  // Also shows that the explorer notices a machine that reads what it has dropped from an ended task.
+  'never-throws': replaced(
+    'task',
+    'answerWatch',
+    emit(({ context, event }, news) => toTask(event.dependent, { type: news, reworks: context.reworks })),
+  ),
+}
+
+test.each(Object.keys(invariants))('%s catches a planted bug', (name) => {
+  expect(prove(smallScenarios, {}, plantedBugs[name]).violations).toMatchObject([{ invariant: name }])
+})
+
+describe('a violation', () => {
+  const advance = memoised(advancer(plantedBugs['rework-is-bounded']))
+  const { violation } = explore(scenario('one task', 'red', ['red'], { allowance: 1 }), { advance })
+
+  test('is told as its shortest trace', () => {
+    expect(describeViolation(violation, advance)).toMatchInlineSnapshot(`
+      "Violated in "one task: red": rework-is-bounded. Rework never passes its allowance.
+         1. launch team 2 criteria 1 tasks [covers [0] allowance 1 reviewed true] → mission working, task/0 ready
+         2. dispatch id 1 kind work task 0 member 0 → task/0 working, attempt/1 working, run job 1
+         3. attempt/1 submit submission a → attempt/1 submitted, task/0 submitted
+         4. dispatch id 2 kind check task 0 → task/0 checking, run job 2
+         5. finish job 2 red → task/0 ready
+         6. dispatch id 3 kind work task 0 member 0 → task/0 working, attempt/3 working, run job 3
+         7. attempt/3 submit submission b → attempt/3 submitted, task/0 submitted
+         8. dispatch id 4 kind check task 0 → task/0 checking, run job 4
+         9. finish job 4 red → task/0 ready
+        10. dispatch id 5 kind work task 0 member 0 → task/0 working, attempt/5 working, run job 5"
+    `)
+  })
+
+  test('replays from JSON: it breaks the faulty machines and not the real ones', () => {
+    const trace = JSON.parse(JSON.stringify(violation.trace))
+    const brokenWith = (replay) => trace.flatMap((input) => replay.send(input)?.broken ?? [])
+    expect(brokenWith(new Replay(advance))).toEqual(['rework-is-bounded'])
+    expect(brokenWith(new Replay())).toEqual([])
+  })
+
+  test('that is a loop names the steps that repeat', () => {
+    const [loop] = prove(smallScenarios, {}, plantedBugs['no-endless-loop']).violations
+    expect(loop.trace.slice(loop.trace.length - loop.loop).map(({ event }) => event.type)).toContain(
+      'dispatch',
+    )
+  })
+})
+
+test.each(['no-dead-end', 'one-job-at-a-time', 'remedies-work'])(
+  'a simulation finds the bug planted for %s, and its seed finds it again',
+  (name) => {
+    const run = (seed) => simulate(randomScenario(seed, 20), seed, advancer(plantedBugs[name]))
+    const seed = [1, 2, 3, 4, 5, 6, 7, 8].find((each) => run(each).violation)
+    expect(run(seed).violation?.invariant).toBe(name)
+    expect(run(seed)).toEqual(run(seed))
+  },
+)
