@@ -41,6 +41,16 @@ export interface Policy {
   readOnly: boolean
 }
 
+/** What a delegate takes over from the conversation that called for it. */
+export interface Heritage {
+  /** A delegate never has more access than this. */
+  sandbox: 'read-only' | 'workspace-write' | 'danger-full-access'
+  /** The preset that its tools and system prompt come from. */
+  preset?: string
+  /** 1 for a delegate of the user's own conversation. */
+  depth: number
+}
+
 /** A native subagent conversation. The first turn creates it; later ones, in any process, continue it. */
 export interface Conversation {
   id: string
@@ -56,6 +66,8 @@ export interface Conversation {
   policy: Policy
   /** Muster's own tools. Calls go to `Desk.call`. */
   tools: readonly ToolSpec[]
+  /** Set for a delegate, which has its owner's tools. With `fork` it also sees its owner's finished turns. */
+  heritage?: Heritage & { fork: boolean }
 }
 
 /** A model request that is about to be sent. */
@@ -95,8 +107,8 @@ export interface Desk {
 }
 
 export type TurnEnd =
-  /** The model stopped, or a tool ended the turn. `text` is its last prose. */
-  | { type: 'ended'; text: string }
+  /** The model stopped, or a tool ended the turn. `text` is its last prose, `cut` at the output cap or not. */
+  | { type: 'ended'; text: string; cut?: true }
   /** `lasting`: trying again will not help, as with a quota, a bad key or a missing model. */
   | { type: 'failed'; code: string; message: string; lasting: boolean }
   /** By the signal, or because `reserve` said no. */

@@ -1,5 +1,6 @@
 // The part of DSH that Muster uses. Written out here, so that the package builds without a host.
-import type { Route, ToolSpec } from '../../actors/ports/host.ts'
+import type { Heritage, Route, ToolSpec } from '../../actors/ports/host.ts'
+import type { SettingsService, SubagentService } from './delegation/api.ts'
 
 export interface Block {
   type: string
@@ -32,7 +33,7 @@ interface EventData {
   'user/message': Message
   'assistant/message': { turn: number; message: Message; usage?: Usage }
   'tool/result': { message: Message }
-  'request/header': { header: { config: Route } }
+  'request/header': { header: { config: Route; tools?: ToolSpec[] } }
   'subagent/descriptor': { provider: string }
 }
 
@@ -88,6 +89,7 @@ export interface ToolResult {
 export interface ToolDefinition extends ToolSpec {
   output: { schema: object; render(args: unknown, value: never): Block[] }
   execute(args: unknown, execution: Execution): Promise<unknown>
+  isConcurrencySafe?(): boolean
   finalizeContent?(execution: Execution, result: ToolResult): Block[] | undefined
 }
 
@@ -125,6 +127,7 @@ interface Position {
 
 interface Events {
   'agent/created'(event: { agent: Agent }): void
+  'agent/inbox/claimed'(event: { agent: Agent }): void
   'agent/pre-step'(step: Position & { messages: Message[] }, next: Next<StepDecision>): Promise<StepDecision>
   'agent/request'(step: Position, next: Next<Route>): Promise<Route>
   'agent/request-error'(
@@ -144,7 +147,13 @@ export interface Confined {
   runnerFailureRules?: { fatalSignatures: string[] }[]
 }
 
-export type SandboxMode = 'read-only' | 'workspace-write'
+export type SandboxMode = Heritage['sandbox']
+
+interface ModelInfo {
+  context?: { contextWindow: number }
+  defaultMaxTokens?: number
+  reasoning?: { efforts: { id: string }[] }
+}
 
 /** Without these, Muster does not start. */
 export interface Services {
@@ -164,6 +173,8 @@ export interface Services {
     }): void
   }
   llm: {
+    listProviders(): { id: string }[]
+    resolveModelInfo(provider: string, model: string): Promise<ModelInfo>
     listModels(provider: string): Promise<{ id: string }[]>
     listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
     resolveCallConfig(route: Route): Promise<Route>
@@ -204,6 +215,7 @@ interface LoaderEntry {
 interface OptionalServices {
   agentPresets: {
     list(): Promise<{ id: string }[]>
+    composedPreset(scope: AgentContext): string | undefined
     mount(scope: AgentContext, id?: string): Promise<unknown>
   }
   appExit: (code: number) => void
@@ -211,7 +223,9 @@ interface OptionalServices {
   credentials: { resolve(name: string): Promise<unknown> }
   headlessStartup: object
   loader: { await(): Promise<void>; entries(): Iterable<LoaderEntry> }
-  settings: { get(namespace: string): unknown }
+  sandboxPolicy: { resolve(request: { session: Session }): { mode: SandboxMode } }
+  settings: SettingsService
+  subagents: SubagentService
   typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
 }
 
@@ -223,6 +237,8 @@ export interface Context {
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   effect(start: () => () => unknown): void
+  /** Runs `start` whenever all these services are there, and undoes it when one goes. */
+  inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): void
 }
 
 /** What is registered through it holds for one agent and ends with that agent. */
@@ -234,7 +250,7 @@ export interface AgentContext extends Context {
 export interface Helpers {
   createUserMessage(message: { content: Block[]; source: object }): Message
   snapshotSubagentDescriptor(descriptor: object): unknown
-  seedDescriptorTurn(id: string, seed: undefined, descriptor: unknown): unknown
+  seedDescriptorTurn(id: string, seed: readonly SessionEvent[], descriptor: unknown): unknown
   appendDelegatedPolicyOverrides(
     session: Session,
     policy: { sandboxMode?: SandboxMode; approvalPolicy: 'never' },

@@ -28,16 +28,16 @@ export const bashSpec: ToolSpec = {
   },
 }
 
-export const modeOf = ({ policy }: Conversation): SandboxMode =>
-  policy.readOnly ? 'read-only' : 'workspace-write'
+export const modeOf = ({ policy, heritage }: Conversation): SandboxMode =>
+  policy.readOnly ? 'read-only' : (heritage?.sandbox ?? 'workspace-write')
 
-export const writeFault = ({ directory, policy }: Conversation): Fault =>
-  policy.readOnly
+export const writeFault = (conversation: Conversation): Fault =>
+  modeOf(conversation) === 'read-only'
     ? { code: 'read_only', what: 'You cannot change files.', next: 'Report what should change instead.' }
     : {
         code: 'outside_directory',
         what: 'You can write only in your own directory.',
-        next: `Use a path under ${directory}`,
+        next: `Use a path under ${conversation.directory}`,
       }
 
 export async function runBash(

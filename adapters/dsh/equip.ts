@@ -1,8 +1,8 @@
 // What a member sees and may call.
-import type { Conversation, Desk, Policy, ToolSpec } from '../../actors/ports/host.ts'
+import type { Conversation, Desk, ToolSpec } from '../../actors/ports/host.ts'
 import { faultText } from '../../catalog/refusal.ts'
 import type { Agent, AgentContext, Assembly, Execution } from './api.ts'
-import { bashSpec, runBash, writeFault } from './bash.ts'
+import { bashSpec, modeOf, runBash, writeFault } from './bash.ts'
 import { messageFrom, textBlocks } from './log.ts'
 import { toolOf } from './tool.ts'
 import type { Turn } from './turn.ts'
@@ -16,8 +16,17 @@ const barred =
 
 const observedChars = 500
 
-const permitted = ({ allow = codingTools, deny = [] }: Policy): string[] =>
-  allow.filter((name) => !deny.includes(name) && !barred.test(name))
+const accessOf = {
+  'read-only': 'You cannot change files.',
+  'workspace-write': 'You can write only there.',
+  'danger-full-access': 'Keep your work there.',
+}
+
+function permitted({ policy, heritage }: Conversation, present: Set<string>): string[] {
+  const { allow = heritage ? [...present] : codingTools, deny = [] } = policy
+  const named = allow.filter((name) => !deny.includes(name) && !barred.test(name))
+  return heritage ? named.filter((name) => present.has(name)) : named
+}
 
 /** A member's approvals are always rejected, so the arguments that ask for one are only noise. */
 function withoutEscalation(tool: ToolSpec): ToolSpec {
@@ -33,11 +42,13 @@ function withoutEscalation(tool: ToolSpec): ToolSpec {
  * Free text goes in as a variable, which the host does not read as a template.
  */
 function shapePrompt(assembly: Assembly, conversation: Conversation, offered: Set<string>): Assembly {
-  const { instructions, policy, directory } = conversation
-  const guides = assembly.sections.filter(
-    ({ name }) => name.startsWith('tool:') && offered.has(name.slice(5)),
+  const { instructions, policy, directory, heritage } = conversation
+  const guides = assembly.sections.filter(({ name }) =>
+    name.startsWith('tool:')
+      ? offered.has(name.slice(5))
+      : heritage && name === 'deployment:persona' && !policy.persona,
   )
-  const access = policy.readOnly ? 'You cannot change files.' : 'You can write only there.'
+  const access = accessOf[modeOf(conversation)]
   return {
     ...assembly,
     sections: [...guides, { name: 'muster', text: '{{muster_instructions}}' }],
@@ -61,13 +72,13 @@ export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk)
   const { conversation, dsh, meter } = turn
   const tools = scope.get('tools')
   const own = new Set(conversation.tools.map(({ name }) => name))
-  const allowed = permitted(conversation.policy)
-  const offered = new Set([...allowed, ...own])
   const failedCommands = new WeakSet<Execution>()
   let concluded = false
 
   tools.presentAs('native')
   const present = new Set(tools.schemas(agent).map(({ name }) => name))
+  const allowed = permitted(conversation, present)
+  const offered = new Set([...allowed, ...own])
   tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
   if (allowed.includes('bash')) {
     const bash = toolOf(bashSpec, async (args, execution) => {

@@ -14,7 +14,9 @@ const longestWaitMs = 60_000
 /** Starts at the route that the conversation used last, so that a switch holds for its later turns. */
 function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'failover'>): Route[] {
   if (!failover) return routes.slice(0, 1)
-  const last = lastRoute(eventsOf(agent.session))
+  const events = eventsOf(agent.session)
+  // A fork's log begins with its owner's requests.
+  const last = lastRoute(events.slice(events.findLastIndex(({ type }) => type === 'subagent/descriptor') + 1))
   const start = Math.max(0, last ? routes.findIndex((route) => sameModel(route, last)) : 0)
   return [...routes.slice(start), ...routes.slice(0, start)]
 }

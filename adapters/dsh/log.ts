@@ -46,5 +46,16 @@ export function lastTurnEnd(session: Session): TurnEnd {
   const prose = turn.map((event) =>
     event.type === 'assistant/message' ? textOf(event.data.message.content) : '',
   )
-  return { type: 'ended', text: prose.findLast(Boolean) ?? '' }
+  return {
+    type: 'ended',
+    text: prose.findLast(Boolean) ?? '',
+    ...(reason?.kind === 'max-tokens' && { cut: true }),
+  }
+}
+
+/** The part of a conversation's log that a fork can start from. */
+export async function finishedTurns({ ctx }: Dsh, id: string): Promise<SessionEvent[]> {
+  const live = ctx.get('agents').get(id)
+  const events = live ? eventsOf(live.session) : (await ctx.get('sessionPersistence').inspect(id)).events
+  return events.slice(0, events.findLastIndex(({ type }) => type === 'turn/end') + 1)
 }

@@ -8,7 +8,7 @@ const services: { [K in keyof Services]: (keyof Services[K] & string)[] } = {
   agents: ['get', 'list', 'create', 'resume'],
   agentDefaultModel: ['currentSelection'],
   commands: ['register'],
-  llm: ['listModels', 'listConfigurableProviders', 'resolveCallConfig'],
+  llm: ['listProviders', 'resolveModelInfo', 'listModels', 'listConfigurableProviders', 'resolveCallConfig'],
   sandbox: ['confine'],
   sessionPersistence: ['inspect'],
   sessions: ['flush'],
@@ -41,7 +41,7 @@ async function servicesSettled(ctx: Context): Promise<void> {
 }
 
 /** Resolves from the profile, as the host does for its own rows, wherever Muster's files lie. */
-async function importFromHost(ctx: Context, name: string): Promise<object | undefined> {
+export async function importFromHost(ctx: Context, name: string): Promise<object | undefined> {
   try {
     const path = createRequire(ctx.baseUrl ?? import.meta.url).resolve(name)
     return (await import(pathToFileURL(path).href)) as object

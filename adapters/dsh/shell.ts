@@ -59,6 +59,7 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
       line,
       ...Object.entries(env).map(([name, value]) => `${name}=${value}`),
     ]
+    if (mode === 'danger-full-access') return { argv }
     try {
       return await ctx.get('sandbox').confine(argv, { mode, workspaceRoot: directory })
     } catch (error) {

@@ -7,7 +7,7 @@ import { modeOf } from './bash.ts'
 import { equip } from './equip.ts'
 import { routeRequests } from './failover.ts'
 import { codeOf } from './failures.ts'
-import { lastTurnEnd, messageFrom } from './log.ts'
+import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
 import type { Meter } from './meter.ts'
 import { inheritedRoute } from './routes.ts'
 import type { Runner } from './shell.ts'
@@ -37,12 +37,13 @@ async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
 
 async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
   const { dsh, conversation } = turn
-  const { id, owner, label, directory, policy } = conversation
+  const { id, owner, label, directory, policy, heritage } = conversation
+  const depth = heritage?.depth ?? 1
   const agents = dsh.ctx.get('agents')
   const [route = await inheritedRoute(dsh.ctx, owner), ...spare] = policy.routes
-  const agentPreset = await presetOf(dsh)
+  const agentPreset = heritage ? heritage.preset : await presetOf(dsh)
   const options: AgentSetup = {
-    agentOptions: { provider: route.provider, model: route.model, subagentDepth: 1 },
+    agentOptions: { provider: route.provider, model: route.model, subagentDepth: depth },
     async setup(scope, agent = scope.agent) {
       const { cwd } = agent.session.header
       if (cwd !== directory)
@@ -68,6 +69,7 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
     if (!/session .* not found/i.test(messageOf(error))) throw error
   }
   await pace()
+  const history = heritage?.fork && owner !== null ? await finishedTurns(dsh, owner) : []
   // Should the host ever continue it without Muster, the filter leaves it no tools.
   const descriptor = dsh.snapshotSubagentDescriptor({
     mode: 'continuable',
@@ -80,11 +82,12 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
   return agents.create({
     ...options,
     sessionId: id,
-    seed: dsh.seedDescriptorTurn(id, undefined, descriptor),
+    seed: dsh.seedDescriptorTurn(id, history, descriptor),
     meta: {
       cwd: directory,
       origin: 'subagent',
-      delegationDepth: 1,
+      delegationDepth: depth,
+      ...(history.length > 0 && { seedLength: history.length }),
       ...(owner !== null && { parentSession: owner }),
       ...(agentPreset !== undefined && { agentPreset }),
     },
