@@ -8,6 +8,8 @@ export const limits = {
   members: 64,
   criteria: 200,
   checksPerList: 50,
+  pathsPerList: 1000,
+  reworks: 100,
   /** An objective, a summary, a reason or a message. */
   textChars: 64 * KiB,
   /** The tail of a check's output that is kept. */

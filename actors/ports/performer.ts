@@ -1,0 +1,15 @@
+import type { Effect } from '../../machines/messages.ts'
+
+/** Carries out one mission's effects, and reports back by sending inputs to its driver. */
+export interface Performer {
+  /** How many checks may run at once. Zero: this process starts no job at all. */
+  readonly checkSlots: number
+  /**
+   * Called once the effect is stored. Effects that share a task or a member come one at a time, as do
+   * notices. `signal` aborts when the job is halted or the driver closes. A job that throws came to
+   * nothing. `halt`, `notify` and `close` are repeated, by a later driver, until they return.
+   */
+  perform(effect: Effect, signal: AbortSignal): Promise<void>
+  /** The driver has closed. */
+  dispose?(): void | Promise<void>
+}

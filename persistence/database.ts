@@ -1,0 +1,73 @@
+import { mkdirSync } from 'node:fs'
+import { dirname } from 'node:path'
+import Database from 'better-sqlite3'
+import { messageOf, refusal, Refusal } from '../catalog/refusal.ts'
+import { migrations } from './migrations.ts'
+
+export const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code)
+
+function explain(error: unknown, file: string): unknown {
+  if (error instanceof Refusal) return error
+  const code = codeOf(error)
+  const refuse = (name: string, what: string, next: string) =>
+    refusal(name, `Muster's store at ${file} ${what} (${messageOf(error)}).`, next, error)
+  if (/FULL|ENOSPC|EDQUOT|IOERR_(WRITE|SHMSIZE)/.test(code))
+    return refuse(
+      'store_full',
+      'has no room to grow',
+      'Free some disk space, then resume. What was stored is intact.',
+    )
+  if (/BUSY|LOCKED/.test(code))
+    return refuse('store_locked', 'is locked by another program', 'Close that program and try again.')
+  if (/CORRUPT|NOTADB/.test(code) || error instanceof SyntaxError)
+    return refuse(
+      'store_damaged',
+      'is damaged',
+      'Restore it from a backup, or move it aside to start afresh. Muster has not changed it.',
+    )
+  if (/^(SQLITE_(CANTOPEN|READONLY|IOERR|PERM)|E[A-Z]+$)/.test(code))
+    return refuse('store_unavailable', 'cannot be used', 'Check its permissions, or set MUSTER_HOME.')
+  return error
+}
+
+/** The same function, with the failures that a user can mend turned into refusals. */
+export const explaining =
+  <Args extends unknown[], Value>(file: string, use: (...args: Args) => Value) =>
+  (...args: Args): Value => {
+    try {
+      return use(...args)
+    } catch (error) {
+      throw explain(error, file)
+    }
+  }
+
+function versionOf(db: Database.Database): number {
+  const version = db.pragma('user_version', { simple: true }) as number
+  if (version <= migrations.length) return version
+  throw refusal(
+    'store_newer',
+    `Muster's store at ${db.name} has format ${version}, and this release reads up to ${migrations.length}.`,
+    'Upgrade Muster. The store has not been changed.',
+  )
+}
+
+export function openDatabase(file: string): Database.Database {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  const db = new Database(file, { timeout: 5000 })
+  try {
+    if (versionOf(db) < migrations.length) {
+      db.pragma('journal_mode = WAL')
+      // Another process may be migrating too, so the version is read again under the lock.
+      const migrate = () => {
+        for (const statements of migrations.slice(versionOf(db))) db.exec(statements)
+        db.pragma(`user_version = ${migrations.length}`)
+      }
+      db.transaction(migrate).immediate()
+    }
+    db.pragma('synchronous = FULL')
+    return db
+  } catch (error) {
+    db.close()
+    throw error
+  }
+}

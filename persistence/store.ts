@@ -1,0 +1,101 @@
+import { join } from 'node:path'
+import type { Statement } from 'better-sqlite3'
+import type { Commit, Inbox, JournalRow, MissionRow, Store } from '../actors/ports/store.ts'
+import type { Address, Effect } from '../machines/messages.ts'
+import { persisted, type Snapshot } from '../machines/snapshot.ts'
+import { explaining, openDatabase } from './database.ts'
+import { leasesIn } from './leases.ts'
+
+const columns = 'id, kind, root, owner, goal, state, tasks, accepted, attention, createdAt, updatedAt'
+const ofMission = 'mission = (SELECT key FROM missions WHERE id = ?)'
+
+export function openStore(home: string): Store {
+  const file = join(home, 'muster.sqlite')
+  const db = explaining(file, openDatabase)(file)
+  const statements = new Map<string, Statement>()
+  const sql = <Row>(text: string) =>
+    (statements.get(text) ?? statements.set(text, db.prepare(text)).get(text)) as Statement<unknown[], Row>
+  const explained = <Methods extends object>(methods: Methods) =>
+    Object.fromEntries(
+      Object.entries(methods).map(([name, method]) => [name, explaining(file, method as () => unknown)]),
+    ) as Methods
+
+  const write = db.transaction(({ row, journal, snapshots, outbox, done }: Commit) => {
+    const { key } =
+      sql<{ key: number }>(
+        `UPDATE missions SET goal = @goal, tasks = @tasks, accepted = @accepted, state = @state,
+           attention = @attention, updatedAt = @updatedAt WHERE id = @id RETURNING key`,
+      ).get(row) ??
+      sql<{ key: number }>(
+        `INSERT INTO missions (${columns}) VALUES (${columns.replace(/\w+/g, '@$&')}) RETURNING key`,
+      ).get(row)!
+    for (const { seq, body, hash } of journal)
+      sql('INSERT INTO journal VALUES (?, ?, ?, ?)').run(key, seq, body, hash)
+    for (const [address, snapshot] of snapshots) {
+      const ended = Number(address !== 'mission' && snapshot.status !== 'active')
+      const text = JSON.stringify(persisted(snapshot))
+      sql('INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)').run(key, address, ended, text)
+    }
+    for (const { id, effect } of outbox)
+      sql('INSERT INTO outbox VALUES (?, ?, ?)').run(key, id, JSON.stringify(effect))
+    for (const id of done) sql('DELETE FROM outbox WHERE mission = ? AND id = ?').run(key, id)
+  })
+
+  const inbox: Inbox = {
+    ask: (mission, body) =>
+      Number(sql('INSERT INTO requests (mission, body) VALUES (?, ?)').run(mission, body).lastInsertRowid),
+    take: (missions) =>
+      sql<{ id: number; mission: string; body: string }>(
+        'SELECT id, mission, body FROM requests WHERE NOT taken',
+      )
+        .all()
+        .filter(({ mission }) => missions.includes(mission))
+        .filter(({ id }) => sql('UPDATE requests SET taken = 1 WHERE id = ? AND NOT taken').run(id).changes),
+    answer: (id, reply) => void sql('UPDATE requests SET reply = ? WHERE id = ?').run(reply, id),
+    collect(id) {
+      const reply = sql<{ reply: string | null }>('SELECT reply FROM requests WHERE id = ?').get(id)?.reply
+      if (reply) inbox.withdraw(id)
+      return reply ?? undefined
+    },
+    withdraw: (id) =>
+      sql<{ taken: number }>('DELETE FROM requests WHERE id = ? RETURNING taken').get(id)?.taken === 0,
+  }
+
+  return {
+    inbox: explained(inbox),
+    ...explained<Omit<Store, 'inbox'>>({
+      ...leasesIn(join(home, 'leases')),
+      commit: (commit) => write.immediate(commit),
+      missions({ limit = -1, ...filter } = {}) {
+        const given = (['kind', 'root', 'owner'] as const).filter((column) => filter[column] !== undefined)
+        const where = ['TRUE', ...given.map((column) => `${column} = ?`)].join(' AND ')
+        const query = `SELECT ${columns} FROM missions WHERE ${where} ORDER BY key DESC LIMIT ?`
+        return sql<MissionRow>(query).all(...given.map((column) => filter[column]), limit)
+      },
+      mission: (id) => sql<MissionRow>(`SELECT ${columns} FROM missions WHERE id = ?`).get(id),
+      unfinished: () =>
+        sql<MissionRow>(
+          `SELECT ${columns} FROM missions WHERE key IN
+             (SELECT key FROM missions WHERE state = 'running' UNION SELECT mission FROM outbox)`,
+        ).all(),
+      journal: (mission, { after = 0, until = Number.MAX_SAFE_INTEGER } = {}) =>
+        sql<JournalRow>(
+          `SELECT seq, body, hash FROM journal WHERE ${ofMission} AND seq > ? AND seq <= ? ORDER BY seq`,
+        ).all(mission, after, until),
+      snapshots: (mission, all = false) =>
+        new Map(
+          sql<{ address: Address; snapshot: string }>(
+            `SELECT address, snapshot FROM snapshots WHERE ${ofMission} AND ended <= ?`,
+          )
+            .all(mission, Number(all))
+            .map(({ address, snapshot }) => [address, JSON.parse(snapshot) as Snapshot]),
+        ),
+      outbox: (mission) =>
+        sql<{ id: number; effect: string }>(`SELECT id, effect FROM outbox WHERE ${ofMission} ORDER BY id`)
+          .all(mission)
+          .map(({ id, effect }) => ({ id, effect: JSON.parse(effect) as Effect })),
+      read: (reads) => db.transaction(reads)(),
+      close: () => void db.close(),
+    }),
+  }
+}
