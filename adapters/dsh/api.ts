@@ -196,7 +196,7 @@ export interface Services {
     }
   }
   tools: {
-    register(tool: ToolDefinition): void
+    register(tool: ToolDefinition): () => void
     schemas(agent?: Agent): ToolSpec[]
     restrict(filter: { allow: string[] } | { deny: string[] }): void
     guard(reasonToDeny: (execution: Execution) => string | undefined): void
@@ -238,7 +238,7 @@ export interface Context {
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   effect(start: () => () => unknown): void
   /** Runs `start` whenever all these services are there, and undoes it when one goes. */
-  inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): void
+  inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): PromiseLike<unknown>
 }
 
 /** What is registered through it holds for one agent and ends with that agent. */

@@ -1,0 +1,43 @@
+import type { HostFacts } from '../../catalog/facts.ts'
+import type { Caller, Heritage, Policy, Route, ToolReply, ToolSpec, TurnEnd } from './host.ts'
+
+/** The conversation that called the delegation tool. */
+export interface Delegator extends Caller {
+  heritage: Heritage
+}
+
+/** One job for an agent that runs outside the host, and so cannot be metered, steered or continued. */
+export interface Errand {
+  backend: string
+  owner: string
+  label: string
+  prompt: string
+  policy: Policy
+  maxDepth?: number
+  /** JSON Schema. With one, the text that comes back is JSON. */
+  resultSchema?: Record<string, unknown>
+}
+
+export interface Backends {
+  /** The subagent backends and model providers that the host has now, with no word on their models. */
+  registered(): HostFacts
+  /** The same, with the models of these routes' providers. */
+  facts(routes: readonly Route[]): Promise<HostFacts>
+  run(errand: Errand, signal: AbortSignal): Promise<TurnEnd>
+}
+
+export interface DelegationTool {
+  name(): string
+  /** Asked once for each conversation, which then keeps the answer. Undefined: it gets no tool. */
+  spec(): ToolSpec | undefined
+  call(args: unknown, caller: Delegator, signal: AbortSignal): Promise<ToolReply>
+}
+
+/** The user's overrides of the config, as the host stores them. Nothing has validated them. */
+export interface Overrides {
+  /** From the bottom up. Muster's own section is the last. */
+  read(): object[]
+  watch(listener: () => Promise<void>): void
+  /** Replaces Muster's own section. */
+  write(section: object): Promise<void>
+}

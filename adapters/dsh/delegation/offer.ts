@@ -1,0 +1,52 @@
+import type { DelegationTool, Delegator } from '../../../actors/ports/delegation.ts'
+import type { ToolSpec } from '../../../actors/ports/host.ts'
+import type { Agent, Context } from '../api.ts'
+import { eventsOf, isSubagent } from '../log.ts'
+import { toolOf } from '../tool.ts'
+
+/** Several plugin rows may reach one conversation. The first to see it decides. */
+const decided = new WeakSet<Agent>()
+
+function delegatorOf(ctx: Context, agent: Agent): Delegator {
+  const { session } = agent
+  const preset = ctx.get('agentPresets')?.composedPreset(agent.ctx)
+  const sandbox = ctx.get('sandboxPolicy')?.resolve({ session }).mode ?? 'workspace-write'
+  return {
+    conversation: agent.id,
+    directory: session.header.cwd ?? process.cwd(),
+    heritage: { sandbox, depth: 1, ...(preset !== undefined && { preset }) },
+  }
+}
+
+/** A changed tool would void the provider's cache, so a conversation keeps its own across restarts too. */
+function lastSent(agent: Agent, name: string): ToolSpec | undefined {
+  const event = eventsOf(agent.session).findLast((event) => event.type === 'request/header')
+  return event?.data.header.tools?.find((tool) => tool.name === name)
+}
+
+/**
+ * Offers the tool to the user's conversations that `ctx` reaches: all of them, or those of its preset.
+ * It waits for a conversation's first message, as its preset can be switched until then.
+ */
+export function offerTool(ctx: Context, tool: DelegationTool, { first }: { first: boolean }): void {
+  const offered = new Map<Agent, () => void>()
+  ctx.on(
+    'agent/inbox/claimed',
+    ({ agent }) => {
+      if (decided.has(agent) || isSubagent(agent)) return
+      decided.add(agent)
+      const spec = lastSent(agent, tool.name()) ?? tool.spec()
+      if (!spec) return
+      const definition = toolOf(spec, (args, { signal }) => tool.call(args, delegatorOf(ctx, agent), signal))
+      offered.set(agent, agent.ctx.get('tools').register({ ...definition, isConcurrencySafe: () => true }))
+      agent.ctx.effect(() => () => offered.delete(agent))
+    },
+    { prepend: first },
+  )
+  ctx.effect(() => () => {
+    for (const [agent, withdraw] of offered) {
+      decided.delete(agent)
+      withdraw()
+    }
+  })
+}
