@@ -8,7 +8,7 @@ import pLimit from 'p-limit'
 import { gitRepositories } from '../adapters/git/index.ts'
 
 const FILES = 8000
-const DEPENDENCY_FILES = 15_000
+const DEPENDENCY_FILES = 20_000
 const TASKS = 20
 const MEMBERS = 3
 /** The baseline does the same for every task, and all 20 would take minutes. */
@@ -28,19 +28,18 @@ const git = async (cwd: string, ...args: string[]): Promise<string> =>
   (await exec('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], { cwd })).stdout.trim()
 const range = (length: number): number[] => Array.from({ length }, (_, at) => at)
 
-const sourcePath = (file: number): string => `packages/p${file % 40}/src/d${file % 800}/f${file}.ts`
+const sourcePath = (file: number): string => `packages/p${file % 50}/src/d${file % 1150}/f${file}.ts`
 
+/** Shaped like DeepSeek Harness, whose 7,807 files lie in 1,253 folders, hold 50 MB and compress to 14 MB. */
 function generate(root: string, count: number, pathOf: (file: number) => string): void {
   for (const file of range(count)) {
     const path = join(root, pathOf(file))
-    const name = createHash('sha1').update(pathOf(file)).digest('hex')
+    const lines = 10 + (file % 156)
+    const noise = createHash('shake128', { outputLength: 14 * lines })
+      .update(pathOf(file))
+      .digest('hex')
     mkdirSync(dirname(path), { recursive: true })
-    writeFileSync(
-      path,
-      range(10 + (file % 120))
-        .map((line) => `export const v${name}${line} = ${line}\n`)
-        .join(''),
-    )
+    writeFileSync(path, noise.replace(/(.{14})(.{14})/g, 'export const v$1 = await lookUp(registry, "$2")\n'))
   }
 }
 
@@ -121,7 +120,7 @@ async function withWorktrees(root: string, parent: string, hasDependencies: bool
 async function row(name: string, root: string, hasDependencies: boolean) {
   const parent = mkdtempSync(join(dirname(root), 'run-'))
   const rounds = []
-  for (const _ of range(BASELINE_ROUNDS)) {
+  while (rounds.length < BASELINE_ROUNDS) {
     rounds.push(((await seconds(() => withWorktrees(root, parent, hasDependencies))) * TASKS) / MEMBERS)
   }
   const muster = await seconds(() => withMuster(root, join(parent, 'home')))

@@ -1,7 +1,17 @@
 import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises'
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { blockingParent, each, ifPresent, inspectInside, namesIn, removeTree, tool, topmost } from './disk.ts'
+import {
+  blockingParent,
+  each,
+  ifPresent,
+  inspect,
+  inspectInside,
+  namesIn,
+  removeTree,
+  tool,
+  topmost,
+} from './disk.ts'
 import { raw } from './git.ts'
 import { markerOf } from './processes.ts'
 
@@ -9,6 +19,7 @@ import { markerOf } from './processes.ts'
 
 /** How a file or directory looked when it was known to be right. */
 export interface Seal {
+  path: string
   inode: number
   /** A directory's entries. Tools add caches there, which is no reason to copy it all again. */
   names: string[]
@@ -89,7 +100,13 @@ export async function copyDependency(
 
 export async function sealOf(directory: string, path: string): Promise<Seal | undefined> {
   const found = await inspectInside(directory, raw(path))
-  return found && { inode: found.ino, names: found.isDirectory() ? await namesIn(join(directory, path)) : [] }
+  return (
+    found && {
+      path,
+      inode: found.ino,
+      names: found.isDirectory() ? await namesIn(join(directory, path)) : [],
+    }
+  )
 }
 
 /** Sets the time from which `tampered` counts changes. */
@@ -103,26 +120,39 @@ export async function stamp(file: string): Promise<void> {
   } while ((await lstat(`${file}.tick`)).mtimeMs <= mtimeMs)
 }
 
+/** Removes the entries that were added at the top of a sealed directory. */
+export async function removeAdditions(directory: string, seal: Seal): Promise<void> {
+  const now = await sealOf(directory, seal.path)
+  const sealed = new Set(seal.names)
+  const added = now?.inode === seal.inode ? now.names.filter((name) => !sealed.has(name)) : []
+  await each(added, (name) => removeTree(join(directory, seal.path, name)))
+}
+
 /**
- * What was edited, replaced or removed at or under `path` since the stamp; entries that were added at
- * its top are removed. It goes by the inode's change time, which a program cannot set back.
+ * For each seal, what was edited, added or removed under it since the stamp.
+ * It goes by the inode's change time, which a program cannot set back.
  */
 export async function tampered(
   directory: string,
-  path: string,
-  seal: Seal,
+  seals: readonly Seal[],
   stampFile: string,
-): Promise<string[]> {
-  const now = await sealOf(directory, path)
-  if (now?.inode !== seal.inode) return [path]
-  const [sealed, present] = [new Set(seal.names), new Set(now.names)]
-  const top = join(directory, path)
-  await each(
-    now.names.filter((name) => !sealed.has(name)),
-    (name) => removeTree(join(top, name)),
-  )
-  const depth = (await lstat(top)).isDirectory() ? ['-mindepth', '1'] : []
-  const changed = await find([top, ...depth, '-cnewer', stampFile, '-prune']).catch(() => [top])
-  const removed = seal.names.filter((name) => !present.has(name)).map((name) => join(top, name))
-  return topmost([...changed, ...removed].map((file) => relative(directory, file)))
+): Promise<string[][]> {
+  const sealedAt = (await inspect(stampFile))?.mtimeMs ?? 0
+  const folders: string[] = []
+  const changed = await each(seals, async ({ path, inode, names }) => {
+    const found = await inspectInside(directory, raw(path))
+    if (found?.ino !== inode) return [path]
+    if (!found.isDirectory()) return found.ctimeMs > sealedAt ? [path] : []
+    folders.push(join(directory, path))
+    const present = new Set(await namesIn(join(directory, path)))
+    return names.filter((name) => !present.has(name)).map((name) => join(path, name))
+  })
+  // One search for many, since a monorepo has a dependency folder in every package.
+  while (folders.length > 0) {
+    const some = folders.splice(0, 500)
+    const found = await find([...some, '-mindepth', '1', '-cnewer', stampFile, '-prune']).catch(() => some)
+    changed.push(found.map((file) => relative(directory, file)))
+  }
+  const all = topmost(changed.flat())
+  return seals.map(({ path }) => all.filter((file) => isInside(path, file)))
 }

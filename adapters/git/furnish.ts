@@ -1,6 +1,6 @@
 import { cp, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { copyDependency, sealOf, stamp, tampered, type Seal } from './copies.ts'
+import { copyDependency, removeAdditions, sealOf, stamp, tampered, type Seal } from './copies.ts'
 import { blockingParent, each, ifPresent, inspectInside, removeTree, topmost, within } from './disk.ts'
 import { raw, records, shown, type Place } from './git.ts'
 import { dependenciesAmong, ignored, untracked } from './staging.ts'
@@ -10,7 +10,6 @@ import { changedManifests, type Manifests, type Supplies } from './supplies.ts'
 
 /** A path that may stay from one checkout to the next. */
 interface Kept extends Seal {
-  path: string
   /** A plain copy of the user's, dependencies that `setup` made or changed, or another product of `setup`. */
   kind: 'copied' | 'installed' | 'generated'
   isVirtualEnvironment: boolean
@@ -51,7 +50,7 @@ async function remove(directory: string, path: string): Promise<void> {
 async function seal({ directory, stampFile }: Site, kinds: Map<string, Kept['kind']>): Promise<Kept[]> {
   const kept = await each(kinds, async ([path, kind]) => {
     const found = await sealOf(directory, path)
-    return found ? [{ ...found, path, kind, isVirtualEnvironment: found.names.includes('pyvenv.cfg') }] : []
+    return found ? [{ ...found, kind, isVirtualEnvironment: found.names.includes('pyvenv.cfg') }] : []
   })
   if (kinds.size > 0) await stamp(stampFile)
   return kept.flat()
@@ -73,15 +72,10 @@ async function products(site: Site, before: readonly Kept[]): Promise<Map<string
     untracked(place),
     records(place, ['ls-files', '-z']),
   ])
-  const kinds = new Map<string, Kept['kind']>()
-  await each(before, async (kept) => {
-    // The entries are compared first, since `tampered` would remove new ones.
-    const names = (await sealOf(directory, kept.path))?.names ?? []
-    const same =
-      names.join('/') === kept.names.join('/') &&
-      (await tampered(directory, kept.path, kept, stampFile)).length === 0
-    kinds.set(kept.path, same ? kept.kind : 'installed')
-  })
+  const damage = await tampered(directory, before, stampFile)
+  const kinds = new Map(
+    before.map(({ path, kind }, at) => [path, damage[at]!.length > 0 ? 'installed' : kind]),
+  )
   const dependencies = await dependenciesAmong(directory, { ignored: hidden, untracked: fresh, tracked })
   const isOld = within(kinds.keys())
   for (const path of dependencies.map(shown)) if (!isOld(path)) kinds.set(path, 'installed')
@@ -112,10 +106,9 @@ export async function salvage(site: Site, previous: Furnishing, wanted: Wanted):
   const { directory, stampFile, supplies } = site
   const { tree, manifests, command } = wanted
   const last = previous.setup
-  const inspected = await each(previous.kept, async (kept) => ({
-    ...kept,
-    damage: await tampered(directory, kept.path, kept, stampFile),
-  }))
+  await each(previous.kept, (kept) => removeAdditions(directory, kept))
+  const damages = await tampered(directory, previous.kept, stampFile)
+  const inspected = previous.kept.map((kept, at) => ({ ...kept, damage: damages[at]! }))
   const isIntact = (kind: Kept['kind']): boolean =>
     inspected.every((kept) => kept.kind !== kind || kept.damage.length === 0)
   const installed =

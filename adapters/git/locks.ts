@@ -12,7 +12,9 @@ const queues = new Map<string, Promise<unknown>>()
 /** Within this process, runs the jobs that share a key one after another. */
 export function inTurn<T>(key: string, job: () => Promise<T>): Promise<T> {
   const result = (queues.get(key) ?? Promise.resolve()).then(job)
-  const forget = (): void => void (queues.get(key) === last && queues.delete(key))
+  const forget = (): void => {
+    if (queues.get(key) === last) queues.delete(key)
+  }
   const last: Promise<void> = result.then(forget, forget)
   queues.set(key, last)
   return result

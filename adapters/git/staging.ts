@@ -102,7 +102,7 @@ export async function dependenciesAmong(
   names: { ignored: readonly string[]; untracked: readonly string[]; tracked: readonly string[] },
 ): Promise<string[]> {
   const packages =
-    /(^|\/)(node_modules|vendor(\/.+)?|\.yarn\/(cache|unplugged)|\.pnp\.[\w.]+|[^/]+\.egg-info)$/s
+    /(^|\/)(node_modules|vendor(\/[^/]+)?|\.yarn\/(cache|unplugged)|\.pnp\.[\w.]+|[^/]+\.egg-info)$/s
   const isEnvironment = await each(names.ignored, (name) => inspectInside(directory, `${name}/pyvenv.cfg`))
   const found = [
     ...names.ignored.filter(

@@ -54,6 +54,7 @@ export class Store {
   readonly gitDirectory: string
   readonly place: Place
   readonly #trees = new Map<string, string>()
+  readonly #matches = new Map<string, { commit: string; files: Difference[] }>()
 
   constructor(home: string, root: string) {
     this.directory = join(home, 'repositories', `${slug(basename(root))}-${digest(root)}`)
@@ -73,6 +74,8 @@ export class Store {
       ...settings,
       ['core.bare', 'true'],
       ['core.sparseCheckout', 'false'],
+      ['core.trustctime', 'true'],
+      ['core.checkStat', 'default'],
       ['i18n.commitEncoding', 'UTF-8'],
       ['merge.directoryRenames', 'false'],
       ['uploadpack.allowAnySHA1InWant', 'true'],
@@ -135,9 +138,18 @@ export class Store {
     })
   }
 
-  /** The files of a commit that match. `ls-tree` knows no globs. */
-  matching(commit: string, pathspecs: readonly string[]): Promise<Difference[]> {
-    return this.differences(emptyTreeLike(commit), commit, pathspecs)
+  /** The files of a commit that match. It starts from the last answer, so that Git reads only the trees that differ. */
+  async matching(commit: string, pathspecs: readonly string[]): Promise<Difference[]> {
+    const question = pathspecs.join('\0')
+    const last = this.#matches.get(question) ?? { commit: emptyTreeLike(commit), files: [] }
+    if (last.commit === commit) return last.files
+    const byPath = new Map(last.files.map((file) => [file.path, file]))
+    for (const file of await this.differences(last.commit, commit, pathspecs)) byPath.set(file.path, file)
+    const files = [...byPath.values()]
+      .filter(({ status }) => status !== 'deleted')
+      .toSorted((a, b) => (a.path < b.path ? -1 : 1))
+    this.#matches.set(question, { commit, files })
+    return files
   }
 
   /** Runs `job` with an index that holds `tree`, and an empty working tree. */
