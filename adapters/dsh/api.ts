@@ -218,7 +218,6 @@ interface OptionalServices {
     composedPreset(scope: AgentContext): string | undefined
     mount(scope: AgentContext, id?: string): Promise<unknown>
   }
-  appExit: (code: number) => void
   cmdlineArgs: { get(): readonly string[] }
   credentials: { resolve(name: string): Promise<unknown> }
   headlessStartup: object
@@ -232,7 +231,8 @@ interface OptionalServices {
 /** A Cordis context, as a plugin's `apply` receives it. */
 export interface Context {
   baseUrl?: string
-  fiber: { entry?: LoaderEntry }
+  root: Context
+  fiber: { entry?: LoaderEntry; dispose(): Promise<void> }
   get<K extends keyof Services>(name: K): Services[K]
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs'
 import type { Context } from './api.ts'
 import { interruptMessage, requestFlag } from './launch.ts'
+import { atMost } from './waiting.ts'
 
 export interface App {
   request: unknown
@@ -9,17 +10,19 @@ export interface App {
   ready: Promise<void>
   /** Called once, also when the interrupt came earlier. The host goes on until `exit`. */
   onInterrupt(listener: () => void): void
+  /** Unloads every plugin, which saves the conversations, and ends the process. */
   exit(code: number): void
 }
 
-/** The host waits for its event loop to drain, which one stray handle prevents. */
-const exitWithinMs = 3000
+const unloadWithinMs = 5000
 
 function start(ctx: Context, requestFile: string): App {
   // The CLI is gone, so it was killed. Commands end by themselves when the host does.
   const die = (): unknown => process.kill(process.pid, 'SIGKILL')
   if (!process.connected) die()
   process.on('disconnect', die)
+
+  delete process.env.NODE_COMPILE_CACHE // It was for the host, not for the project's commands.
 
   const interrupted = new Promise<void>((resolve) => {
     process.on('message', (message) => message === interruptMessage && resolve())
@@ -33,17 +36,16 @@ function start(ctx: Context, requestFile: string): App {
 
   const ready = Promise.resolve().then(() => ctx.get('loader')?.await())
   ready.catch(() => {}) // The host reports a failed start itself.
-  const shutDown = ctx.get('appExit')
   return {
     request: JSON.parse(readFileSync(requestFile, 'utf8')),
     ready,
     onInterrupt: (listener) => void interrupted.then(listener),
+    // Not the host's `appExit`: that waits for the event loop to drain, and soon after the start it
+    // leaves file watchers open.
     exit(code) {
-      process.channel?.unref()
-      setTimeout(() => process.stdout.write('', () => process.exit(code)), exitWithinMs).unref()
-      // Soon after its start the host is still setting up file watchers, and would end with code 13.
-      process.once('beforeExit', () => process.exit(code))
-      shutDown?.(code)
+      const flushThenExit = (): unknown =>
+        process.stdout.write('', () => process.stderr.write('', () => process.exit(code)))
+      void atMost(unloadWithinMs, ctx.root.fiber.dispose()).then(flushThenExit)
     },
   }
 }

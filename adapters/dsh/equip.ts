@@ -1,12 +1,21 @@
 // What a member sees and may call.
 import type { Conversation, Desk, ToolSpec } from '../../actors/ports/host.ts'
 import { faultText } from '../../catalog/refusal.ts'
-import type { Agent, AgentContext, Assembly, Execution } from './api.ts'
+import type { Agent, AgentContext, Assembly, Dsh, Execution } from './api.ts'
 import { bashSpec, modeOf, runBash, writeFault } from './bash.ts'
 import { messageFrom, textBlocks } from './log.ts'
+import type { Meter } from './meter.ts'
+import type { Runner } from './shell.ts'
 import { toolOf } from './tool.ts'
-import type { Turn } from './turn.ts'
 import { pace, unlessAborted } from './waiting.ts'
+
+export interface Turn {
+  dsh: Dsh
+  run: Runner
+  conversation: Conversation
+  meter: Meter
+  signal: AbortSignal
+}
 
 const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
 

@@ -7,6 +7,7 @@ import { basename, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { messageOf, refusal } from '../../catalog/refusal.ts'
 import { dshHome } from './home.ts'
+import { cacheDirectory } from './pinned.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
 export { dshHome }
@@ -101,7 +102,8 @@ export async function runInHost(run: HostRun): Promise<number> {
     profile = await scratchDirectory(join(home, 'profiles'), 'muster-run')
     await writeProfile(profile, run)
     const args = ['--profile', basename(profile), requestFlag, join(profile, 'request.json')]
-    return await runHost(dsh, args, cwd, { ...env, DSH_HOME: home })
+    const NODE_COMPILE_CACHE = join(cacheDirectory(), 'compiled') // Takes a quarter off the start.
+    return await runHost(dsh, args, cwd, { NODE_COMPILE_CACHE, ...env, DSH_HOME: home })
   } catch (error) {
     throw refusal(
       'host_start_failed',

@@ -1,16 +1,14 @@
 // One turn of a member. Its agent is loaded for that turn alone, so an idle member holds no memory.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Conversation, Desk, TurnEnd } from '../../actors/ports/host.ts'
+import type { Desk, TurnEnd } from '../../actors/ports/host.ts'
 import { messageOf, refusal } from '../../catalog/refusal.ts'
 import type { Agent, AgentHandle, AgentSetup, Dsh } from './api.ts'
 import { modeOf } from './bash.ts'
-import { equip } from './equip.ts'
+import { equip, type Turn } from './equip.ts'
 import { routeRequests } from './failover.ts'
 import { codeOf } from './failures.ts'
 import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
-import type { Meter } from './meter.ts'
 import { inheritedRoute } from './routes.ts'
-import type { Runner } from './shell.ts'
 import { atMost, pace, unlessAborted } from './waiting.ts'
 
 /** Names Muster as the maker of a subagent. */
@@ -20,14 +18,6 @@ export const provider = 'muster'
 export const equipped = new WeakSet<Agent>()
 
 const windDownMs = 2000
-
-export interface Turn {
-  dsh: Dsh
-  run: Runner
-  conversation: Conversation
-  meter: Meter
-  signal: AbortSignal
-}
 
 /** In the web profile, tools come with a preset. The owner's may lack some, or have unconfined ones. */
 async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
