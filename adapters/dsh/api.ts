@@ -135,6 +135,7 @@ interface Events {
     next: Next<Recovery>,
   ): Promise<Recovery>
   'agent/turn-stopping'(step: Position): Promise<void>
+  'fs/observed'(file: { targetKey: string }, state: unknown, actor?: { agent?: Agent }): void
   'llm/stream'(call: ModelCall, next: () => AsyncIterable<Chunk>): AsyncIterable<Chunk>
   'session/event'(session: Session, event: SessionEvent): void
   'system-prompt/assemble'(assembly: Assembly, context: unknown, next: Next<Assembly>): Promise<Assembly>
@@ -236,6 +237,7 @@ export interface Context {
   get<K extends keyof Services>(name: K): Services[K]
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
+  emit<K extends keyof Events>(name: K, ...args: Parameters<Events[K]>): void
   effect(start: () => () => unknown): void
   /** Runs `start` whenever all these services are there, and undoes it when one goes. */
   inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): PromiseLike<unknown>

@@ -8,6 +8,7 @@ import { equip, type Turn } from './equip.ts'
 import { routeRequests } from './failover.ts'
 import { codeOf } from './failures.ts'
 import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
+import { keepReads } from './reads.ts'
 import { inheritedRoute } from './routes.ts'
 import { atMost, pace, unlessAborted } from './waiting.ts'
 
@@ -46,6 +47,7 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
       })
       equip(scope, agent, turn, desk)
       routeRequests(scope, agent, { ...policy, routes: [route, ...spare] }, { desk, meter: turn.meter })
+      keepReads(scope, agent)
       equipped.add(agent)
     },
   }

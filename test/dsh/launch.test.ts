@@ -108,7 +108,7 @@ test('killing the CLI ends the host and its commands, and a new process continue
   expect(await second.run(({ host }) => host.owners.wake('deleted', 'Hello'))).toBe(false)
 })
 
-test('a host with no key and no working sandbox says so', async () => {
+test('a host with no key, no working sandbox or a missing method says so', async () => {
   const rig = await startRig({ ...hostEnv(model), DEEPSEEK_API_KEY: undefined })
   await expect(rig.run(({ host }) => host.agents.defaultRoute(null))).rejects.toThrow(
     /^\[no_model\].*DEEPSEEK_API_KEY/,
@@ -118,6 +118,24 @@ test('a host with no key and no working sandbox says so', async () => {
     return host.shell.confinementFault()
   })
   expect(fault).toMatchObject({ code: 'no_sandbox', what: expect.stringContaining('wrote outside') })
+
+  const runWithoutSandbox = async ({ ctx, connectHost }, { allowed, directory }) => {
+    ctx.get('sandbox').confine = () => Promise.reject(new Error('No sandbox here.'))
+    const { shell } = await connectHost(ctx, { allowUnconfined: () => allowed })
+    return shell.run(
+      { line: 'echo bare', directory, env: {}, timeoutMs: 60_000 },
+      new AbortController().signal,
+    )
+  }
+  const directory = scratch()
+  await expect(rig.run(runWithoutSandbox, { allowed: false, directory })).rejects.toThrow('No sandbox here.')
+  expect(await rig.run(runWithoutSandbox, { allowed: true, directory })).toMatchObject({ output: 'bare\n' })
+
+  const connecting = rig.run(({ ctx, connectHost }) => {
+    ctx.get('agents').resume = undefined
+    return connectHost(ctx)
+  })
+  await expect(connecting).rejects.toThrow(/^\[host_incompatible\].*resume\(\) of the service agents/)
 })
 
 test('a program that cannot be run is refused', async () => {

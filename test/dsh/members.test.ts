@@ -123,6 +123,22 @@ describe('a member', () => {
     expect(heard).toEqual([0, 1])
   })
 
+  test('can edit in a later turn what it wrote before, unless that has changed', async () => {
+    const files = ['same', 'changed']
+    const member = model.member(files.map((file_path) => call('write', { file_path, content: 'old' })))
+    await rig.turn(member)
+    writeFileSync(join(member.directory, 'changed'), 'old, merged')
+    model.queue(
+      member.id,
+      ...files.map((file_path) => call('edit', { file_path, old_string: 'old', new_string: 'new' })),
+    )
+    await rig.turn({ ...member, message: 'Rework' })
+    expect(files.map((file) => readFileSync(join(member.directory, file), 'utf8'))).toEqual([
+      'new',
+      'old, merged',
+    ])
+  })
+
   test('cannot be moved to another directory', async () => {
     const member = model.member([])
     await rig.turn(member)

@@ -40,7 +40,7 @@ function recordingDesk({ budget = Infinity, mail = [] }) {
 
 export async function apply(ctx, config) {
   const app = appOf(ctx)
-  const rig = { ctx, app, config, aborts: {}, notes: [] }
+  const rig = { ctx, app, config, aborts: {}, notes: [], connectHost }
   try {
     rig.host = await connectHost(ctx)
   } catch (error) {
@@ -83,8 +83,8 @@ export async function apply(ctx, config) {
   createInterface(socket).on('line', async (line) => {
     const { id, source, input } = JSON.parse(line)
     await ctx.get('loader').await()
-    const answer = await Promise.resolve()
-      .then(async () => ({ value: await (0, eval)(source)(rig, input) }))
+    const answer = await import(`data:text/javascript,export default ${encodeURIComponent(source)}`)
+      .then(async (sent) => ({ value: await sent.default(rig, input) }))
       .catch((error) => ({ error: error.message }))
     socket.write(`${JSON.stringify({ id, ...answer })}\n`)
   })
