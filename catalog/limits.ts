@@ -32,4 +32,6 @@ export const limits = {
   milestones: 256,
   /** A delegation's prompt or a strategy's objective. */
   promptChars: 1 * MiB,
+  /** Tasks plus prerequisites in a task graph that is drawn as SVG. */
+  drawnParts: 4000,
 } as const

@@ -28,7 +28,10 @@ export const attemptMachine = setup({
       on: { submit: 'submitted', handoff: 'handedOff', raise: 'raised', fail: 'abandoned', halt: 'halted' },
       states: {
         working: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
-        nudged: { on: { silent: '#attempt.abandoned' } },
+        nudged: {
+          description: 'Reminded once to submit',
+          on: { silent: '#attempt.abandoned' },
+        },
       },
     },
     submitted: { type: 'final', entry: 'report' },

@@ -154,6 +154,7 @@ export const missionMachine = setup({
           },
           states: {
             working: {
+              description: 'Jobs start and end',
               always: { guard: not('hasOpenTasks'), target: 'settled' },
               on: {
                 dispatch: { guard: and([not('isVerification'), 'hasRoom']), actions: 'startJob' },
@@ -173,7 +174,7 @@ export const missionMachine = setup({
               on: { dispatch: { guard: 'isVerification', target: 'verifying', actions: 'startJob' } },
             },
             verifying: {
-              description: 'Every check runs on the head.',
+              description: 'Every check runs on the head',
               always: { guard: 'hasOpenTasks', target: 'working', actions: 'interruptJobs' },
               on: {
                 verified: {
@@ -202,14 +203,22 @@ export const missionMachine = setup({
               },
             },
             blocked: {
+              description: 'Waits for the owner',
               exit: 'unblock',
               always: { guard: 'hasOpenTasks', target: 'working' },
               on: { retry: 'settled' },
             },
           },
         },
-        paused: { on: { resume: 'running' } },
-        outOfBudget: { exit: 'unblock', on: { resume: 'running' } },
+        paused: {
+          description: 'Nothing runs',
+          on: { resume: 'running' },
+        },
+        outOfBudget: {
+          description: 'Nothing runs',
+          exit: 'unblock',
+          on: { resume: 'running' },
+        },
       },
     },
     completed: { type: 'final', entry: ['announce', 'close'] },

@@ -41,7 +41,10 @@ export const reviewMachine = setup({
       },
       states: {
         reading: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
-        nudged: { on: { silent: '#review.abandoned' } },
+        nudged: {
+          description: 'Reminded once to give a verdict',
+          on: { silent: '#review.abandoned' },
+        },
       },
     },
     accepted: { type: 'final', entry: { type: 'report', params: 'accept' } },

@@ -53,11 +53,16 @@ export const taskMachine = taskSetup.createMachine({
       },
       states: {
         waiting: {
+          description: 'Waits for its prerequisites',
           always: { guard: not('hasNeeds'), target: 'ready' },
           on: { lost: { target: 'blocked', actions: ['dropNeed', block('prerequisite_cancelled')] } },
         },
-        ready: { on: { work: { guard: 'mayWrite', target: 'working', actions: 'startAttempt' } } },
+        ready: {
+          description: 'Waits for an author',
+          on: { work: { guard: 'mayWrite', target: 'working', actions: 'startAttempt' } },
+        },
         working: {
+          description: 'The author writes',
           on: {
             submit: [
               { guard: 'isUnchanged', actions: { type: 'refuse', params: 'rework_unchanged' } },
@@ -77,8 +82,12 @@ export const taskMachine = taskSetup.createMachine({
           initial: 'submitted',
           on: { amend: { target: '.submitted', actions: ['dropJob', 'forgetEvidence'] } },
           states: {
-            submitted: { on: { check: { target: 'checking', actions: 'run' } } },
+            submitted: {
+              description: 'Waits for the checks',
+              on: { check: { target: 'checking', actions: 'run' } },
+            },
             checking: {
+              description: 'The host runs the checks',
               on: {
                 green: [
                   { guard: not('needsVerdict'), target: 'approved', actions: 'keepGreen' },
@@ -96,8 +105,12 @@ export const taskMachine = taskSetup.createMachine({
                 interrupt: 'submitted',
               },
             },
-            checked: { on: { review: { guard: 'mayReview', target: 'reviewing', actions: 'startReview' } } },
+            checked: {
+              description: 'Waits for a reviewer',
+              on: { review: { guard: 'mayReview', target: 'reviewing', actions: 'startReview' } },
+            },
             reviewing: {
+              description: 'Another member reviews',
               on: {
                 accept: [
                   {
@@ -128,8 +141,12 @@ export const taskMachine = taskSetup.createMachine({
                 },
               },
             },
-            approved: { on: { merge: { target: 'merging', actions: 'run' } } },
+            approved: {
+              description: 'Waits for its turn to merge',
+              on: { merge: { target: 'merging', actions: 'run' } },
+            },
             merging: {
+              description: 'The host merges, and checks the result',
               on: {
                 merged: { target: '#task.accepted', actions: ['land', tell('met'), 'retireChain'] },
                 conflict: [
@@ -175,11 +192,18 @@ export const taskMachine = taskSetup.createMachine({
       },
     },
     // These four stay alive, to answer a task that is added later and needs them.
-    accepted: { on: { watch: { actions: answer('met') } } },
+    accepted: {
+      description: 'Merged, for good',
+      on: { watch: { actions: answer('met') } },
+    },
     cancelled: { on: { watch: { actions: answer('lost') } } },
     replaced: {
+      description: 'Its successor is open',
       on: { watch: { actions: 'passWatch' }, retire: { target: 'retired', actions: 'retireChain' } },
     },
-    retired: { on: { watch: { actions: 'passWatch' } } },
+    retired: {
+      description: 'Its successor has ended',
+      on: { watch: { actions: 'passWatch' } },
+    },
   },
 })

@@ -32,10 +32,10 @@ export class Replay {
 }
 
 /** Gives each dispatched job an id of its own, as the runtime does. */
-export function withFreshIds(trace: Input[]): Input[] {
+export function renamer(): (input: Input) => Input {
   const ids = new Map<number, number>()
   let last = 0
-  return trace.map((input) => {
+  return (input) => {
     const { to, event } = input
     if (event.type === 'dispatch') {
       ids.set(event.job.id, ++last)
@@ -46,8 +46,10 @@ export function withFreshIds(trace: Input[]): Input[] {
     return (
       to === 'mission' ? { to, event: { ...event, job } } : { to: `${kindOf(to)}/${job}`, event }
     ) as Input
-  })
+  }
 }
+
+export const withFreshIds = (trace: Input[]): Input[] => trace.map(renamer())
 
 function words(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(words).join(', ')}]`
