@@ -4,6 +4,7 @@ import { copyIndex, each, filesUnder, inspect, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, withEnv, type Place } from './git.ts'
 import { add, FILE_LIMIT, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type Store } from './store.ts'
+import { spareRereading, vouchFor } from './young-index.ts'
 
 export interface Source {
   /** The directory, with the index of what was checked out there. */
@@ -61,7 +62,10 @@ async function writeTree(place: Place, source: Source): Promise<{ tree: string; 
     const what = `These files are larger than ${FILE_LIMIT}: ${listed(huge)}.`
     throw refusal('file_too_large', what, 'Delete or ignore them, then submit again.')
   }
+  // The tracked files have just been compared, and this index serves no later comparison.
+  await vouchFor(place)
   await add(place, names)
+  await vouchFor(place)
   return { tree: await git(place, ['write-tree']), missing: files.filter((_, at) => named[at]?.length === 0) }
 }
 
@@ -72,6 +76,7 @@ export function captureTree(store: Store, source: Source): Promise<{ tree: strin
     const place = withEnv(source.place, { GIT_INDEX_FILE: index })
     await copyIndex(source.place.env!.GIT_INDEX_FILE!, index)
     try {
+      await spareRereading(source.place, place, source.dependencies ?? [])
       if (await inspect(index)) return await writeTree(place, source)
     } catch (error) {
       if (!(error instanceof GitError)) throw error

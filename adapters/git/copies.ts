@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import {
   blockingParent,
   each,
+  globFor,
   ifPresent,
   inspect,
   inspectInside,
@@ -86,8 +87,8 @@ export async function copyDependency(
   const source = real && join(real, relative(top, path))
   if (!source || !(await ifPresent(lstat(source)))) return
   await mkdir(dirname(target), { recursive: true })
-  await tool('cp', [...COPY, source, target], { [markerOf(directory)]: '1' })
-  const launchers = `${join(directory, top).replace(/[\\*?[]/g, '\\$&')}/bin/*`
+  await tool('cp', [...COPY, source, target], { env: { [markerOf(directory)]: '1' } })
+  const launchers = `${globFor(join(directory, top))}/bin/*`
   await each(
     await find([target, '(', '-type', 'l', '-o', '-path', launchers, ...LOCATED, ')']),
     async (file) => {

@@ -67,11 +67,14 @@ export async function readJson<T>(path: string): Promise<T | undefined> {
 export async function tool(
   program: string,
   args: readonly string[],
-  env?: Record<string, string>,
+  { env = {}, encoding = 'utf8' as BufferEncoding } = {},
 ): Promise<string> {
-  const options = { maxBuffer: Infinity, env: { ...process.env, ...env } }
+  const options = { maxBuffer: Infinity, encoding, env: { ...process.env, ...env } }
   return (await promisify(execFile)(program, args, options)).stdout
 }
+
+/** A pattern, for `find` or for Git's ignore rules, that matches this text alone. */
+export const globFor = (text: string): string => text.replace(/[\\*?[ ]/g, '\\$&')
 
 /** Never follows a link. */
 export async function removeTree(path: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { limits } from '../../catalog/limits.ts'
 import { refusal } from '../../catalog/refusal.ts'
-import { copyIndex, each, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
+import { copyIndex, each, globFor, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
 import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type Place } from './git.ts'
 import type { Project } from './project.ts'
 import { SUBMODULE_MODE, type Store } from './store.ts'
@@ -14,13 +14,19 @@ export const listed = (rawNames: readonly string[]): string =>
   rawNames.slice(0, 10).map(shown).join(', ') +
   (rawNames.length > 10 ? ` and ${rawNames.length - 10} more` : '')
 
-/** An ignore pattern that matches one path alone. */
-export const patternFor = (path: string): string => `/${path.replace(/[\\*?[ ]/g, '\\$&')}`
+/** Git's options to pass over these paths. */
+export const excluding = (paths: readonly string[]): string[] =>
+  paths.map((path) => `--exclude=/${globFor(path)}`)
 
 /** New files that are not ignored. A nested repository is one name with a final slash. */
 export async function untracked(place: Place, skipped: readonly string[] = []): Promise<string[]> {
-  const excludes = skipped.map((path) => `--exclude=${patternFor(path)}`)
-  const { stdout, stderr } = await run(place, ['ls-files', '-z', '-o', '--exclude-standard', ...excludes])
+  const { stdout, stderr } = await run(place, [
+    'ls-files',
+    '-z',
+    '-o',
+    '--exclude-standard',
+    ...excluding(skipped),
+  ])
   // Git only warns, and the directory would pass for empty.
   const unread = /could not open directory (.*)/.exec(stderr)?.[1]
   if (unread) {

@@ -1,19 +1,20 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { mkdir, rm } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Capture, CheckoutOptions, Revision, Saved, Workspace } from '../../actors/ports/repository.ts'
 import { refusal } from '../../catalog/refusal.ts'
 import { captureTree } from './capture.ts'
-import { digest, inspect, inspectInside, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
+import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
+import { fill } from './fill.ts'
 import { furnish, salvage, type Furnishing, type Site } from './furnish.ts'
-import { git, GitError, raw, withEnv, type Place } from './git.ts'
+import { GitError, withEnv, type Place } from './git.ts'
 import { installsOnly, outdatedManifests } from './installs.ts'
 import { inTurn } from './locks.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { Mission } from './mission.ts'
 import { endProcesses, markerOf } from './processes.ts'
-import { patternFor } from './staging.ts'
-import { emptyTreeLike, SUBMODULE_MODE } from './store.ts'
+import { emptyTreeLike } from './store.ts'
+import { editedSubmodules, fillSubmodules } from './submodules.ts'
 import { environmentFor, manifestsOf, type Supplies } from './supplies.ts'
 
 /** What a directory holds. It is on disk, out of the member's reach, and written before it is relied on. */
@@ -77,15 +78,20 @@ export class GitWorkspace implements Workspace {
       let salvaged = await salvage(this.#site(), before, wanted)
       try {
         // With other attributes, files that Git takes for unchanged would keep their old line endings.
-        await this.#fill(this.#place(), commit, before.holds?.attributes === attributes, salvaged.kept)
+        await fill(
+          this.#place(),
+          commit,
+          before.holds?.attributes === attributes,
+          salvaged.kept.map(({ path }) => path),
+        )
       } catch (error) {
         if (!(error instanceof GitError)) throw error
         // The content is saved, so whatever is in the way can go.
         salvaged = { kept: [] }
         await removeTree(this.path)
-        await this.#fill(this.#place(), commit, false, [])
+        await fill(this.#place(), commit, false, [])
       }
-      const submodules = await this.#fillSubmodules(commit)
+      const submodules = await fillSubmodules(store, this.#place(), commit, supplies.submodules)
       await createMemberGit(store, this.path, { commit, index: this.#index, settings: supplies.settings })
       const furnishing = await furnish(this.#site(), salvaged, wanted)
       const saved = before.saved?.label === label ? before.saved : undefined
@@ -98,21 +104,13 @@ export class GitWorkspace implements Workspace {
     })
   }
 
-  capture({
-    parent,
-    message,
-    files,
-  }: {
-    parent: string
-    message: string
-    files: readonly string[]
-  }): Promise<Capture> {
+  capture({ parent, message, files }: Parameters<Workspace['capture']>[0]): Promise<Capture> {
     return inTurn(this.path, async () => {
       const state = await this.#read()
       if (!state.holds || !(await inspect(this.path))) {
         throw refusal('workspace_missing', `${this.path} holds no checkout.`, 'Start the task again.')
       }
-      const [edited] = await this.#editedSubmodules(state)
+      const [edited] = await editedSubmodules(this.#mission.store, this.#place(), state.holds.submodules)
       if (edited) {
         throw refusal(
           'submodule_edited',
@@ -180,9 +178,8 @@ export class GitWorkspace implements Workspace {
   }
 
   /** Our own Git is marked too: after a crash it must not write into the next checkout. */
-  #place(submodule = ''): Place {
-    const index = submodule ? `${this.#index}-${digest(submodule)}` : this.#index
-    return withEnv(this.#mission.store.at(join(this.path, submodule), index), { [markerOf(this.path)]: '1' })
+  #place(): Place {
+    return withEnv(this.#mission.store.at(this.path, this.#index), { [markerOf(this.path)]: '1' })
   }
 
   #site(): Site {
@@ -209,17 +206,6 @@ export class GitWorkspace implements Workspace {
     })
   }
 
-  async #editedSubmodules({ holds }: State): Promise<{ path: string; commit: string; tree: string }[]> {
-    const { store } = this.#mission
-    const edited = []
-    for (const { path, commit } of holds?.submodules ?? []) {
-      if (!(await inspectInside(this.path, raw(path)))?.isDirectory()) continue
-      const { tree } = await captureTree(store, { place: this.#place(path), commit })
-      if (tree !== (await store.treeOf(commit))) edited.push({ path, commit, tree })
-    }
-    return edited
-  }
-
   async #save(state: State): Promise<State> {
     const { holds } = state
     if (holds?.label === undefined || !(await inspect(this.path))) return state
@@ -230,8 +216,9 @@ export class GitWorkspace implements Workspace {
       await store.pin(`${refs}/saved`, revision.commit)
       return revision
     }
-    for (const { path, commit, tree } of await this.#editedSubmodules(state))
+    for (const { path, commit, tree } of await editedSubmodules(store, this.#place(), holds.submodules)) {
       await keep(tree, commit === emptyTreeLike(commit) ? null : commit, `${label} in ${path}`)
+    }
     const { tree } = await this.#captureTree(state, holds.files, false)
     if (state.saved?.tree === tree) return state
     const { commit } = tree === holds.tree ? holds : await keep(tree, holds.commit, label)
@@ -247,42 +234,5 @@ export class GitWorkspace implements Workspace {
     await retireMemberGit(this.path, this.#archive(state.holds?.label))
     await this.#write({ kept: [], saved: state.saved })
     return state
-  }
-
-  async #fill(
-    place: Place,
-    commit: string,
-    reuseIndex: boolean,
-    kept: readonly { path: string }[],
-  ): Promise<void> {
-    const index = place.env!.GIT_INDEX_FILE!
-    await Promise.all([
-      mkdir(place.cwd, { recursive: true }),
-      mkdir(join(this.#records, 'cache'), { recursive: true }),
-    ])
-    await rm(`${index}.lock`, { force: true })
-    if (!reuseIndex) await rm(index, { force: true })
-    // Cleaning comes first, so that no attribute file of the last user shapes what is written.
-    await git(place, ['clean', '-ffdxq', ...kept.map(({ path }) => `--exclude=${patternFor(path)}`)])
-    await git(place, ['read-tree', '--reset', '-u', commit])
-  }
-
-  async #fillSubmodules(commit: string): Promise<Supplies['submodules']> {
-    const { store, supplies } = this.#mission
-    const filled: Supplies['submodules'] = []
-    for (const submodule of supplies.submodules) {
-      const { path } = submodule
-      const isInner = filled.some((outer) => path.startsWith(`${outer.path}/`))
-      const [entry] = isInner ? [] : await store.matching(commit, [`:(literal)${path}`])
-      if (!isInner && entry?.mode !== SUBMODULE_MODE) {
-        // Git leaves the files of a submodule that the commit has dropped.
-        await git(this.#place(), ['clean', '-ffdxq', '--', `:(literal)${path}`])
-        continue
-      }
-      await rm(join(this.path, path, '.git'), { recursive: true, force: true })
-      await this.#fill(this.#place(path), submodule.commit, true, [])
-      filled.push(submodule)
-    }
-    return filled
   }
 }

@@ -38,6 +38,17 @@ describe('workspaces', () => {
     await expect(capture()).rejects.toMatchObject({ code: 'file_too_large' })
   })
 
+  test('in a large tree, an edit that keeps size and time is seen right after the checkout', async () => {
+    const files = Object.fromEntries(Array.from({ length: 1000 }, (_, at) => [`many/file-${at}`, 'old']))
+    const { depot, base, workspace, capture } = await member(files)
+    shell(workspace, 'cd many; printf new > file-999; touch -r file-998 file-999')
+    expect(await depot.changes(base.commit, (await capture()).commit)).toEqual([
+      { path: 'many/file-999', status: 'modified' },
+    ])
+    await workspace.checkout(base.commit)
+    expect(text(workspace.path, 'many/file-999')).toBe('old')
+  })
+
   test('a reused directory is like a new one', async () => {
     const { depot, base, workspace } = await member({ 'dir/b.txt': 'b\n' })
     const clean = contents(workspace.path)
