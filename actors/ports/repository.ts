@@ -92,7 +92,7 @@ export interface Depot {
   merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
-  /** All unsubmitted work that was ever saved, oldest first. */
+  /** All labelled content that was ever saved, oldest first. */
   saved(): Promise<Saved[]>
   /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
   remote(remote: string, signal?: AbortSignal): Remote

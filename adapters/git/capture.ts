@@ -1,7 +1,7 @@
 import { join, relative, resolve } from 'node:path'
 import { refusal } from '../../catalog/refusal.ts'
 import { copyIndex, each, filesUnder, inspect, within } from './disk.ts'
-import { git, GitError, joinRaw, onDisk, raw, withEnv, type Place } from './git.ts'
+import { git, GitError, joinRaw, onDisk, raw, run, withEnv, type Place } from './git.ts'
 import { add, FILE_LIMIT, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type Store } from './store.ts'
 import { spareRereading, vouchFor } from './young-index.ts'
@@ -49,7 +49,8 @@ async function writeTree(place: Place, source: Source): Promise<{ tree: string; 
   const { files = [], dependencies = [], included = [] } = source
   const isSupplied = within([...dependencies, ...included].map(raw))
   const mayCapture = (name: string): boolean => !isSupplied(name) && !/(^|\/)\.git(\/|$)/i.test(name)
-  await git(place, ['add', '--update'])
+  const report = (await run(place, ['add', '--update', '--verbose'])).stdout.toString('latin1')
+  const edited = [...report.matchAll(/^add '(.*)'$/gm)].map(([, name]) => name!)
   const fresh = await withoutProducts(directory, await newFiles(place, source), source)
   const named = await each(files, async (file) => {
     const name = relative(directory, resolve(directory, file))
@@ -57,7 +58,7 @@ async function writeTree(place: Place, source: Source): Promise<{ tree: string; 
     return isOutside ? [] : (await filesUnder(directory, raw(name))).filter(mayCapture)
   })
   const names = [...fresh.filter(mayCapture), ...named.flat()]
-  const huge = source.refuseOversized ? await oversized(directory, names) : []
+  const huge = source.refuseOversized ? await oversized(directory, [...edited, ...names]) : []
   if (huge.length > 0) {
     const what = `These files are larger than ${FILE_LIMIT}: ${listed(huge)}.`
     throw refusal('file_too_large', what, 'Delete or ignore them, then submit again.')

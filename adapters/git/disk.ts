@@ -67,7 +67,7 @@ export async function readJson<T>(path: string): Promise<T | undefined> {
 export async function tool(
   program: string,
   args: readonly string[],
-  { env = {}, encoding = 'utf8' as BufferEncoding } = {},
+  { env, encoding = 'utf8' }: { env?: Record<string, string>; encoding?: BufferEncoding } = {},
 ): Promise<string> {
   const options = { maxBuffer: Infinity, encoding, env: { ...process.env, ...env } }
   return (await promisify(execFile)(program, args, options)).stdout

@@ -24,7 +24,7 @@ export async function gitFaults(directory: string): Promise<Fault[]> {
   try {
     await requireGit()
     const root = await rootOf(directory)
-    await takeSnapshot(new Store(home, root), root)
+    await takeSnapshot(new Store(home, root, { isThrowaway: true }), root)
     return []
   } catch (error) {
     if (error instanceof Refusal) return [...error.faults]

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import pLimit from 'p-limit'
 import { simpleGit } from 'simple-git'
@@ -74,6 +75,7 @@ function environment(place: Place): Record<string, string | undefined> {
 /** Every Git command goes through here. */
 export function run(place: Place, args: readonly string[], options: Options = {}): Promise<Output> {
   const spawn = async (): Promise<Output> => {
+    if (!existsSync(place.cwd)) throw new GitError(`${place.cwd} does not exist`)
     const env = environment(place)
     const { maxBytes = Infinity, accept = [], network } = options
     const config = { ...(network?.configFile && { 'include.path': network.configFile }), ...settings }

@@ -81,6 +81,7 @@ function openStore(mission: Mission, root: string | null): WorkerDepot {
     merge: (request) => merge(store, request).catch(explain),
     release: ({ measure = true } = {}) => release(mission, measure).catch(explain),
     async saved() {
+      if (!(await store.exists())) return []
       const format = '--format=%(objectname)%00%(tree)%00%(subject)%00'
       const fields = await records(store.place, [
         'for-each-ref',

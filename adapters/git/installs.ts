@@ -1,7 +1,8 @@
-import { basename } from 'node:path'
+import { basename, dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
-import { each } from './disk.ts'
-import { git } from './git.ts'
+import { each, inspect, namesIn, textOf } from './disk.ts'
+import { git, shown } from './git.ts'
 import type { Store } from './store.ts'
 import { changedManifests, type Manifests, type Supplies } from './supplies.ts'
 
@@ -31,6 +32,7 @@ async function packageJson(store: Store, object: string | undefined): Promise<Re
 export async function outdatedManifests(
   store: Store,
   supplies: Supplies,
+  commit: string,
   manifests: Manifests,
 ): Promise<string[]> {
   const changed = changedManifests(supplies.manifests, manifests)
@@ -46,7 +48,12 @@ export async function outdatedManifests(
     const [, folder] = ECOSYSTEMS.find(([manifest]) => manifest.test(basename(path)))!
     return supplies.dependencies.some((dependency) => folder.test(dependency))
   })
-  return changed.filter((_, at) => matters[at])
+  const { packed } = supplies
+  const stale = await each(packed?.folders ?? [], async (folder) => {
+    const edits = await store.differences(packed!.commit, commit, [`:(literal)${folder}`])
+    return edits.length > 0 ? [join(folder, 'package.json')] : []
+  })
+  return [...new Set([...changed.filter((_, at) => matters[at]), ...stale.flat()])]
 }
 
 /** Whether a `setup` command reads nothing of the project but its manifests. When in doubt, it does not. */
@@ -60,4 +67,54 @@ export async function installsOnly(store: Store, manifests: Manifests, command =
     return runsScripts || /"(file|patch):|"(injected|patchedDependencies)"/.test(JSON.stringify(manifest))
   })
   return !readsSources.includes(true)
+}
+
+/** The folders that pnpm has copied in place of a link: `file:` and injected dependencies. */
+export async function packedFolders(root: string, dependencies: readonly string[]): Promise<string[]> {
+  const folders = await each(dependencies, async (path) => {
+    const lockfile = await textOf(join(root, path, '.pnpm', 'lock.yaml'))
+    return [...lockfile.matchAll(/\{directory: '?(.+?)'?, type: directory\}/g)].map(([, folder]) =>
+      join(dirname(path), folder!),
+    )
+  })
+  return folders.flat().filter((folder) => !/^\.\.(\/|$)/.test(folder))
+}
+
+/** Whether `pip install .` has put a copy of the project into a virtual environment. */
+async function holdsProjectCopy(root: string, environment: string): Promise<boolean> {
+  for (const python of await namesIn(join(environment, 'lib'))) {
+    const packages = join(environment, 'lib', python, 'site-packages')
+    const origins = await each(await namesIn(packages), (name) =>
+      textOf(join(packages, name, 'direct_url.json')),
+    )
+    if (
+      origins.some((origin) => origin.includes(pathToFileURL(root).href) && !/"editable": ?true/.test(origin))
+    )
+      return true
+  }
+  return false
+}
+
+/**
+ * The folders of the project's Python packages, unless a copied environment leads there already.
+ * An environment outside the project cannot be copied, and its editable installs name the user's files.
+ */
+export async function pythonRoots(
+  root: string,
+  dependencies: readonly string[],
+  files: readonly string[],
+): Promise<string[]> {
+  const projects = files
+    .filter((name) => /^([^/]+\/){0,2}(pyproject\.toml|setup\.py)$/.test(name))
+    .map(dirname)
+  const verdicts = await each(dependencies, async (path) =>
+    (await inspect(join(root, path, 'pyvenv.cfg'))) ? holdsProjectCopy(root, join(root, path)) : undefined,
+  )
+  if (verdicts.includes(false) && !verdicts.includes(true)) return []
+  return [...new Set(projects)].map((folder) => {
+    const sources = join(folder, 'src')
+    return shown(
+      files.some((name) => name.startsWith(`${sources}/`) && name.endsWith('.py')) ? sources : folder,
+    )
+  })
 }

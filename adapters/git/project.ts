@@ -146,7 +146,11 @@ async function linkObjects(from: string, to: string, seen = new Set<string>()): 
 }
 
 export async function importObjects(store: Store, { commonDirectory }: Project): Promise<void> {
-  await linkObjects(join(commonDirectory, 'objects'), join(store.gitDirectory, 'objects'))
+  const [from, to] = [join(commonDirectory, 'objects'), join(store.gitDirectory, 'objects')]
+  const alternates = join(to, 'info', 'alternates')
+  await (store.isThrowaway
+    ? publish(alternates, `${await textOf(alternates)}${from}\n`)
+    : linkObjects(from, to))
   const shallow = await textOf(join(commonDirectory, 'shallow'))
   if (!shallow) return
   // Earlier missions may still end at an earlier boundary.

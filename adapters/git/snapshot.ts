@@ -4,6 +4,7 @@ import type { Snapshot } from '../../actors/ports/repository.ts'
 import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
 import { inspect, within } from './disk.ts'
 import { git, joinRaw, raw, records, shown, withEnv, type Place } from './git.ts'
+import { packedFolders, pythonRoots } from './installs.ts'
 import { manifestsOf, type Supplies } from './supplies.ts'
 import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Project } from './project.ts'
 import {
@@ -147,19 +148,6 @@ async function importSubmodules(
   return found
 }
 
-/** Folders from which Python would import the project's own packages. */
-function pythonRoots(files: readonly string[]): string[] {
-  const projects = files
-    .filter((name) => /^([^/]+\/){0,2}(pyproject\.toml|setup\.py)$/.test(name))
-    .map(dirname)
-  return [...new Set(projects)].map((folder) => {
-    const sources = join(folder, 'src')
-    return shown(
-      files.some((name) => name.startsWith(`${sources}/`) && name.endsWith('.py')) ? sources : folder,
-    )
-  })
-}
-
 export async function takeSnapshot(
   store: Store,
   root: string,
@@ -194,7 +182,8 @@ export async function takeSnapshot(
         included: staged.included.map(shown),
         submodules,
         manifests: (await manifestsOf(store, commit)).manifests,
-        pythonRoots: pythonRoots(staged.files),
+        pythonRoots: await pythonRoots(project.root, dependencies, staged.files),
+        packed: { commit, folders: await packedFolders(project.root, dependencies) },
         settings: carriedSettings(project),
       },
     }

@@ -1,4 +1,4 @@
-import { mkdir, rm } from 'node:fs/promises'
+import { chmod, mkdir, rm } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { Revision } from '../../actors/ports/repository.ts'
 import { digest, inspect, publish, slug } from './disk.ts'
@@ -53,10 +53,13 @@ export class Store {
   readonly directory: string
   readonly gitDirectory: string
   readonly place: Place
+  /** It only borrows the user's objects. */
+  readonly isThrowaway: boolean
   readonly #trees = new Map<string, string>()
   readonly #matches = new Map<string, { commit: string; files: Difference[] }>()
 
-  constructor(home: string, root: string) {
+  constructor(home: string, root: string, { isThrowaway = false } = {}) {
+    this.isThrowaway = isThrowaway
     this.directory = join(home, 'repositories', `${slug(basename(root))}-${digest(root)}`)
     this.gitDirectory = join(this.directory, 'store.git')
     this.place = { cwd: this.gitDirectory, env: { GIT_DIR: this.gitDirectory } }
@@ -65,7 +68,8 @@ export class Store {
   /** Creates the store if need be, and replaces its settings. */
   async configure(settings: Settings): Promise<void> {
     // It holds the project's whole history, which may be no other user's business.
-    await mkdir(this.directory, { recursive: true, mode: 0o700 })
+    await mkdir(this.directory, { recursive: true })
+    await chmod(this.directory, 0o700)
     for (const name of ['objects/pack', 'refs', 'info'])
       await mkdir(join(this.gitDirectory, name), { recursive: true })
     const all: Settings = [

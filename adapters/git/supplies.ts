@@ -17,7 +17,10 @@ export interface Supplies {
   submodules: { path: string; commit: string }[]
   /** Those from which the dependencies were installed. */
   manifests: Manifests
+  /** What goes on PYTHONPATH, so that the workspace's packages win over installed ones. */
   pythonRoots: string[]
+  /** Folders of the project that were installed as copies, and the commit that they were copied from. */
+  packed?: { commit: string; folders: string[] }
   settings: Settings
 }
 
@@ -71,8 +74,7 @@ export function environmentFor(
   const searchPaths = {
     PATH: python ? [join(python, 'bin')] : [],
     NODE_PATH: [],
-    // An environment outside the project cannot be copied, and its editable installs name the user's files.
-    PYTHONPATH: python ? [] : supplies.pythonRoots.map((path) => join(directory, path)),
+    PYTHONPATH: supplies.pythonRoots.map((path) => join(directory, path)),
   }
   const env: Record<string, string> = {
     [markerOf(directory)]: '1',

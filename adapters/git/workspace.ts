@@ -100,7 +100,7 @@ export class GitWorkspace implements Workspace {
         saved,
         holds: { commit, tree, attributes, label, files: [...files], submodules },
       })
-      return { outdated: setup ? [] : await outdatedManifests(store, supplies, manifests) }
+      return { outdated: setup ? [] : await outdatedManifests(store, supplies, commit, manifests) }
     })
   }
 

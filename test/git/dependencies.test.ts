@@ -5,12 +5,12 @@ import { makeRepository, writeFiles } from '../support/repository.ts'
 import { contents, shell, start, text } from './support.ts'
 
 const json = JSON.stringify
-const pnpm = `node "${resolve('node_modules/pnpm/bin/pnpm.cjs')}"`
+const pnpmInstall = `node "${resolve('node_modules/pnpm/bin/pnpm.cjs')}" install --offline --store-dir ../store --config.update-notifier=false`
 
 describe('dependencies', () => {
   test.each([
     ['npm', '*', 'npm install --offline --no-audit --no-fund'],
-    ['pnpm', 'workspace:*', `${pnpm} install --offline --store-dir ../store --config.update-notifier=false`],
+    ['pnpm', 'workspace:*', pnpmInstall],
   ])('in a workspace of %s, a check loads the submitted package', async (_, range, install) => {
     const root = makeRepository({
       '.gitignore': 'node_modules\n',
@@ -56,6 +56,28 @@ describe('dependencies', () => {
     const check = depot.workspace('check')
     await check.checkout(await work({ 'src/calc/__init__.py': 'answer = 0\n' }))
     expect(shell(check, `python ${probe}; calc`)).toBe('0\n0')
+
+    // What `pip install .` writes.
+    writeFiles(globSync(`${root}/.venv/lib/*/site-packages`)[0]!, {
+      'calc/__init__.py': 'answer = 42\n',
+      'calc-1.dist-info/direct_url.json': json({ dir_info: {}, url: `file://${root}` }),
+    })
+    const copied = await start(root)
+    await copied.work({ 'src/calc/__init__.py': 'answer = 0\n' })
+    expect(shell(copied.depot.workspace('author'), 'calc')).toBe('0')
+  })
+
+  test('a change to a package that pnpm has copied calls for setup', async () => {
+    const root = makeRepository({
+      '.gitignore': 'node_modules\n',
+      'package.json': json({ dependencies: { lib: 'file:lib' } }),
+      'lib/package.json': json({ name: 'lib', version: '1.0.0' }),
+    })
+    shell({ path: root, env: {} }, pnpmInstall)
+    const { depot, work } = await start(root)
+    const check = depot.workspace('check')
+    expect(await check.checkout(await work({ 'a.js': '' }))).toEqual({ outdated: [] })
+    expect(await check.checkout(await work({ 'lib/a.js': '' }))).toEqual({ outdated: ['lib/package.json'] })
   })
 
   test('copies are isolated, repaired before reuse and never captured, like included files', async () => {
