@@ -6,6 +6,8 @@ type Stage = NonNullable<Layer['strategies']>[string]['stages'][number]
 
 export const builtInId = 'built-in'
 
+const plain = { maxDepth: 1, defaultRunInBackground: false }
+
 /** They name no model, so they run on that of the conversation that calls them. */
 export const builtInSpecialists: Layer = {
   id: builtInId,
@@ -13,20 +15,20 @@ export const builtInSpecialists: Layer = {
     quick: {
       description: 'Small, clear jobs: find, read, extract, summarise.',
       persona: 'You do one small job. Answer briefly, and give the path of everything that you cite.',
-      defaultRunInBackground: false,
+      ...plain,
     },
     deep: {
       description: 'Hard jobs: design, debug, implement.',
       persona:
         'You see one hard job through. Read the code before you change it, test what you change, and report what you did and what you saw.',
-      defaultRunInBackground: false,
+      ...plain,
     },
     review: {
       description: 'Read-only review that returns a verdict and findings.',
       persona:
         'You review work that someone else did. Check each claim against the files. Report only faults that you can point to, each with a remedy.',
       toolFilter: { deny: ['write', 'edit', 'str_replace_editor'] },
-      defaultRunInBackground: false,
+      ...plain,
       result: 'review-v1',
     },
   },

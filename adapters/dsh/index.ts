@@ -1,7 +1,9 @@
 // For code that runs inside the host.
+import type { Backends } from '../../actors/ports/delegation.ts'
 import type { Host } from '../../actors/ports/host.ts'
 import { createAgents } from './agents.ts'
 import type { Context } from './api.ts'
+import { createBackends } from './delegation/backends.ts'
 import { createOwners } from './owners.ts'
 import { probe } from './probe.ts'
 import { createRunner, createShell } from './shell.ts'
@@ -24,8 +26,10 @@ export interface HostOptions {
 export async function connectHost(
   ctx: Context,
   { allowUnconfined = () => false }: HostOptions = {},
-): Promise<Host> {
+): Promise<Host & { backends: Backends }> {
   const dsh = await probe(ctx)
   const run = createRunner(ctx, allowUnconfined)
-  return { agents: createAgents(dsh, run), shell: createShell(ctx, run), owners: createOwners(dsh) }
+  const owners = createOwners(dsh)
+  const backends = createBackends(ctx, (id) => owners.agentOf(id))
+  return { agents: createAgents(dsh, run), shell: createShell(ctx, run), owners, backends }
 }

@@ -18,7 +18,7 @@ function callerOf(agent: Agent | undefined): Caller {
   )
 }
 
-export function createOwners(dsh: Dsh): Owners {
+export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<Agent> } {
   const { ctx } = dsh
   const holds = createHolds(dsh)
   const loading = new Map<string, Promise<Agent>>()
@@ -78,6 +78,8 @@ export function createOwners(dsh: Dsh): Owners {
   }
 
   return {
+    agentOf,
+
     command({ name, description, hint }, handle) {
       async function answer(input: string, agent: Agent): Promise<CommandReply> {
         try {

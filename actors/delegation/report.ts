@@ -1,0 +1,48 @@
+// A run in words, for the tool's reply, the owner's notice and the terminal.
+import { bullets, counted, lines, paragraphs } from '../../catalog/text.ts'
+import type { Route } from '../ports/host.ts'
+import { routeName, type Usage } from '../usage.ts'
+import type { Receipt, RunView } from '../view-runs.ts'
+
+/** A reply lists the latest receipts only. */
+const listed = 32
+
+const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`
+
+function usageText(usage: Usage | null): string {
+  if (!usage) return 'usage unknown'
+  const bound = usage.unknown > 0 ? 'at most ' : ''
+  const cost = usage.usd === null ? 'cost unknown' : `${bound}$${usage.usd.toFixed(4)}`
+  return `${bound}${counted(usage.tokens, 'token')}, ${cost}`
+}
+
+const routeText = (route: Route) =>
+  routeName(route) + (route.reasoningEffort ? ` (${route.reasoningEffort})` : '')
+
+function receiptText({ task, specialist, route, switches, ms, usage, outcome, reason }: Receipt): string {
+  const who = task === specialist ? task : `${task} (${specialist})`
+  if (ms === null) return `${who}: ${outcome}`
+  const facts = [
+    reason ? `${outcome} [${reason.code}]` : outcome,
+    route ? routeText(route) : 'model unknown',
+    ...switches.map(({ from, code }) => `left ${routeText(from)} on ${code}`),
+    seconds(ms),
+    usageText(usage),
+  ]
+  return `${who}: ${facts.join(', ')}`
+}
+
+export function receiptsText({ id, state, strategy, ms, usage, receipts }: RunView, most = listed): string {
+  const total = strategy === null ? '' : ` (${strategy}, ${seconds(ms)}, ${usageText(usage)})`
+  return lines(
+    bullets(`Run ${id}: ${state}${total}`, receipts.slice(-most).map(receiptText)),
+    receipts.length > most && `"muster runs ${id}" lists the ${receipts.length - most} earlier agents.`,
+  )
+}
+
+export const reportText = (view: RunView, most?: number): string =>
+  paragraphs(
+    view.reason && `[${view.reason.code}] ${view.reason.message}`,
+    view.result !== null && (view.state === 'completed' ? view.result : `The latest result:\n${view.result}`),
+    receiptsText(view, most),
+  )
