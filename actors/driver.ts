@@ -1,6 +1,6 @@
 import { messageOf, refusal } from '../catalog/refusal.ts'
 import { clip } from '../catalog/text.ts'
-import type { Address, Effect, Input, Job } from '../machines/messages.ts'
+import type { Address, AttemptEvent, Effect, Input, Job, ReviewEvent } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import { step, type Step } from '../machines/step.ts'
 import { Effects } from './effects.ts'
@@ -12,10 +12,14 @@ import { Scheduler } from './scheduler.ts'
 import type { State } from './state.ts'
 import { summaryOf } from './summary.ts'
 
+/** Addresses an event to the attempt or the review that a member's job is. */
+export const turnInput = ({ id, kind }: Job, event: AttemptEvent & ReviewEvent): Input =>
+  kind === 'work' ? { to: `attempt/${id}`, event } : { to: `review/${id}`, event }
+
 /** The input that says that a job came to nothing. */
-export function failureOf({ id, kind }: Job): Input {
-  if (kind === 'work') return { to: `attempt/${id}`, event: { type: 'fail' } }
-  if (kind === 'review') return { to: `review/${id}`, event: { type: 'fail' } }
+export function failureOf(job: Job): Input {
+  const { id, kind } = job
+  if (kind === 'work' || kind === 'review') return turnInput(job, { type: 'fail' })
   if (kind === 'verify') return { to: 'mission', event: { type: 'unverified', job: id } }
   return { to: 'mission', event: { type: 'finish', job: id, result: { type: 'fault' } } }
 }
@@ -87,11 +91,16 @@ export class Driver {
     return !this.#batch && this.#effects.idle && this.ledger.jobs.size === 0
   }
 
+  /** The step that `send` would take. */
+  preview(input: Input): Step {
+    return step((address) => this.state.snapshots.get(address), input)
+  }
+
   /** Takes the step at once. The facts are recorded with it, or not at all. */
   send(input: Input, ...facts: Fact[]): Step {
     this.#assertOpen()
     const { snapshots } = this.state
-    const result = step((address) => snapshots.get(address), input)
+    const result = this.preview(input)
     if (!result.taken) return result
     const { changed, effects } = result
     const batch = this.#append({

@@ -15,7 +15,7 @@ export interface Charter {
   setup?: string | undefined
   budget: Budget
   settings: Settings
-  /** The specialists that a member may be. */
+  /** By specialist, for a member who joins later. The empty name is for one who is no specialist. */
   policies: Record<string, Policy>
   /** Null when there is no repository, as for a delegation. */
   base: Snapshot | null
@@ -106,7 +106,8 @@ export type Fact =
   | { type: 'amended'; task: number; changes: Partial<Task> }
   | { type: 'rechartered'; changes: Partial<Pick<Charter, 'checks' | 'setup' | 'budget'>> }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
-  | { type: 'saved'; task: number; work: Work }
+  | { type: 'saved'; task: number; job: number; work: Work }
+  | { type: 'located'; job: number; place: string }
   | { type: 'submitted'; task: number; submission: Submission }
   | { type: 'ran'; run: CheckRun }
   | { type: 'checked'; task: number; checks: CheckResult[]; flags: Flag[] }
@@ -115,12 +116,12 @@ export type Fact =
   | { type: 'merged'; task: number; head: Revision }
   | { type: 'baseline' | 'final'; checks: CheckRun[] }
   /** Why a job could not go on. The next notice about the task, or the mission, quotes it. */
-  | { type: 'trouble'; task: number | null; text: string }
+  | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget }
   /** For whoever works on the task next: an answer, a handoff, a challenge. */
   | { type: 'note'; task: number; text: string }
   | { type: 'mail'; from: string; to: number; text: string }
   | { type: 'read'; member: number }
-  | { type: 'finding'; task: number; by: number; text: string; runs: ToolRun[]; judgeable: boolean }
+  | { type: 'finding'; task: number; by: number; text: string; runs: ToolRun[]; authored: boolean }
   | { type: 'challenge'; finding: number; by: number; text: string }
   | { type: 'reserved'; grant: number; reservation: Reservation }
   /** Null: the usage is unknown, so the whole reservation counts. */

@@ -1,7 +1,9 @@
+import type { Budget } from '../catalog/budget.ts'
 import type { Fault } from '../catalog/refusal.ts'
 import type { Effect, Input, MissionCause, TaskCause } from '../machines/messages.ts'
 import type { Charter, CheckRun, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
 import type { Tokens } from './ports/host.ts'
+import type { Revision } from './ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
 import { costOf, noUsage, spend } from './usage.ts'
 
@@ -25,6 +27,8 @@ export class Ledger {
   readonly tasksById = new Map<string, TaskRecord>()
   /** Accepted tasks, in the order of their merges. */
   readonly accepted: TaskRecord[] = []
+  /** The snapshot and each merge since, by commit. */
+  readonly heads = new Map<string, Revision>()
   readonly jobs = new Map<number, JobRecord>()
   readonly findings: Finding[] = []
   readonly notices: Notice[] = []
@@ -40,6 +44,8 @@ export class Ledger {
   /** Mission checks that a decision removed. */
   dropped: string[] = []
   trouble = ''
+  /** The limit that the mission last ran into. */
+  reached: keyof Budget | undefined
   /** The time during which any job ran, up to the latest entry. */
   ms = 0
   #charter: Charter | null = null
@@ -128,6 +134,7 @@ export class Ledger {
       spec,
       rounds: [],
       work: null,
+      savedBy: 0,
       merged: null,
       successor: null,
       dropped: replaced ? without([...replaced.dropped, ...replaced.spec.checks], spec.checks) : [],
@@ -167,6 +174,7 @@ export class Ledger {
         })
       case 'charter':
         this.draft = null
+        if (fact.charter.base) this.heads.set(fact.charter.base.commit, fact.charter.base)
         return (this.#charter = fact.charter)
       case 'members':
         return this.members.push(...fact.members.map((member) => ({ ...member, route: null, mail: [] })))
@@ -191,9 +199,12 @@ export class Ledger {
         return this.decisions.push({ at, ...decision })
       }
       case 'saved':
-        return (this.task(fact.task).work = fact.work)
+        return Object.assign(this.task(fact.task), { work: fact.work, savedBy: fact.job })
+      case 'located':
+        return Object.assign(this.jobs.get(fact.job) ?? {}, { place: fact.place })
       case 'submitted': {
         const task = this.task(fact.task)
+        task.savedBy = this.seq
         task.work = { commit: fact.submission.commit, base: fact.submission.base }
         return task.rounds.push({
           ...fact.submission,
@@ -218,12 +229,13 @@ export class Ledger {
         return this.#amendRound(fact.task, { conflict: { files: fact.files, checks: fact.checks } })
       case 'merged':
         this.task(fact.task).merged = fact.head
+        this.heads.set(fact.head.commit, fact.head)
         return this.accepted.push(this.task(fact.task))
       case 'baseline':
       case 'final':
         return (this[fact.type] = fact.checks)
       case 'trouble':
-        return ((fact.task === null ? this : this.task(fact.task)).trouble = fact.text)
+        return Object.assign(fact.task === null ? this : this.task(fact.task), { trouble: fact.text, reached: fact.reached })
       case 'note':
         return this.task(fact.task).notes.push(fact.text)
       case 'mail':
@@ -233,7 +245,7 @@ export class Ledger {
       case 'finding': {
         const { type: _, ...finding } = fact
         this.task(fact.task).findings.push(this.findings.length)
-        return this.findings.push({ ...finding, challenges: [] })
+        return this.findings.push({ ...finding, judgeable: fact.authored, challenges: [] })
       }
       case 'challenge':
         return this.findings[fact.finding]?.challenges.push({ by: fact.by, text: fact.text })

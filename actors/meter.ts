@@ -1,6 +1,6 @@
 import type { Budget } from '../catalog/budget.ts'
 import type { Job } from '../machines/messages.ts'
-import type { Driver } from './driver.ts'
+import { turnInput, type Driver } from './driver.ts'
 import type { Ledger } from './ledger.ts'
 import type { Grant, Request, Tokens } from './ports/host.ts'
 import { costOf, routeName, totalOf } from './usage.ts'
@@ -136,15 +136,11 @@ export class Meter {
     const text = unpriced
       ? `The config has no price for ${routeName(request.route)}, so the usd limit cannot be held.`
       : `It has used ${used}${unit === 'tokens' || unit === 'usd' ? ', and the next request does not fit' : ''}.`
-    const raise = { type: 'raise', cause: 'task_budget_exhausted' } as const
     this.#driver.send(
       task === null
         ? { to: 'mission', event: { type: 'exhaust' } }
-        : job.kind === 'work'
-          ? { to: `attempt/${job.id}`, event: raise }
-          : { to: `review/${job.id}`, event: raise },
-      { type: 'trouble', task, text },
-      { type: 'data', key: `spent ${task}`, value: unit },
+        : turnInput(job, { type: 'raise', cause: 'task_budget_exhausted' }),
+      { type: 'trouble', task, text, reached: unit },
     )
   }
 

@@ -1,3 +1,4 @@
+import { criterionIndex } from '../catalog/criteria.ts'
 import type { NewTask } from '../machines/messages.ts'
 import type { TaskSpec } from './facts.ts'
 import type { Ledger } from './ledger.ts'
@@ -14,7 +15,7 @@ export function newTasks(
     name === undefined ? null : members.findIndex((member) => member.name === name)
   return specs.map(({ needs, covers, maxRework, author, reviewer }) => ({
     needs: [...new Set(needs)].map((id) => added.get(id) ?? tasksById.get(id)!.index),
-    covers: [...new Set(covers)].map((id) => Number(id.slice(1)) - 1),
+    covers: [...new Set(covers)].map(criterionIndex),
     allowance: maxRework,
     reviewed,
     pins: { author: seat(author), reviewer: seat(reviewer) },

@@ -1,4 +1,5 @@
 // The parts of a ledger.
+import type { Budget } from '../catalog/budget.ts'
 import type { Job, MissionCause, TaskCause } from '../machines/messages.ts'
 import type { CheckResult, Flag, Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
 import type { Route } from './ports/host.ts'
@@ -20,7 +21,9 @@ export interface Finding {
   by: number
   text: string
   runs: ToolRun[]
-  /** False for a reviewer's own evidence, and once a rejection has settled it. */
+  /** False for a reviewer's own evidence. */
+  authored: boolean
+  /** An author's finding that no rejection has settled. */
   judgeable: boolean
   challenges: { by: number; text: string }[]
 }
@@ -30,6 +33,8 @@ export interface TaskRecord {
   spec: TaskSpec
   rounds: Round[]
   work: Work | null
+  /** The job that `work` last came from. A repeated save must not put older files back. */
+  savedBy: number
   merged: Revision | null
   successor: number | null
   /** Checks that it, or a task that it replaces, once had and no longer has. */
@@ -37,6 +42,8 @@ export interface TaskRecord {
   notes: string[]
   findings: number[]
   trouble: string
+  /** The limit that it last ran into. */
+  reached?: keyof Budget | undefined
   /** How many conversations were given up, and whose was the last. A replacement starts a fresh one. */
   abandoned: { work: number; review: number; member: number | null }
   usage: Usage
@@ -52,6 +59,8 @@ export interface MemberRecord extends Member {
 
 export interface JobRecord extends Job {
   startedAt: number
+  /** The remote worker that runs it. */
+  place?: string
 }
 
 export type Notice = { id: number; at: number; told: boolean } & (

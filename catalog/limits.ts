@@ -10,6 +10,7 @@ export const limits = {
   checksPerList: 50,
   pathsPerList: 1000,
   reworks: 100,
+  unreadMessages: 100,
   /** An objective, a summary, a reason or a message. */
   textChars: 64 * KiB,
   /** The tail of a check's output that is kept. */

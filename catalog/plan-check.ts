@@ -1,5 +1,6 @@
 // What a plan must satisfy beyond its shape. Pure, so the draft editor runs the very same code.
 import type * as z from 'zod'
+import { criterionId } from './criteria.ts'
 import { withoutNulls } from './fields.ts'
 import { limits } from './limits.ts'
 import { namedMembers, planSchema, taskSchema, type Plan, type Task } from './plan.ts'
@@ -7,8 +8,6 @@ import { Refusal, type Fault } from './refusal.ts'
 import { cyclesOf } from './task-graph.ts'
 import { firstLine, someOf } from './text.ts'
 import { faultsOf, shortlist, suggest } from './validate.ts'
-
-export const criterionId = (index: number): string => `c${index + 1}`
 
 /** The mission that tasks are to join. */
 export interface Setting {

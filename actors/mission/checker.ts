@@ -1,0 +1,76 @@
+import { messageOf } from '../../catalog/refusal.ts'
+import { tail } from '../../catalog/text.ts'
+import type { Driver } from '../driver.ts'
+import type { CheckResult, CheckRun } from '../facts.ts'
+import type { Ledger } from '../ledger.ts'
+import type { Revision } from '../ports/repository.ts'
+import type { Setup, Site } from '../ports/site.ts'
+import type { TaskRecord } from '../records.ts'
+import { outcomeOf } from './check-output.ts'
+
+export function setupOf({ charter: { setup, settings } }: Ledger): Setup | undefined {
+  return setup === undefined ? undefined : { command: setup, timeoutMs: settings.checkMinutes * 60_000 }
+}
+
+/** Waits for all, so that no command is left running when one fails. */
+export async function allOf<Value>(pending: Promise<Value>[]): Promise<Value[]> {
+  await Promise.allSettled(pending)
+  return Promise.all(pending)
+}
+
+/** Runs commands on commits, each at most once for a tree. */
+export class Checker {
+  readonly #driver: Driver
+  readonly #site: Site
+  readonly #running = new Map<string, Promise<unknown>>()
+
+  constructor(driver: Driver, site: Site) {
+    this.#driver = driver
+    this.#site = site
+  }
+
+  async run(on: Revision, command: string, signal: AbortSignal, queue?: string): Promise<CheckRun> {
+    const key = on.tree + command
+    while (this.#running.has(key)) await Promise.allSettled([this.#running.get(key)])
+    const known = this.#driver.ledger.knownRun(on.tree, command)
+    if (known) return known
+    const running = this.#execute(on, command, signal, queue).finally(() => this.#running.delete(key))
+    this.#running.set(key, running)
+    return running
+  }
+
+  /** A task's checks and the mission's. A mission check that was red on `before` is not the task's fault. */
+  judge({ spec }: TaskRecord, on: Revision, before: Revision, signal: AbortSignal): Promise<CheckResult[]> {
+    const commands = new Set([...spec.checks, ...this.#driver.ledger.charter.checks])
+    const results = [...commands].map(async (command): Promise<CheckResult> => {
+      const run = await this.run(on, command, signal, spec.queue)
+      const brief = { ...run, output: tail(run.output, 6000) }
+      if (run.outcome !== 'red' || spec.checks.includes(command)) return brief
+      const earlier = await this.run(before, command, signal, spec.queue)
+      return earlier.outcome === 'red' ? { ...brief, excused: true } : brief
+    })
+    return allOf(results)
+  }
+
+  async #execute(on: Revision, command: string, signal: AbortSignal, queue?: string): Promise<CheckRun> {
+    const { ledger } = this.#driver
+    const { base, settings } = ledger.charter
+    const order = { command, timeoutMs: settings.checkMinutes * 60_000, setup: setupOf(ledger), queue }
+    const startedAt = Date.now()
+    let verdict: Pick<CheckRun, 'outcome' | 'output' | 'exitCode'>
+    try {
+      const end = await this.#site.check({ ...order, commit: on.commit }, signal)
+      verdict = { ...outcomeOf(end, command, settings.checkMinutes), exitCode: end.exitCode }
+      // A setup that fails on the snapshot too is the plan's fault.
+      const onBase = () => this.#site.check({ ...order, command: 'true', commit: base!.commit }, signal)
+      if (end.inSetup && (on.tree === base!.tree || (await onBase()).inSetup)) verdict.outcome = 'fault'
+    } catch (error) {
+      signal.throwIfAborted()
+      verdict = { outcome: 'fault', output: messageOf(error), exitCode: null }
+    }
+    const run = { command, tree: on.tree, ...verdict, ms: Date.now() - startedAt }
+    signal.throwIfAborted()
+    this.#driver.record({ type: 'ran', run })
+    return run
+  }
+}

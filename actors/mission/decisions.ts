@@ -1,0 +1,48 @@
+import * as z from 'zod'
+import type { Action, Control } from '../../catalog/control.ts'
+import { refusal } from '../../catalog/refusal.ts'
+import type { Driver } from '../driver.ts'
+import * as mission from './mission-decisions.ts'
+import { Ruling } from './ruling.ts'
+import type { Services } from './services.ts'
+import * as task from './task-decisions.ts'
+
+type Decide = (ruling: Ruling) => string | Promise<string>
+
+/** Changes that an action would ignore are refused, so that nobody believes that they were made. */
+const unchanging =
+  (decide: Decide): Decide =>
+  (ruling) => {
+    ruling.changes(z.strictObject({}))
+    return decide(ruling)
+  }
+
+const either =
+  (forTask: Decide, forMission: Decide): Decide =>
+  (ruling) =>
+    (ruling.subject ? forTask : forMission)(ruling)
+
+const notForTask: Decide = ({ control }) => {
+  throw refusal('decision_refused', `${control.action} is about the whole mission.`, 'Leave task out, or cancel that task.')
+}
+
+const decisions: Record<Action, Decide> = {
+  pause: unchanging(either(notForTask, mission.pause)),
+  resume: unchanging(either(task.retryTask, mission.resume)),
+  stop: unchanging(either(notForTask, mission.stop)),
+  launch: unchanging(mission.launchDraft),
+  retry: unchanging(either(task.retryTask, mission.retryMission)),
+  answer: unchanging(task.answer),
+  uphold: unchanging(task.uphold),
+  cancel: unchanging(task.cancel),
+  raise_rework: task.raiseRework,
+  raise_budget: mission.raiseBudget,
+  add: mission.add,
+  amend: either(task.amendTask, mission.amendMission),
+  replace: task.replace,
+  reassign: task.reassign,
+  add_member: mission.addMember,
+}
+
+export const decide = async (driver: Driver, services: Services, control: Control, by: string): Promise<string> =>
+  decisions[control.action](new Ruling(driver, services, control, by))

@@ -1,0 +1,60 @@
+import { faultText, refusal } from '../../catalog/refusal.ts'
+import { counted, lines, someOf } from '../../catalog/text.ts'
+import type { Driver } from '../driver.ts'
+import type { Change, Depot } from '../ports/repository.ts'
+import { headOf } from './services.ts'
+
+export interface Outcome {
+  text: string
+  changes?: Change[]
+  /** Files that were edited at the very moment, and so were left alone. */
+  skipped?: string[]
+}
+
+const skippedLine = (skipped: readonly string[]) =>
+  skipped.length > 0 && `Left alone, because they changed meanwhile: ${someOf(skipped)}.`
+
+export async function apply(driver: Driver, depot: Depot): Promise<Outcome> {
+  const { state, ledger } = driver
+  if (state.missionState !== 'completed')
+    throw refusal(
+      'not_completed',
+      `Mission ${driver.id} is ${state.row.state}, so it has no verified result.`,
+      ledger.accepted.length > 0
+        ? 'Let it finish, or take the accepted work with "muster apply --branch NAME".'
+        : 'See "muster status".',
+    )
+  const { changes, skipped } = await depot.apply(ledger.charter.base!.commit, headOf(state).commit)
+  driver.record({ type: 'delivered', delivery: { how: 'applied', files: changes.length } })
+  const text =
+    changes.length > 0
+      ? `Applied ${counted(changes.length, 'file')}. Nothing is staged.`
+      : 'Your files already hold the result.'
+  return { text: lines(text, skippedLine(skipped)), changes, skipped }
+}
+
+export async function undo(driver: Driver, depot: Depot): Promise<Outcome> {
+  const { changes, skipped } = await depot.undo()
+  driver.record({ type: 'delivered', delivery: { how: 'undone', files: changes.length } })
+  return {
+    text: lines(`Restored ${counted(changes.length, 'file')}.`, skippedLine(skipped)),
+    changes,
+    skipped,
+  }
+}
+
+export async function branch(driver: Driver, depot: Depot, name: string): Promise<Outcome> {
+  const { state, ledger } = driver
+  if (ledger.accepted.length === 0)
+    throw refusal('nothing_accepted', `Mission ${driver.id} has no accepted work.`, 'See "muster status".')
+  const { commits, warnings } = await depot.branch(name, ledger.charter.base!, headOf(state).commit)
+  driver.record({ type: 'delivered', delivery: { how: 'branch', branch: name } })
+  return {
+    text: lines(
+      `Created the branch ${name} with ${counted(commits, 'commit')}. Your checkout is unchanged.`,
+      state.missionState !== 'completed' &&
+        'The mission is not complete, so the final checks have not passed on it.',
+      ...warnings.map(faultText),
+    ),
+  }
+}

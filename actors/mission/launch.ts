@@ -1,0 +1,103 @@
+import { parsePlan } from '../../catalog/plan-check.ts'
+import { namedMembers } from '../../catalog/plan.ts'
+import { refusal, Refusal, type Fault } from '../../catalog/refusal.ts'
+import type { Driver } from '../driver.ts'
+import type { Charter, Fact } from '../facts.ts'
+import { newTasks } from '../new-task.ts'
+import { depotOf, type Services } from './services.ts'
+import { missionBudget, priceFaults, specOf } from './specs.ts'
+
+/** Gathers the refusals of several steps, so that all of them are reported at once. */
+class Faults {
+  readonly all: Fault[] = []
+
+  async of<Value>(attempt: () => Value | Promise<Value>): Promise<Value | undefined> {
+    try {
+      return await attempt()
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error
+      this.all.push(...error.faults)
+      return undefined
+    }
+  }
+
+  refusal(): Refusal {
+    return new Refusal([...new Map(this.all.map((fault) => [fault.what, fault])).values()])
+  }
+}
+
+/** Starts a mission, or refuses with every cause before a token is spent. */
+export async function launch(
+  driver: Driver,
+  given: unknown,
+  services: Services,
+  ...facts: Fact[]
+): Promise<void> {
+  const { host, repositories } = services
+  const { ledger, state } = driver
+  const plan = parsePlan(given)
+  if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
+  const config = await services.config()
+  const { settings } = config
+
+  const faults = new Faults()
+  const [inherited, unconfined, base] = await Promise.all([
+    faults.of(() => host.agents.defaultRoute(state.row.owner)),
+    settings.allowUnconfined ? undefined : host.shell.confinementFault(),
+    faults.of(() => depotOf(repositories, state).snapshot()),
+  ])
+  if (unconfined) faults.all.push(unconfined)
+  if (!inherited || !base) throw faults.refusal()
+
+  const members = []
+  for (const member of namedMembers(plan.members)) {
+    const policy = await faults.of(() => config.policyOf(member.specialist, inherited))
+    if (policy) members.push({ ...member, policy })
+  }
+  const tasks = plan.tasks.map((task) => specOf(task, 'plan', settings))
+  const budget = missionBudget(plan.budget, settings, tasks.length)
+  const routes = members.flatMap(({ policy }) => (policy.routes.length > 0 ? policy.routes : [inherited]))
+  faults.all.push(
+    ...(await host.agents.checkRoutes([
+      ...new Map(routes.map((route) => [JSON.stringify(route), route])).values(),
+    ])),
+    ...priceFaults([budget, ...tasks.map((task) => task.budget)], routes, settings.prices),
+  )
+  if (faults.all.length === 0 && members.every(({ policy }) => policy.readOnly))
+    faults.all.push({
+      code: 'no_author',
+      what: 'Every member is read-only.',
+      next: 'Add one that can write.',
+    })
+  if (faults.all.length > 0) throw faults.refusal()
+
+  const policies: Charter['policies'] = { '': config.policyOf(undefined, inherited) }
+  for (const name of config.specialists) {
+    const policy = await new Faults().of(() => config.policyOf(name, inherited))
+    if (policy) policies[name] = policy
+  }
+  const { goal, criteria, checks, setup } = plan
+  const result = driver.send(
+    {
+      to: 'mission',
+      event: {
+        type: 'launch',
+        team: members.length,
+        criteria: criteria.length,
+        tasks: newTasks(tasks, ledger, members),
+      },
+    },
+    { type: 'charter', charter: { goal, criteria, checks, setup, budget, settings, policies, base } },
+    { type: 'members', members },
+    { type: 'tasks', tasks },
+    ...base.warnings.map(({ code, what, next }): Fact => ({
+      type: 'warning',
+      key: what,
+      code,
+      message: `${what} ${next}`,
+    })),
+    ...facts,
+  )
+  if (!result.taken)
+    throw refusal('not_a_draft', `Mission ${driver.id} is no longer a draft.`, 'Start a new one.')
+}

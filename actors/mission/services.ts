@@ -1,0 +1,31 @@
+import type { Settings } from '../../catalog/settings.ts'
+import type { Driver } from '../driver.ts'
+import type { Host, Policy, Route } from '../ports/host.ts'
+import type { Depot, Repositories } from '../ports/repository.ts'
+import type { Site } from '../ports/site.ts'
+import type { Presence } from '../presence.ts'
+import type { State } from '../state.ts'
+
+/** What missions need from the process that they run in. */
+export interface Services {
+  repositories: Repositories
+  /** Absent in a process that can read and steer missions, but not run them. */
+  host?: Host | undefined
+  presence: Presence
+  /** The config as it is now. A launch copies what it needs. */
+  config(): Promise<{
+    settings: Settings
+    specialists: string[]
+    policyOf(specialist: string | undefined, inherited: Route): Policy
+  }>
+  /** Undefined: on this machine. */
+  remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>
+  /** A conversation was woken about a mission. */
+  onWake?(conversation: string, mission: string): void
+}
+
+/** The mission's head: the snapshot, and all work that has been accepted onto it. */
+export const headOf = ({ ledger }: State) => ledger.accepted.at(-1)?.merged ?? ledger.charter.base!
+
+export const depotOf = (repositories: Repositories, { row }: State): Depot =>
+  repositories.depot(row.root, row.id)

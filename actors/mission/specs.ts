@@ -1,0 +1,63 @@
+// Fills in what a plan leaves to the config, and refuses what cannot be held.
+import type { Budget } from '../../catalog/budget.ts'
+import type { Task } from '../../catalog/plan.ts'
+import { refusal, type Fault } from '../../catalog/refusal.ts'
+import type { Prices, Settings } from '../../catalog/settings.ts'
+import { suggest } from '../../catalog/validate.ts'
+import type { TaskSpec } from '../facts.ts'
+import type { Ledger } from '../ledger.ts'
+import type { Route } from '../ports/host.ts'
+import type { TaskRecord } from '../records.ts'
+import { costOf, noUsage, routeName } from '../usage.ts'
+
+/** Far above honest work: these are there to end a runaway. Cached input counts, and it adds up fast. */
+const taskDefaults: Budget = { tokens: 20_000_000, steps: 300, minutes: 120 }
+
+export const missionBudget = (given: Budget, settings: Settings, tasks: number): Budget => ({
+  tokens: 20_000_000 + 10_000_000 * tasks,
+  steps: 300 + 150 * tasks,
+  minutes: 120 + 30 * tasks,
+  ...settings.budget,
+  ...given,
+})
+
+export const specOf = (task: Task, origin: TaskSpec['origin'], settings: Settings): TaskSpec => ({
+  ...task,
+  origin,
+  budget: { ...taskDefaults, ...settings.taskBudget, ...task.budget },
+})
+
+export function freshId({ tasksById }: Ledger, stem: string, from = 1): string {
+  while (tasksById.has(`${stem.slice(0, 58)}-${from}`)) from++
+  return `${stem.slice(0, 58)}-${from}`
+}
+
+export function taskNamed({ tasksById }: Ledger, id: string): TaskRecord {
+  const task = tasksById.get(id)
+  if (task) return task
+  throw refusal('unknown_task', `There is no task "${id}".`, suggest(id, tasksById.keys()))
+}
+
+export function memberNamed({ members }: Ledger, name: string): number {
+  const index = members.findIndex((member) => member.name.toLowerCase() === name.toLowerCase())
+  if (index >= 0) return index
+  const names = members.map((member) => member.name)
+  throw refusal('unknown_member', `There is no member "${name}".`, suggest(name, names))
+}
+
+export const settingOf = ({ charter: { criteria, checks }, members, tasksById }: Ledger) => ({
+  criteria,
+  checks,
+  members: members.map(({ name }) => name),
+  tasks: tasksById,
+})
+
+export function priceFaults(budgets: readonly Budget[], routes: readonly Route[], prices: Prices): Fault[] {
+  if (budgets.every(({ usd }) => usd === undefined)) return []
+  const unpriced = routes.filter((route) => costOf(prices, route, noUsage()) === null).map(routeName)
+  return [...new Set(unpriced)].map((route) => ({
+    code: 'price_missing',
+    what: `A budget in usd cannot be held, as the config has no price for ${route}.`,
+    next: 'Add it under prices in the config, or leave usd out.',
+  }))
+}

@@ -1,0 +1,61 @@
+import { hash } from 'node:crypto'
+import { Refusal, type Fault } from '../../catalog/refusal.ts'
+import { someOf } from '../../catalog/text.ts'
+import type { Submission } from '../facts.ts'
+import type { Ledger } from '../ledger.ts'
+import type { WorkerDepot } from '../ports/repository.ts'
+import type { TaskRecord } from '../records.ts'
+import { inScope, isReport } from './file-kinds.ts'
+
+const escalate = 'escalate with swarm_message'
+
+/** What the author can still mend within its turn, at no cost in rework. */
+export async function refuseUnfit(
+  ledger: Ledger,
+  { spec, rounds }: TaskRecord,
+  { commit, changes }: Submission,
+  missing: readonly string[],
+  depot: WorkerDepot,
+): Promise<void> {
+  const paths = changes.map(({ path }) => path)
+  const allowed = inScope(spec.scope)
+  const named = new Set([...spec.scope, ...spec.outputs])
+  const unchecked = spec.checks.length + ledger.charter.checks.length === 0
+  const unresolved = []
+  for (const path of rounds.at(-1)?.conflict?.files ?? [])
+    if (/^<{7} [^]*^>{7} /m.test((await depot.read(commit, path)) ?? '')) unresolved.push(path)
+
+  const faults: Fault[] = []
+  const name = (files: readonly string[], code: string, what: string, next: string) =>
+    files.length > 0 && faults.push({ code, what: `${what}: ${someOf(files)}.`, next })
+  name(missing, 'output_missing', 'These files do not exist', 'Create them, then submit again.')
+  name(
+    paths.filter((path) => !named.has(path) && !allowed(path)),
+    'out_of_scope',
+    `The task may change only ${someOf([...named])}, and these changed too`,
+    `Undo those changes and submit again, or ${escalate}.`,
+  )
+  name(
+    unchecked ? paths.filter((path) => !isReport(path)) : [],
+    'check_required',
+    'The task has no check, and these are code or configuration',
+    `Undo those changes and submit again, or ${escalate} to ask for a check.`,
+  )
+  name(
+    unresolved,
+    'conflict_unresolved',
+    'These still hold conflict markers',
+    'Resolve them, then submit again.',
+  )
+  if (faults.length > 0) throw new Refusal(faults)
+}
+
+/** Changes when the work does: its files, its recorded findings, or the answer of a piece of research. */
+export function fingerprintOf(
+  ledger: Ledger,
+  { spec, findings }: TaskRecord,
+  { tree, summary }: Submission,
+): string {
+  const own = findings.filter((index) => ledger.findings[index]!.authored).length
+  return hash('sha1', `${tree} ${own} ${spec.kind === 'research' ? summary : ''}`).slice(0, 12)
+}

@@ -1,0 +1,116 @@
+import { limits } from '../../catalog/limits.ts'
+import { memberToolSpecs } from '../../catalog/member-tools.ts'
+import { clip } from '../../catalog/text.ts'
+import type { Job } from '../../machines/messages.ts'
+import { failureOf, turnInput } from '../driver.ts'
+import type { TurnEnd } from '../ports/host.ts'
+import type { Seat, Site, TurnOrder } from '../ports/site.ts'
+import { conversationOf } from '../view.ts'
+import { instructions, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
+import { setupOf } from './checker.ts'
+import { JobDesk, type Office } from './desk.ts'
+import { commitMessage } from './gates.ts'
+import { headOf } from './services.ts'
+
+/** The jobs that a member does: it is handed its assignment, and the end of its turn goes to the machines. */
+export class Turns {
+  readonly #office: Office
+  readonly #site: Site
+  /** Each member's latest job, for its nudge. */
+  readonly #latest = new Map<number | null, { desk: JobDesk; order: TurnOrder }>()
+
+  constructor(office: Office, site: Site) {
+    this.#office = office
+    this.#site = site
+  }
+
+  async start(job: Job, signal: AbortSignal): Promise<void> {
+    const { driver, depot } = this.#office
+    const { ledger, state } = driver
+    const task = ledger.task(job.task)
+    const { name, policy } = ledger.member(job.member)
+    const head = headOf(state).commit
+    const { commit, base } = task.work ?? { commit: head, base: head }
+    const common = {
+      seat: this.#seatOf(job),
+      checkout: { commit, setup: setupOf(ledger) },
+      conversation: {
+        id: conversationOf(state, job),
+        owner: state.row.owner,
+        label: `${name}: ${job.kind} ${task.spec.id}`,
+        instructions,
+        policy,
+        tools: memberToolSpecs,
+      },
+    }
+    const order: TurnOrder =
+      job.kind === 'work'
+        ? {
+            ...common,
+            message: workAssignment(job, state),
+            work: {
+              label: `${task.spec.id} ${job.id} ${base}`,
+              parent: base,
+              message: commitMessage(task),
+              files: task.spec.outputs,
+            },
+          }
+        : {
+            ...common,
+            message: reviewAssignment(
+              job,
+              state,
+              await depot.diff(base, commit, { maxBytes: limits.reviewDiffBytes }),
+            ),
+          }
+    const desk = new JobDesk(this.#office, job, base)
+    this.#latest.set(job.member, { desk, order })
+    await this.#turn(desk, order, signal)
+  }
+
+  async nudge(job: Job, signal: AbortSignal): Promise<void> {
+    const { desk, order } = this.#latest.get(job.member)!
+    const { checkout: _, ...rest } = order
+    await this.#turn(desk, { ...rest, message: nudgeFor(job) }, signal)
+  }
+
+  /** Keeps an author's files for whoever goes on. The label says whose they are, also after a crash. */
+  async halt(job: Job): Promise<void> {
+    const { driver } = this.#office
+    const saved = await this.#site.save(this.#seatOf(job))
+    const [, id, base] = saved?.label.split(' ') ?? []
+    if (
+      saved &&
+      base &&
+      Number(id) === job.id &&
+      saved.commit !== base &&
+      job.id > driver.ledger.task(job.task).savedBy
+    )
+      driver.record({ type: 'saved', task: job.task!, job: job.id, work: { commit: saved.commit, base } })
+  }
+
+  #seatOf({ id, task, member }: Job): Seat {
+    return { job: id, name: `member-${member! + 1}`, queue: this.#office.driver.ledger.task(task).spec.queue }
+  }
+
+  async #turn(desk: JobDesk, order: TurnOrder, signal: AbortSignal): Promise<void> {
+    const end = await desk.during(signal, () => this.#site.turn(order, desk, signal))
+    if (!signal.aborted) this.#report(desk.job, end)
+  }
+
+  /** When the job has ended already, as after a submission, the machines do not take the input. */
+  #report(job: Job, end: TurnEnd): void {
+    const { driver } = this.#office
+    const trouble = (text: string) => ({ type: 'trouble', task: job.task, text }) as const
+    if (end.type === 'ended') {
+      const said = end.text ? ` Its last words: ${clip(end.text, 600)}` : ''
+      const tool = job.kind === 'work' ? 'swarm_submit' : 'swarm_verify'
+      driver.send(turnInput(job, { type: 'silent' }), trouble(`Its turn ended without ${tool}.${said}`))
+    } else if (end.type === 'failed') {
+      const input = end.lasting ? turnInput(job, { type: 'raise', cause: 'provider_failed' }) : failureOf(job)
+      driver.send(input, trouble(`The model request failed (${end.code}): ${clip(end.message, 600)}`))
+    } else {
+      driver.send(failureOf(job), trouble('Its turn was cancelled from outside.'))
+    }
+  }
+}

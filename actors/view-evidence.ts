@@ -1,0 +1,55 @@
+// A task's evidence in words, the same for its author, its reviewer and the owner.
+import { clip, fenced, lines, someOf, tail } from '../catalog/text.ts'
+import type { CheckResult } from './facts.ts'
+import type { Ledger } from './ledger.ts'
+import type { TaskRecord } from './records.ts'
+
+export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
+
+const onOldCode = {
+  evidence: 'evidence (with the submitted tests it fails on the old code)',
+  'no evidence': 'no evidence (with the submitted tests it passes on the old code too)',
+  inconclusive: 'inconclusive (the submitted tests cannot load on the old code)',
+}
+
+export function checkLine({ command, outcome, excused, original, failFirst }: CheckResult): string {
+  const under = original ? ` with ${someOf(original)} as before` : ''
+  const state = excused ? 'red, as it was before this work' : outcome === 'fault' ? 'could not run' : outcome
+  return `\`${command}\`${under}: ${state}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
+}
+
+export function findingLine(ledger: Ledger, index: number): string {
+  const { by, text, runs, challenges } = ledger.findings[index]!
+  const basis = clip(`${runs.at(-1)?.tool} ${runs.at(-1)?.input}`, 120)
+  return `f${index + 1} by ${ledger.member(by).name}${challenges.length > 0 ? ', challenged' : ''}: ${clip(text, 1000)} (after ${basis})`
+}
+
+function failureText(check: CheckResult, chars: number): string {
+  const { command, exitCode, output, original } = check
+  const exit = exitCode === null ? '' : ` (exit ${exitCode})`
+  return lines(
+    original
+      ? `The check \`${command}\` fails${exit} under its original definition. The work must also pass with ${someOf(original)} unchanged, unless the task's scope or outputs names that very file; if the task calls for the change, escalate.`
+      : `The check \`${command}\` failed${exit}.`,
+    output.trim() && fenced(tail(output, chars)),
+  )
+}
+
+/** Why the task's latest submission came back. Empty if it did not. */
+export function setbackOf(ledger: Ledger, { rounds }: TaskRecord, chars = 6000): string {
+  const round = rounds.at(-1)
+  if (!round) return ''
+  const { conflict, verdict } = round
+  const failures = (conflict ?? round).checks.filter(isFailure)
+  const shown = failures.slice(0, 4).map((check) => failureText(check, chars / Math.min(failures.length, 4)))
+  if (conflict?.files.length)
+    return `It conflicts with work that was accepted meanwhile. The files now hold both, with conflict markers in: ${someOf(conflict.files, 50)}. Keep what both sides meant.`
+  if (conflict)
+    return lines(
+      'It passed alone, but not with work that was accepted meanwhile. The files now hold both.',
+      ...shown,
+    )
+  if (verdict?.verdict === 'reject')
+    return `${ledger.member(verdict.by).name} rejected it: ${clip(verdict.reason, 4 * chars)}`
+  return lines(...shown)
+}

@@ -1,0 +1,140 @@
+import { firstLine, someOf } from '../catalog/text.ts'
+import type { Effect } from '../machines/messages.ts'
+import type { Entry, Fact } from './facts.ts'
+import type { Ledger } from './ledger.ts'
+import { routeName } from './usage.ts'
+import { isFailure } from './view-evidence.ts'
+
+const phrases = {
+  launched: 'launched',
+  working: 'starts work',
+  reviewing: 'starts the review',
+  verifying: 'running every check on the result',
+  nudged: 'is nudged',
+  submitted: 'submitted',
+  green: 'checks green',
+  red: 'checks red',
+  approved: 'accepts',
+  rejected: 'rejects',
+  conflict: 'does not merge',
+  merged: 'merged',
+  added: 'added',
+  redBefore: 'failing before the mission',
+  trouble: 'trouble',
+  blocked: 'needs a decision',
+  decision: 'decision',
+  message: 'message',
+  finding: 'finding',
+  challenge: 'challenge',
+  switched: 'switched route',
+  warning: 'warning',
+  delivered: 'delivered',
+  completed: 'completed',
+}
+
+/** Something that happened. `kind` can be translated; `detail` is text from a user, a model or a program. */
+export interface FeedEvent {
+  seq: number
+  at: number
+  kind: keyof typeof phrases
+  task: string | null
+  member: string | null
+  detail: string
+}
+
+type Happening = [kind: FeedEvent['kind'], task: number | null, member?: number | null, detail?: string]
+
+function ofFact(fact: Fact, ledger: Ledger): Happening[] {
+  const commands = (checks: { command: string }[]) =>
+    someOf(
+      checks.map(({ command }) => command),
+      3,
+    )
+  switch (fact.type) {
+    case 'charter':
+      return [['launched', null, null, fact.charter.goal]]
+    case 'tasks':
+      return fact.tasks
+        .filter(({ origin }) => origin !== 'plan')
+        .map(({ id, objective }) => ['added', ledger.tasksById.get(id)!.index, null, objective])
+    case 'submitted':
+      return [['submitted', fact.task, fact.submission.author, fact.submission.summary]]
+    case 'checked': {
+      const failures = fact.checks.filter(isFailure)
+      if (failures.length > 0) return [['red', fact.task, null, commands(failures)]]
+      return fact.checks.some(({ outcome }) => outcome === 'green') ? [['green', fact.task]] : []
+    }
+    case 'judged':
+      return [
+        [
+          fact.verdict.verdict === 'accept' ? 'approved' : 'rejected',
+          fact.task,
+          fact.verdict.by,
+          fact.verdict.reason,
+        ],
+      ]
+    case 'conflicted':
+      return [['conflict', fact.task, null, someOf(fact.files, 3) || commands(fact.checks)]]
+    case 'merged':
+      return [['merged', fact.task]]
+    case 'baseline':
+    case 'final':
+      return fact.checks
+        .filter(isFailure)
+        .map(({ command }) => [fact.type === 'final' ? 'red' : 'redBefore', null, null, command])
+    case 'trouble':
+      return [['trouble', fact.task, null, fact.text]]
+    case 'decision':
+      return [['decision', fact.task, null, `${fact.action}${fact.reason && `: ${fact.reason}`}`]]
+    case 'mail':
+      return [['message', null, null, `${fact.from} → ${ledger.member(fact.to).name}: ${fact.text}`]]
+    case 'finding':
+      return [['finding', fact.task, fact.by, fact.text]]
+    case 'challenge':
+      return [['challenge', ledger.findings[fact.finding]?.task ?? null, fact.by, fact.text]]
+    case 'switched':
+      return [
+        [
+          'switched',
+          fact.task,
+          fact.member,
+          `${routeName(fact.from)} → ${routeName(fact.to)} (${fact.code})`,
+        ],
+      ]
+    case 'warning':
+      return [['warning', null, null, fact.message]]
+    case 'delivered':
+      return [
+        ['delivered', null, null, fact.delivery.how === 'branch' ? fact.delivery.branch : fact.delivery.how],
+      ]
+    default:
+      return []
+  }
+}
+
+function ofEffect(effect: Effect): Happening[] {
+  if (effect.type === 'notify')
+    return [effect.cause === 'completed' ? ['completed', null] : ['blocked', effect.task, null, effect.cause]]
+  if (effect.type !== 'run' && effect.type !== 'nudge') return []
+  const { kind, task, member } = effect.job
+  if (effect.type === 'nudge') return [['nudged', task, member]]
+  if (kind === 'check' || kind === 'merge') return []
+  return [[({ work: 'working', review: 'reviewing', verify: 'verifying' } as const)[kind], task, member]]
+}
+
+/** `ledger` must hold the entry already. */
+export function feedOf({ seq, at, facts = [], effects = [] }: Entry, ledger: Ledger): FeedEvent[] {
+  return [...facts.flatMap((fact) => ofFact(fact, ledger)), ...effects.flatMap(ofEffect)].map(
+    ([kind, task, member = null, detail = '']) => ({
+      seq,
+      at,
+      kind,
+      task: task === null ? null : ledger.task(task).spec.id,
+      member: member === null ? null : ledger.member(member).name,
+      detail: firstLine(detail, 160),
+    }),
+  )
+}
+
+export const feedLine = ({ kind, task, member, detail }: FeedEvent): string =>
+  `${task ?? 'mission'}: ${member ? `${member} ` : ''}${phrases[kind]}${detail && `: ${detail}`}`

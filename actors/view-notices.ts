@@ -1,0 +1,125 @@
+import { criterionId } from '../catalog/criteria.ts'
+import { clip, counted, fenced, lines, someOf, tail } from '../catalog/text.ts'
+import type { MissionCause, TaskCause } from '../machines/messages.ts'
+import { missionRemedies, taskRemedies, type Remedy } from '../machines/rules.ts'
+import type { Ledger } from './ledger.ts'
+import type { Notice, TaskRecord } from './records.ts'
+import type { State } from './state.ts'
+import { setbackOf } from './view-evidence.ts'
+
+export interface NoticeView {
+  id: number
+  at: number
+  code: string
+  message: string
+  /** The id of the task that it is about. */
+  task: string | null
+  /** The decisions that resolve it. None for a warning. */
+  actions: readonly Remedy[]
+}
+
+/** A notice is open for as long as the state that it reported lasts. Warnings stay. */
+export function openNotices(state: State): Notice[] {
+  const { mission, missionState, ledger } = state
+  const seen = new Set<number | 'mission'>()
+  const isLatest = (subject: number | 'mission') => !seen.has(subject) && seen.add(subject).size > 0
+  const isOpen = (notice: Notice) => {
+    if (notice.kind === 'warning') return true
+    if (notice.kind === 'task')
+      return (
+        isLatest(notice.task) &&
+        mission?.status === 'active' &&
+        state.task(notice.task).context.cause === notice.cause
+      )
+    return isLatest('mission') && (missionState === 'completed' || mission?.context.cause === notice.cause)
+  }
+  return ledger.notices.toReversed().filter(isOpen).reverse()
+}
+
+function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
+  const { ledger } = state
+  const { reworks, authors } = state.task(task.index).context
+  const challenges = task.findings.flatMap((index) => {
+    const { text, judgeable, challenges: all } = ledger.findings[index]!
+    return judgeable
+      ? all.map((each) => `"${text}" is challenged by ${ledger.member(each.by).name}: ${each.text}`)
+      : []
+  })
+  const texts: Record<TaskCause, string> = {
+    question: `waits for an answer. ${task.trouble}`,
+    provider_failed: `cannot reach its model, and no other route is listed. ${task.trouble}`,
+    task_budget_exhausted: `is out of budget; its work is kept. ${task.trouble}`,
+    rework_exhausted: `has come back again after ${counted(reworks, 'rework')}, which is all that it is allowed.\n${setbackOf(ledger, task, 1500)}`,
+    conflicts_exhausted: `keeps colliding with accepted work.\n${setbackOf(ledger, task, 1500)}`,
+    member_failed: `was given to a fresh member, who did not finish either; the work is kept. ${task.trouble}`,
+    check_faulted: `has a check that could not run, twice, through no fault of its author. ${task.trouble}`,
+    review_path_missing: `has nobody to review it: ${someOf(authors.map((each) => ledger.member(each).name))} all worked on it.`,
+    challenge_open: lines(
+      'passed review with a challenge open. retry dismisses the challenge.',
+      ...challenges.slice(-5),
+    ),
+    prerequisite_cancelled: 'needs a task that was cancelled. retry goes on without that task.',
+  }
+  return `Task "${task.spec.id}" ${texts[cause]}`.trim()
+}
+
+function failing({ final, trouble }: Ledger): string {
+  const [first, ...others] = (final ?? []).filter(({ outcome }) => outcome === 'red')
+  return lines(
+    `Every task is accepted, but the check \`${first?.command}\` fails on the result. ${trouble}`,
+    fenced(tail(first?.output ?? '', 1500)),
+    others.length > 0 && `Also red: ${someOf(others.map(({ command }) => `\`${command}\``))}`,
+  )
+}
+
+function aboutMission({ ledger, mission }: State, cause: MissionCause): string {
+  const uncovered = (mission?.context.uncovered ?? []).map(
+    (index) => `${criterionId(index)} ("${clip(ledger.charter.criteria[index]!, 200)}")`,
+  )
+  switch (cause) {
+    case 'criteria_uncovered':
+      return `No task is left, and ${uncovered.length > 0 ? `no accepted work covers ${someOf(uncovered)}` : 'none was accepted'}.`
+    case 'check_failing':
+      return failing(ledger)
+    case 'check_faulted':
+      return `A final check could not run. ${ledger.trouble}`
+    case 'budget_exhausted':
+      return `The mission is out of budget; all work is kept. ${ledger.trouble}`
+  }
+}
+
+export function noticeView(state: State, notice: Notice): NoticeView {
+  const { id, at } = notice
+  if (notice.kind === 'warning')
+    return { id, at, code: notice.code, message: notice.message, task: null, actions: [] }
+  if (notice.kind === 'task') {
+    const task = state.ledger.task(notice.task)
+    const { cause } = notice
+    return {
+      id,
+      at,
+      code: cause,
+      message: aboutTask(state, task, cause),
+      task: task.spec.id,
+      actions: taskRemedies[cause],
+    }
+  }
+  const { cause } = notice
+  if (cause === 'completed')
+    return { id, at, code: cause, message: 'The mission is complete.', task: null, actions: [] }
+  return {
+    id,
+    at,
+    code: cause,
+    message: aboutMission(state, cause),
+    task: null,
+    actions: missionRemedies[cause],
+  }
+}
+
+/** What a user should see: decisions first, then warnings. Completion is a state, not a notice. */
+export const noticeViews = (state: State): NoticeView[] =>
+  openNotices(state)
+    .map((notice) => noticeView(state, notice))
+    .filter(({ code }) => code !== 'completed')
+    .sort((a, b) => Math.sign(b.actions.length) - Math.sign(a.actions.length))

@@ -1,0 +1,143 @@
+// A mission in plain text, for models and terminals. Its length is bounded however large the mission is.
+import { limits } from '../catalog/limits.ts'
+import { faultText } from '../catalog/refusal.ts'
+import { bullets, clip, counted, firstLine, lines, paragraphs, someOf } from '../catalog/text.ts'
+import type { TaskRecord } from './records.ts'
+import type { State } from './state.ts'
+import type { Usage } from './usage.ts'
+import { checkLine, findingLine, setbackOf } from './view-evidence.ts'
+import { missionView, taskEvidence, type MissionView, type TaskView } from './view.ts'
+
+export function usageLine({ tokens, requests, cached, output, unknown, usd }: Usage): string {
+  const parts = [
+    `${counted(cached, 'token').split(' ')[0]} cached`,
+    `${counted(output, 'token').split(' ')[0]} output`,
+  ]
+  const money = usd && requests > 0 ? `, $${usd.toFixed(usd < 1 ? 4 : 2)}` : ''
+  const estimated =
+    unknown > 0 ? `; ${counted(unknown, 'request')} never reported usage and count in full` : ''
+  return `${counted(tokens, 'token')} (${parts.join(', ')}) in ${counted(requests, 'request')}${money}${estimated}`
+}
+
+function taskLine({ id, state, cause, author, reviewer, reworks, needs, replacedBy }: TaskView): string {
+  const details = [
+    author && `by ${author}`,
+    reviewer && `reviewer ${reviewer}`,
+    reworks > 0 && counted(reworks, 'rework'),
+    state === 'waiting' && `needs ${someOf(needs, 5)}`,
+    replacedBy && `see ${replacedBy}`,
+  ].filter(Boolean)
+  return `${id}: ${state}${cause ? ` (${cause})` : ''}${details.map((detail) => `, ${detail}`).join('')}`
+}
+
+const interest = ({ state }: TaskView) =>
+  ['accepted', 'waiting', 'ready', 'other', 'blocked'].indexOf(
+    ['accepted', 'waiting', 'ready', 'blocked'].includes(state) ? state : 'other',
+  )
+
+/** All of a few tasks in their order; of many, those that matter most. */
+function taskLines(tasks: readonly TaskView[], most: number): string[] {
+  if (tasks.length <= most) return tasks.map(taskLine)
+  const ranked = tasks.toSorted((a, b) => interest(b) - interest(a))
+  const rest = Map.groupBy(ranked.slice(most), ({ state }) => state)
+  return [
+    ...ranked.slice(0, most).map(taskLine),
+    `and ${[...rest].map(([state, all]) => `${all.length} ${state}`).join(', ')}`,
+  ]
+}
+
+export function statusText(view: MissionView, mostTasks = 40): string {
+  const {
+    id,
+    state,
+    goal,
+    tasks,
+    accepted,
+    notices,
+    members,
+    checks,
+    criteria,
+    usage,
+    primaryUsage,
+    draft,
+    delivery,
+  } = view
+  const heading = `Mission ${id} is ${state === 'draft' ? 'a draft' : state}: ${firstLine(goal, 200)}`
+  if (draft)
+    return paragraphs(heading, bullets('It cannot launch:', draft.faults.slice(0, 20).map(faultText)))
+  const listed = notices.slice(0, 8)
+  const busy = members.flatMap(({ name, job }) =>
+    job ? [`${name} (${job.kind} ${job.task}${job.place ? ` on ${job.place}` : ''})`] : [],
+  )
+  const red = checks
+    .filter(({ before }) => before === 'red')
+    .map(({ command }) => `\`${firstLine(command)}\``)
+  const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
+  return paragraphs(
+    heading,
+    bullets('Notices:', [
+      ...listed.map(({ code, message, actions }) =>
+        lines(
+          `[${code}] ${clip(message, 6000 / listed.length)}`,
+          actions.length > 0 && `Actions: ${actions.join(', ')}`,
+        ),
+      ),
+      ...(notices.length > listed.length ? [`and ${notices.length - listed.length} more`] : []),
+    ]),
+    bullets(`Tasks (${accepted} of ${tasks.length} accepted):`, taskLines(tasks, mostTasks)),
+    lines(
+      `Members: ${someOf([...busy, ...members.filter(({ job }) => !job).map(({ name }) => name)], 16)}`,
+      unmet.length > 0 && `Criteria not met yet: ${someOf(unmet)}`,
+      red.length > 0 && `Failing before the mission: ${someOf(red, 5)}`,
+      `Usage: ${usageLine(usage)}`,
+      primaryUsage.requests > 0 && `The primary's usage: ${usageLine(primaryUsage)}`,
+      delivery && `Result: ${delivery.how === 'branch' ? `on the branch ${delivery.branch}` : delivery.how}`,
+    ),
+  )
+}
+
+export function overview(state: State): string {
+  const { ledger } = state
+  const findings = [...ledger.findings.keys()]
+    .slice(-10)
+    .map((index) => clip(findingLine(ledger, index), 300))
+  return clip(paragraphs(statusText(missionView(state)), bullets('Findings:', findings)), limits.replyChars)
+}
+
+export function taskReport(state: State, task: TaskRecord): string {
+  const evidence = taskEvidence(state, task)
+  const { spec, criteria, rounds, notes, usage } = evidence
+  const last = rounds.at(-1)
+  const text = paragraphs(
+    lines(taskLine(evidence), clip(spec.objective, 2000)),
+    bullets(
+      'It must satisfy:',
+      [...criteria, ...spec.acceptance].map((each) => clip(each, 300)),
+    ),
+    lines(
+      spec.checks.length > 0 && `Checks: ${someOf(spec.checks)}`,
+      spec.scope.length > 0 && `Scope: ${someOf(spec.scope)}`,
+      `Usage: ${usageLine(usage)}`,
+    ),
+    last && `Submission ${rounds.length}, by ${last.author}: ${clip(last.summary, 4000)}`,
+    last && last.changes.length > 0 && `Files: ${someOf(last.changes.map(({ path }) => path))}`,
+    last && bullets('Its checks:', last.checks.map(checkLine)),
+    last &&
+      bullets(
+        'Flagged:',
+        last.flags.slice(0, 20).map(({ kind, subject }) => `${kind}: ${subject}`),
+      ),
+    last?.verdict?.verdict === 'accept' &&
+      `${last.verdict.by} accepted it: ${clip(last.verdict.reason, 1000)}`,
+    setbackOf(state.ledger, task, 1000),
+    bullets(
+      'Findings:',
+      task.findings.slice(-10).map((index) => findingLine(state.ledger, index)),
+    ),
+    bullets(
+      'Notes:',
+      notes.slice(-5).map((note) => clip(note, 500)),
+    ),
+  )
+  return clip(text, limits.replyChars)
+}

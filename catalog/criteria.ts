@@ -1,0 +1,3 @@
+export const criterionId = (index: number): string => `c${index + 1}`
+
+export const criterionIndex = (id: string): number => Number(id.slice(1)) - 1
