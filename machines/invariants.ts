@@ -45,6 +45,9 @@ const accepts = ({ touched }: Seen, test: (task: TaskRecord) => boolean) =>
       stateOf(now.snapshot) !== 'accepted' || was?.record.fate === 'merged' || test(now.record),
   )
 
+const openIn = (touched: Seen['touched']) =>
+  touched.flatMap(({ now }) => (now.record.fate === 'open' ? now : []))
+
 function lastSuccessor(world: World, index: number): TaskRecord {
   let { record } = taskIn(world, index)
   while (record.successor !== null) record = taskIn(world, record.successor).record
@@ -84,12 +87,15 @@ export const invariants = {
       starts(seen, 'review', ({ green }) => green !== null) && accepts(seen, ({ green }) => green !== null),
   },
   'rework-is-bounded': {
-    statement: 'Rework never passes its allowance.',
-    holds: ({ touched }) => touched.every(({ now: { record } }) => record.reworks <= record.allowance),
+    statement:
+      'Rework never passes its allowance, and work that was turned down is tried again only once it or its task has changed.',
+    holds: (seen) =>
+      seen.touched.every(({ now: { record } }) => record.reworks <= record.allowance) &&
+      starts(seen, 'check', ({ turnedDown }) => !turnedDown),
   },
   'one-job-at-a-time': {
     statement:
-      'A task has at most one live job, and a member at most one assignment. An attempt or a review lives exactly as long as its job.',
+      'A task has at most one live job, the mission at most one final check, and a member at most one assignment. An attempt or a review lives exactly as long as its job.',
     holds({ before, after, mission: { record, snapshot } }) {
       const { running } = record
       const { live } = snapshot.context
@@ -102,7 +108,7 @@ export const invariants = {
         ...ran.filter((job) => !running.includes(job)),
       ]
       return (
-        distinct(running.map(({ task }) => task)) &&
+        distinct(running.map(({ task }) => task ?? -1)) &&
         distinct(running.map(({ member }) => member)) &&
         live.length === running.length &&
         live.every(runs) &&
@@ -161,10 +167,10 @@ export const invariants = {
       effects.every((effect) => {
         if (effect.type !== 'run' || effect.job.member === null || effect.job.task === null) return true
         const { kind, task, member } = effect.job
-        const { author, reviewer, reviewed } = taskIn(before, task).snapshot.context
+        const { author, reviewer, reviewed, pins } = taskIn(before, task).snapshot.context
         if (member >= mission.record.team) return false
-        if (kind === 'review') return member === (reviewer ?? member)
-        return author === null ? !reviewed || member !== reviewer : member === author
+        if (kind === 'review') return member === (pins.reviewer ?? reviewer ?? member)
+        return author === null ? !reviewed || member !== reviewer : member === (pins.author ?? author)
       }),
   },
   'challenge-is-heard': {
@@ -180,33 +186,32 @@ export const invariants = {
   'retries-are-bounded': {
     statement:
       'Retries after faults and conflicts, repair tasks and proposed tasks stay within their bounds.',
-    holds({ mission, touched }) {
-      const { faults, repairs, proposals } = mission.snapshot.context
-      return (
-        faults <= bounds.faults &&
-        repairs <= bounds.repairs &&
-        proposals <= bounds.proposals &&
-        touched.every(
-          ({ now: { record, snapshot } }) =>
-            record.fate !== 'open' ||
-            (snapshot.context.faults <= bounds.faults && snapshot.context.conflicts <= bounds.conflicts),
-        )
-      )
-    },
+    holds: ({ mission: { record, snapshot }, touched }) =>
+      snapshot.context.faults <= bounds.faults &&
+      record.repairs <= bounds.repairs &&
+      record.proposals <= bounds.proposals &&
+      openIn(touched).every(
+        ({ snapshot: { context } }) =>
+          context.faults <= bounds.faults && context.conflicts <= bounds.conflicts,
+      ),
   },
-  'blocked-means-notice': {
-    statement: 'A task or a mission that blocks tells the owner why.',
-    holds({ before, mission, touched, effects }) {
-      const { cause } = mission.snapshot.context
-      const told =
-        cause === null ||
-        cause === missionIn(before)?.snapshot.context.cause ||
-        effects.some((effect) => effect.type === 'notify' && effect.cause === cause)
+  'owner-is-told': {
+    statement:
+      'A task or a mission that blocks tells the owner why. A completed mission says so, and one that ends is closed.',
+    holds({ before, mission: { snapshot }, touched, effects }) {
+      const { cause } = snapshot.context
+      const state = stateOf(snapshot)
+      const says = (news: string) =>
+        effects.some((effect) => effect.type === 'notify' && effect.cause === news)
       return (
-        told &&
-        touched.every(
-          ({ now: { record, snapshot } }) =>
-            record.notice === (stateOf(snapshot) === 'blocked' ? snapshot.context.cause : null),
+        (cause !== null) === (state === 'blocked' || state === 'outOfBudget') &&
+        (cause === null || cause === missionIn(before)?.snapshot.context.cause || says(cause)) &&
+        says('completed') === (state === 'completed') &&
+        effects.some(({ type }) => type === 'close') === (snapshot.status === 'done') &&
+        openIn(touched).every(
+          (task) =>
+            task.record.notice === task.snapshot.context.cause &&
+            (task.record.notice !== null) === (stateOf(task.snapshot) === 'blocked'),
         )
       )
     },

@@ -116,6 +116,8 @@ export const missionMachine = setup({
   },
 }).createMachine({
   id: 'mission',
+  // Should two eventless transitions ever chase each other, the step throws instead of hanging the host.
+  options: { maxIterations: 20 },
   context: {
     team: 0,
     tasks: 0,

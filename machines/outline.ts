@@ -28,7 +28,7 @@ export interface OutlineState {
 
 type Named = string | { type: string; params?: unknown }
 /** XState's `and`, `or` and `not` give a function of that name which holds its operands. */
-type Guard = Named | { name: string; guards: Guard[] }
+export type Guard = Named | { name: 'and' | 'or' | 'not'; guards: Guard[] }
 
 function nameOf(named: Named): string {
   if (typeof named === 'string') return named
@@ -50,6 +50,11 @@ export const outlineTransition = (transition: AnyTransitionDefinition): OutlineT
   actions: (transition.actions as Named[]).map(nameOf),
 })
 
+export const definitionsOf = (node: AnyStateNode): AnyTransitionDefinition[] => [
+  ...(node.always ?? []),
+  ...[...node.transitions.values()].flat(),
+]
+
 const outlineState = (node: AnyStateNode): OutlineState => ({
   name: node.key,
   id: node.id,
@@ -58,7 +63,7 @@ const outlineState = (node: AnyStateNode): OutlineState => ({
   initial: node.type === 'compound' ? (node.initial.target[0]?.key ?? null) : null,
   entry: (node.entry as Named[]).map(nameOf),
   exit: (node.exit as Named[]).map(nameOf),
-  transitions: [...(node.always ?? []), ...[...node.transitions.values()].flat()].map(outlineTransition),
+  transitions: definitionsOf(node).map(outlineTransition),
   states: Object.values(node.states).map(outlineState),
 })
 

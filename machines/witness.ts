@@ -10,6 +10,8 @@ export interface MissionRecord {
   heldBy: 'pause' | 'exhaust' | 'stop' | null
   running: Job[]
   head: string | null
+  repairs: number
+  proposals: number
 }
 
 export interface TaskRecord {
@@ -55,6 +57,8 @@ export const notLaunched: MissionRecord = {
   heldBy: null,
   running: [],
   head: null,
+  repairs: 0,
+  proposals: 0,
 }
 
 const noEvidence = { green: null, acceptedBy: null }
@@ -85,7 +89,8 @@ export const opened = ({
 function decided({ notice, challenged }: TaskRecord, decision: Decision): Partial<TaskRecord> {
   const settled = { notice: null, challenged: challenged && notice !== 'challenge_open' }
   if (decision.type === 'allow') return { allowance: decision.allowance }
-  if (decision.type === 'amend') return noEvidence
+  if (decision.type === 'amend')
+    return notice === 'rework_exhausted' ? { ...noEvidence, turnedDown: false } : noEvidence
   if (decision.type === 'cancel') return { fate: 'cancelled', notice: null }
   if (decision.type === 'uphold') return { ...settled, ...turnedDown }
   if (decision.type !== 'retry') return {}
@@ -113,8 +118,7 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
     if (event.type === 'red') note(job.task, turnedDown)
     if (event.type === 'reject') note(job.task, { ...turnedDown, challenged: false })
     if (event.type === 'conflict') note(job.task, noEvidence)
-    if (event.type === 'green')
-      note(job.task, { green: event.checked ? 'checked' : 'unchecked', turnedDown: false })
+    if (event.type === 'green') note(job.task, { green: event.checked ? 'checked' : 'unchecked' })
     if (
       event.type === 'accept' &&
       (task(job.task).green === 'checked' || ('backed' in event && event.backed))
@@ -128,8 +132,11 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
     const { event: order } = input
     if (order.type === 'launch') Object.assign(mission, { team: order.team, criteria: order.criteria })
     if ('tasks' in order) open(order.tasks)
-    if (order.type === 'refuted' && order.repair && !effects.some(({ type }) => type === 'notify'))
-      open([order.repair])
+    if (order.type === 'refuted' && !effects.some(({ type }) => type === 'notify')) {
+      open(order.repair ? [order.repair] : [])
+      mission.repairs++
+    }
+    if (order.type === 'propose') mission.proposals++
     if (order.type === 'replace') {
       note(order.task, { fate: 'replaced', successor: mission.tasks, notice: null })
       open([{ ...order.by, covers: union(order.by.covers, task(order.task).covers) }])

@@ -46,8 +46,12 @@ const traversal = (scenario: Scenario, advance?: Advance) => ({
       .join() || 'nothing yet',
 })
 
-export const countStates = (scenario: Scenario, advance?: Advance): number =>
-  Object.keys(getAdjacencyMap(logic, traversal(scenario, advance))).length
+/** How many states it finds, if it follows the inputs of `most` states at most. */
+export function countStates(scenario: Scenario, most = Infinity): number {
+  let followed = 0
+  const stopWhen = () => followed++ >= most
+  return Object.keys(getAdjacencyMap(logic, { ...traversal(scenario), stopWhen })).length
+}
 
 /** Every state, with a shortest way to it. */
 export const shortestPaths = (scenario: Scenario, advance: Advance): { world: World; inputs: Input[] }[] =>

@@ -31,7 +31,7 @@ export function scenario(
   return { name: `${shape}: ${topic}`, team, criteria: tasks.length, tasks, extra, features: allowed }
 }
 
-const interruptions = ['restart', 'pause', 'exhaust', 'stop'] as const
+export const interruptions = ['restart', 'pause', 'exhaust', 'stop'] as const
 const changesOfPlan = ['replace', 'cancel', 'add', 'retry'] as const
 const alone = { team: 1, reviewed: false }
 
@@ -44,7 +44,7 @@ export const smallScenarios: Scenario[] = [
   scenario('one task', 'challenges', ['challenge', 'reject', 'raise', 'retry'], { allowance: 1 }),
   scenario('one task', 'handoffs', ['handoff'], { team: 3 }),
   scenario('one task', 'reassignments', ['assign', 'hire', 'retry']),
-  scenario('one task', 'a lone member', ['assign', 'challenge', 'raise', 'retry'], alone),
+  scenario('one task', 'a lone member', ['assign', 'challenge', 'raise', 'red', 'retry'], alone),
   scenario('one task', 'repairs', ['refute', 'restart', 'retry'], { ...alone, extra: bounds.repairs + 1 }),
   scenario('one task', 'proposals', ['propose'], { ...alone, extra: bounds.proposals + 1 }),
   scenario('one task', 'changes of plan', changesOfPlan, { ...alone, extra: 2 }),

@@ -11,8 +11,14 @@ import { scenario, smallScenarios } from '../../proof/scenarios.ts'
 import { randomScenario, simulate } from '../../proof/simulate.ts'
 import { describeViolation, Replay } from '../../proof/trace.ts'
 
-test.each(guardMutants())('$name is caught', ({ set }) => {
-  expect(hunt(set)).toBeDefined()
+/** Mutants that behave just as the machines do, each with the reason why its guard stays. */
+const equivalent = {
+  'mission settled: dispatch [isVerification] → verifying, with isVerification true':
+    'Every task has ended, and refuses any job. The guard tells a reader of the chart which job this is.',
+}
+
+test.each(guardMutants())('$name is caught, or known to change nothing', ({ name, set }) => {
+  expect(hunt(set) === undefined).toBe(name in equivalent)
 })
 
 test('the machines as they are survive the same hunt', () => {
@@ -42,7 +48,7 @@ const plantedBugs = {
   'right-member': forced('task', 'mayWrite', true),
   'challenge-is-heard': forced('task', 'isChallenged', false),
   'retries-are-bounded': forced('task', 'mayResolve', true),
-  'blocked-means-notice': replaced('task', 'block', assign({ cause: 'member_failed' })),
+  'owner-is-told': replaced('task', 'block', assign({ cause: 'member_failed' })),
   'no-dead-end': without('task', 'tellDependents'),
   'remedies-work': without('mission', 'hire'),
   'no-endless-loop': without('task', 'countFault'),
@@ -64,7 +70,7 @@ describe('a violation', () => {
 
   test('is told as its shortest trace', () => {
     expect(describeViolation(violation, advance)).toMatchInlineSnapshot(`
-      "Violated in "one task: red": rework-is-bounded. Rework never passes its allowance.
+      "Violated in "one task: red": rework-is-bounded. Rework never passes its allowance, and work that was turned down is tried again only once it or its task has changed.
          1. launch team 2 criteria 1 tasks [covers [0] allowance 1 reviewed true] → mission working, task/0 ready
          2. dispatch id 1 kind work task 0 member 0 → task/0 working, attempt/1 working, run job 1
          3. attempt/1 submit submission a → attempt/1 submitted, task/0 submitted
