@@ -16,7 +16,7 @@ export interface SettingsView {
 
 export interface LiveConfig {
   /** The last good config. */
-  current(): LoadedConfig
+  current: () => LoadedConfig
   view(): Promise<SettingsView>
   /** What this override would come to. Refuses with all its faults. */
   check(override: object): Promise<LoadedConfig>

@@ -28,20 +28,25 @@ function lastSent(agent: Agent, name: string): ToolSpec | undefined {
  * Offers the tool to the user's conversations that `ctx` reaches: all of them, or those of its preset.
  * It waits for a conversation's first message, as its preset can be switched until then.
  */
-export function offerTool(ctx: Context, tool: DelegationTool, { first }: { first: boolean }): void {
+export function offerTool(
+  ctx: Context,
+  tool: DelegationTool,
+  { preferred, onReach }: { preferred: boolean; onReach: (conversation: string) => void },
+): void {
   const offered = new Map<Agent, () => void>()
   ctx.on(
     'agent/inbox/claimed',
     ({ agent }) => {
       if (decided.has(agent) || isSubagent(agent)) return
       decided.add(agent)
+      onReach(agent.id)
       const spec = lastSent(agent, tool.name()) ?? tool.spec()
       if (!spec) return
       const definition = toolOf(spec, (args, { signal }) => tool.call(args, delegatorOf(ctx, agent), signal))
       offered.set(agent, agent.ctx.get('tools').register({ ...definition, isConcurrencySafe: () => true }))
       agent.ctx.effect(() => () => offered.delete(agent))
     },
-    { prepend: first },
+    { prepend: preferred },
   )
   ctx.effect(() => () => {
     for (const [agent, withdraw] of offered) {
