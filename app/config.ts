@@ -17,8 +17,19 @@ export async function loadConfig(value: unknown, baseDirectory: string): Promise
   return { ...config, prompts: await readPromptFiles(config, baseDirectory) }
 }
 
+/** A config as it was written, and the directory that its prompt files lie below. */
+export interface Row {
+  document: unknown
+  directory: string
+}
+
+export async function readRow(path: string): Promise<Row> {
+  return { document: configIn(await readDocument(path)), directory: dirname(resolve(path)) }
+}
+
 export async function loadConfigFile(path: string): Promise<LoadedConfig> {
-  return loadConfig(configIn(await readDocument(path)), dirname(resolve(path)))
+  const { document, directory } = await readRow(path)
+  return loadConfig(document, directory)
 }
 
 /** A file may be a preset's list of plugin rows, as well as a bare config. */

@@ -7,14 +7,8 @@ import { offerTool } from '../adapters/dsh/delegation/offer.ts'
 import { connectOverrides } from '../adapters/dsh/delegation/overrides.ts'
 import type { Context } from '../adapters/dsh/index.ts'
 import { settingsShape } from '../catalog/settings.ts'
-import type { LoadedConfig } from './config.ts'
+import type { LoadedConfig, Row } from './config.ts'
 import { liveConfig, type LiveConfig } from './live-config.ts'
-
-/** A config as it was written, and the directory that its prompt files lie below. */
-export interface Row {
-  document: unknown
-  directory: string
-}
 
 export const rowOf = (ctx: Context, document: unknown): Row => ({
   document,
