@@ -235,7 +235,10 @@ export class Ledger {
       case 'final':
         return (this[fact.type] = fact.checks)
       case 'trouble':
-        return Object.assign(fact.task === null ? this : this.task(fact.task), { trouble: fact.text, reached: fact.reached })
+        return Object.assign(fact.task === null ? this : this.task(fact.task), {
+          trouble: fact.text,
+          reached: fact.reached,
+        })
       case 'note':
         return this.task(fact.task).notes.push(fact.text)
       case 'mail':

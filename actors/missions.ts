@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { messageOf, refusal, Refusal, type Fault } from '../catalog/refusal.ts'
+import { faultsIn, refusal, Refusal, type Fault } from '../catalog/refusal.ts'
 import { Driver } from './driver.ts'
 import type { Entry } from './facts.ts'
 import type { Performer } from './ports/performer.ts'
@@ -206,8 +206,3 @@ export class Missions {
     serve().catch(() => undefined)
   }
 }
-
-export const faultsIn = (error: unknown): readonly Fault[] =>
-  error instanceof Refusal
-    ? error.faults
-    : [{ code: 'internal_error', what: messageOf(error), next: 'This is a bug in Muster. Please report it.' }]

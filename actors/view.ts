@@ -221,3 +221,20 @@ export function missionView(state: State, presence?: Presence): MissionView {
     draft: ledger.draft,
   }
 }
+
+export interface Report extends Omit<MissionView, 'tasks'> {
+  tasks: TaskEvidence[]
+  /** Mission checks that a decision removed. */
+  droppedChecks: string[]
+  decisions: { at: number; action: string; task: string | null; reason: string; by: string }[]
+}
+
+export function reportOf(state: State): Report {
+  const { tasks, dropped, decisions } = state.ledger
+  return {
+    ...missionView(state),
+    tasks: tasks.map((task) => taskEvidence(state, task)),
+    droppedChecks: dropped,
+    decisions: decisions.map((each) => ({ ...each, task: tasks[each.task ?? -1]?.spec.id ?? null })),
+  }
+}

@@ -24,3 +24,8 @@ export const refusal = (code: string, what: string, next: string, cause?: unknow
   new Refusal([{ code, what, next }], { cause })
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+export const faultsIn = (error: unknown): readonly Fault[] =>
+  error instanceof Refusal
+    ? error.faults
+    : [{ code: 'internal_error', what: messageOf(error), next: 'This is a bug in Muster. Please report it.' }]

@@ -23,7 +23,11 @@ const either =
     (ruling.subject ? forTask : forMission)(ruling)
 
 const notForTask: Decide = ({ control }) => {
-  throw refusal('decision_refused', `${control.action} is about the whole mission.`, 'Leave task out, or cancel that task.')
+  throw refusal(
+    'decision_refused',
+    `${control.action} is about the whole mission.`,
+    'Leave task out, or cancel that task.',
+  )
 }
 
 const decisions: Record<Action, Decide> = {
@@ -44,5 +48,9 @@ const decisions: Record<Action, Decide> = {
   add_member: mission.addMember,
 }
 
-export const decide = async (driver: Driver, services: Services, control: Control, by: string): Promise<string> =>
-  decisions[control.action](new Ruling(driver, services, control, by))
+export const decide = async (
+  driver: Driver,
+  services: Services,
+  control: Control,
+  by: string,
+): Promise<string> => decisions[control.action](new Ruling(driver, services, control, by))

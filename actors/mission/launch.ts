@@ -37,7 +37,7 @@ export async function launch(
   const { ledger, state } = driver
   const plan = parsePlan(given)
   if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
-  const config = await services.config()
+  const config = services.config()
   const { settings } = config
 
   const faults = new Faults()

@@ -31,7 +31,9 @@ export function resume(ruling: Ruling): string | Promise<string> {
   if (state.missionState === 'paused') ruling.send({ type: 'resume' })
   if (state.mission?.context.cause === 'check_faulted') ruling.send(retry)
   ruling.retryBlocked(passing)
-  return state.missionState === 'outOfBudget' ? 'The mission is out of budget: raise_budget lets it go on.' : 'Resumed.'
+  return state.missionState === 'outOfBudget'
+    ? 'The mission is out of budget: raise_budget lets it go on.'
+    : 'Resumed.'
 }
 
 export async function launchDraft(ruling: Ruling): Promise<string> {
@@ -65,11 +67,15 @@ export function raiseBudget(ruling: Ruling): string {
     if (limit <= (old[unit] ?? Infinity))
       throw refusal(
         'not_a_raise',
-        old[unit] === undefined ? `There is no limit in ${unit}.` : `The limit is ${amount(unit, old[unit])} already.`,
+        old[unit] === undefined
+          ? `There is no limit in ${unit}.`
+          : `The limit is ${amount(unit, old[unit])} already.`,
         'Give a new total that is larger than the limit.',
       )
   const changes = { budget: { ...old, ...limits } }
-  ruling.record(subject ? { type: 'amended', task: subject.index, changes } : { type: 'rechartered', changes })
+  ruling.record(
+    subject ? { type: 'amended', task: subject.index, changes } : { type: 'rechartered', changes },
+  )
   if (subject) ruling.retryBlocked(['task_budget_exhausted'], [subject])
   else if (state.missionState === 'outOfBudget') ruling.send({ type: 'resume' })
   return `The limit is now ${raised.map(([unit, limit]) => amount(unit, limit)).join(', ')}.`
@@ -85,8 +91,14 @@ export function admit(ruling: Ruling, tasks: readonly Task[]): TaskSpec[] {
 export function add(ruling: Ruling): string {
   const { ledger } = ruling.driver
   const { changes } = ruling.control
-  const specs = admit(ruling, toolArguments(addition, 'tasks' in changes ? changes : { tasks: [changes] }).tasks)
-  ruling.send({ type: 'add', tasks: newTasks(specs, ledger, ledger.members) }, { type: 'tasks', tasks: specs })
+  const specs = admit(
+    ruling,
+    toolArguments(addition, 'tasks' in changes ? changes : { tasks: [changes] }).tasks,
+  )
+  ruling.send(
+    { type: 'add', tasks: newTasks(specs, ledger, ledger.members) },
+    { type: 'tasks', tasks: specs },
+  )
   return `Added ${counted(specs.length, 'task')}.`
 }
 
@@ -106,7 +118,11 @@ export async function addMember(ruling: Ruling): Promise<string> {
   const routeFaults = (await ruling.services.host?.agents.checkRoutes(policy.routes)) ?? []
   const names = settingOf(ledger).members
   const member = { ...namedMembers([given], names)[0]!, policy }
-  refuseAny([...memberFaults([...names, member.name]), ...routeFaults, ...priceFaults([budget], policy.routes, settings.prices)])
+  refuseAny([
+    ...memberFaults([...names, member.name]),
+    ...routeFaults,
+    ...priceFaults([budget], policy.routes, settings.prices),
+  ])
   ruling.send({ type: 'hire' }, { type: 'members', members: [member] })
   ruling.retryBlocked(['review_path_missing'])
   return `${member.name} has joined.`

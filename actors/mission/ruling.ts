@@ -56,7 +56,11 @@ export class Ruling {
   someChanges<Schema extends z.ZodType<object>>(schema: Schema): z.output<Schema> {
     const changes = this.changes(schema)
     if (Object.keys(changes).length > 0) return changes
-    throw refusal('missing_field', `${this.control.action} was given no changes.`, 'Put the new values in changes.')
+    throw refusal(
+      'missing_field',
+      `${this.control.action} was given no changes.`,
+      'Put the new values in changes.',
+    )
   }
 
   stateOf({ index }: TaskRecord) {
@@ -88,10 +92,17 @@ export class Ruling {
   }
 
   /** Retries those of the tasks that wait for one of these causes, and counts them. */
-  retryBlocked(causes: readonly TaskCause[], tasks: readonly TaskRecord[] = this.driver.ledger.tasks): number {
+  retryBlocked(
+    causes: readonly TaskCause[],
+    tasks: readonly TaskRecord[] = this.driver.ledger.tasks,
+  ): number {
     return tasks.filter(({ index }) => {
       const { cause } = this.driver.state.task(index).context
-      return cause !== null && causes.includes(cause) && this.attempt({ type: 'decide', task: index, decisions: [retry] })
+      return (
+        cause !== null &&
+        causes.includes(cause) &&
+        this.attempt({ type: 'decide', task: index, decisions: [retry] })
+      )
     }).length
   }
 
@@ -104,7 +115,9 @@ export class Ruling {
     const { state } = this.driver
     const task = state.mission?.status === 'active' ? this.subject : undefined
     const cause = task && state.task(task.index).context.cause
-    const subject = task ? `the task "${task.spec.id}" is ${this.stateOf(task)}` : `the mission is ${state.row.state}`
+    const subject = task
+      ? `the task "${task.spec.id}" is ${this.stateOf(task)}`
+      : `the mission is ${state.row.state}`
     throw refusal(
       'decision_refused',
       `${this.control.action} does not apply, as ${subject}${cause ? ` (${cause})` : ''}.`,

@@ -13,11 +13,11 @@ export interface Services {
   host?: Host | undefined
   presence: Presence
   /** The config as it is now. A launch copies what it needs. */
-  config(): Promise<{
+  config(): {
     settings: Settings
     specialists: string[]
     policyOf(specialist: string | undefined, inherited: Route): Policy
-  }>
+  }
   /** Undefined: on this machine. */
   remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>
   /** A conversation was woken about a mission. */

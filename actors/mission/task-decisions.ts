@@ -37,7 +37,8 @@ export function cancel(ruling: Ruling): string {
 export function raiseRework(ruling: Ruling): string {
   const { index, spec } = ruling.task
   const { maxRework = spec.maxRework + 1 } = ruling.changes(reworkRaise)
-  if (maxRework <= spec.maxRework) throw refusal('not_a_raise', `maxRework is ${spec.maxRework} already.`, 'Give a larger number.')
+  if (maxRework <= spec.maxRework)
+    throw refusal('not_a_raise', `maxRework is ${spec.maxRework} already.`, 'Give a larger number.')
   const amended: Fact = { type: 'amended', task: index, changes: { maxRework } }
   ruling.decide([{ type: 'allow', allowance: maxRework }], amended, ...ruling.note())
   ruling.retryBlocked(['rework_exhausted'], [ruling.task])
@@ -50,20 +51,30 @@ export function replace(ruling: Ruling): string {
   const { origin: _, replaces: __, ...fields } = old.spec
   const { id: given = fields.id, ...changes } = ruling.changes(replacement)
   const id = given === fields.id ? freshId(ledger, given.replace(/-\d+$/, ''), 2) : given
-  const both = (key: 'covers' | 'acceptance' | 'review') => [...new Set([...fields[key], ...(changes[key] ?? [])])]
+  const both = (key: 'covers' | 'acceptance' | 'review') => [
+    ...new Set([...fields[key], ...(changes[key] ?? [])]),
+  ]
   const inherited = { covers: both('covers'), acceptance: both('acceptance'), review: both('review') }
   // A prerequisite that was cancelled would only block it again.
-  const needs = fields.needs.filter((need) => ruling.stateOf(ledger.heirOf(taskNamed(ledger, need))) !== 'cancelled')
+  const needs = fields.needs.filter(
+    (need) => ruling.stateOf(ledger.heirOf(taskNamed(ledger, need))) !== 'cancelled',
+  )
   const [admitted] = admit(ruling, [{ ...fields, needs, ...changes, ...inherited, id }])
   const spec = { ...admitted!, replaces: fields.id }
 
   const indexes = (ids: readonly string[]) => ids.map((need) => taskNamed(ledger, need).index)
-  const edges = ledger.tasks.map((task) => (task.successor === null ? indexes(task.spec.needs) : [task.successor]))
+  const edges = ledger.tasks.map((task) =>
+    task.successor === null ? indexes(task.spec.needs) : [task.successor],
+  )
   const cycles = cyclesOf(edges.with(old.index, indexes(spec.needs)))
   refuseAny(cycles.map((cycle) => cycleFault(cycle.map((task) => ledger.task(task).spec.id))))
 
   const [by] = newTasks([spec], ledger, ledger.members)
-  ruling.send({ type: 'replace', task: old.index, by: by! }, { type: 'tasks', tasks: [spec] }, ...ruling.note(ledger.tasks.length))
+  ruling.send(
+    { type: 'replace', task: old.index, by: by! },
+    { type: 'tasks', tasks: [spec] },
+    ...ruling.note(ledger.tasks.length),
+  )
   return lines(`"${id}" replaces "${fields.id}".`, droppedLine(taskNamed(ledger, id).dropped))
 }
 
@@ -91,9 +102,15 @@ export function amendTask(ruling: Ruling): string {
 export function reassign(ruling: Ruling): string {
   const { ledger, state } = ruling.driver
   const given = ruling.someChanges(reassignment)
-  const [author, reviewer] = [given.author, given.reviewer].map((name) => (name === undefined ? name : memberNamed(ledger, name)))
+  const [author, reviewer] = [given.author, given.reviewer].map((name) =>
+    name === undefined ? name : memberNamed(ledger, name),
+  )
   if (reviewer !== undefined && [author, ...state.task(ruling.task.index).context.authors].includes(reviewer))
-    throw refusal('review_path_missing', `${given.reviewer} cannot review their own work.`, 'Name another member, or add one.')
+    throw refusal(
+      'review_path_missing',
+      `${given.reviewer} cannot review their own work.`,
+      'Name another member, or add one.',
+    )
   const decisions: Decision[] = []
   if (author !== undefined) decisions.push({ type: 'assignAuthor', member: author })
   if (reviewer !== undefined) decisions.push({ type: 'assignReviewer', member: reviewer })

@@ -90,6 +90,7 @@ export interface Depot {
   overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
   /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */
   merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
+  hasDirectories(): Promise<boolean>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
   /** All labelled content that was ever saved, oldest first. */

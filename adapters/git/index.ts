@@ -79,6 +79,7 @@ function openStore(mission: Mission, root: string | null): WorkerDepot {
     files: (commit) => files(store, commit).catch(explain),
     overlay: (onto, from, paths) => overlay(store, onto, from, paths).catch(explain),
     merge: (request) => merge(store, request).catch(explain),
+    hasDirectories: async () => (await namesIn(mission.workspaces)).length > 0,
     release: ({ measure = true } = {}) => release(mission, measure).catch(explain),
     async saved() {
       if (!(await store.exists())) return []

@@ -1,6 +1,8 @@
 import { pinnedHost } from '../../adapters/dsh/pinned.ts'
+import { build } from '../../tools/dev/checkout.ts'
 
-/** Installs the host before any test needs it, so that no test's timeout covers a download. */
+/** Builds, and installs the host, before any test needs them, so that no test's timeout covers either. */
 export async function setup() {
+  build()
   await pinnedHost(console.error)
 }

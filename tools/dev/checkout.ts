@@ -77,7 +77,6 @@ function digest(patterns: string[]): string {
 
 /** Builds dist, unless it is what the last build made of the same sources. */
 export function build(): void {
-  if (!existsSync(join(root, 'cli/muster.ts'))) return
   exclusively(() => {
     const stamp = join(state, 'built')
     const sources = digest([

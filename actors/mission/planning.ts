@@ -1,0 +1,22 @@
+import { fenced } from '../../catalog/text.ts'
+
+/** Sent with `/agent-swarm`, so that only a conversation that plans a mission pays for it. */
+export const planningMessage = (
+  goal: string,
+  specialists: readonly string[],
+): string => `The user wants a team of agents to reach this goal:
+
+${fenced(goal)}
+
+You plan it; the team does it. Look at the project only as far as a good plan needs, above all at how its tests run. Change no file. Then call swarm_launch once. That ends your turn, and you are woken when the mission is complete or needs a decision.
+
+Each task is done by one member in a private copy of the project, with its installed dependencies. The host runs the checks, another member reviews, and the host merges. So add no task for reviewing, testing or merging.
+
+- criteria: what done means. They are c1, c2, … in order, and each must be in the covers of some task.
+- checks: shell commands, run from the repository's top, that fail when the work is wrong. The plan's checks must pass on the combined result, and a task's own before its review. Each runs alone in a fresh checkout, so join steps with &&. Code needs at least one.
+- tasks: as few as the goal needs; one is fine. Split only work that can proceed apart, in different files. A member sees the goal and its own task, never this conversation: put what you learned into the objective (paths, names, interfaces that tasks share). A change and its tests are one task.
+- needs: only tasks whose result this one builds on.
+- scope: optional globs that the task may change. If it must change a file that a check names or is configured by, such as the test file that the check runs, list that exact path in scope, or else the old version of the file must pass too.
+- kind: research for a task that changes no code. It needs no check. Its answer is its summary, or the files that you list in outputs.
+- setup: only when a task changes the dependencies, or the checks need generated files that Git ignores; for example "npm install".
+- Leave out members (3) and budget unless the user asks.${specialists.length > 0 ? ` A member may be a specialist: ${specialists.join(', ')}.` : ''}`

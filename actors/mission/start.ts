@@ -1,0 +1,40 @@
+import { parsePlan } from '../../catalog/plan-check.ts'
+import { Refusal } from '../../catalog/refusal.ts'
+import { newMissionId, type Missions } from '../missions.ts'
+import { order, saveDraft } from './kind.ts'
+import { launch } from './launch.ts'
+import type { Services } from './services.ts'
+
+export interface Start {
+  root: string
+  owner: string | null
+  /** As it was written. */
+  plan: Record<string, unknown>
+}
+
+/**
+ * Launches a plan, or saves it when it is a draft, and returns the mission's id. A conversation has at
+ * most one draft, which its next plan takes the place of.
+ */
+export async function startMission(missions: Missions, services: Services, { root, owner, plan }: Start) {
+  const { draft, ...written } = plan
+  if (draft !== true) parsePlan(plan)
+  const [latest] = owner === null ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })
+  if (latest?.state === 'draft' && latest.root === root) {
+    await order(missions, latest.id, { type: 'save', plan: written })
+    if (draft !== true)
+      await order(missions, latest.id, { type: 'decide', control: { action: 'launch' }, by: 'primary' })
+    return latest.id
+  }
+  const id = newMissionId()
+  await missions.create({ id, kind: 'mission', root, owner }, async (driver) => {
+    if (draft === true) return void saveDraft(driver, written)
+    await launch(driver, written, services).catch((error: unknown) => {
+      // The plan is sound and cost tokens, so it is kept for a retry once the cause is gone.
+      if (error instanceof Refusal && owner !== null)
+        driver.record({ type: 'draft', plan: written, faults: [...error.faults] })
+      throw error
+    })
+  })
+  return id
+}

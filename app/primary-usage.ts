@@ -1,0 +1,48 @@
+import { order, type Command } from '../actors/mission/kind.ts'
+import type { Missions } from '../actors/missions.ts'
+import type { Owners } from '../actors/ports/host.ts'
+
+/** Counts for a mission the turns in which its primary plans it or is woken about it, and no other chat. */
+export class PrimaryUsage {
+  readonly #missions: Missions
+  readonly #owners: Owners
+  /** By conversation. `early` holds the requests of a plan that has no mission yet. */
+  readonly #turns = new Map<string, { mission?: string; early: Command[] }>()
+  #recording: Promise<unknown> = Promise.resolve()
+
+  constructor(missions: Missions, owners: Owners) {
+    this.#missions = missions
+    this.#owners = owners
+    owners.onUsage((conversation, route, used) => {
+      const turn = this.#turns.get(conversation)
+      if (turn?.mission) this.#record(conversation, turn.mission, [{ type: 'primary', route, used }])
+      else turn?.early.push({ type: 'primary', route, used })
+    })
+  }
+
+  planning(conversation: string): void {
+    this.#turns.set(conversation, { early: [] })
+  }
+
+  launched(conversation: string, mission: string): void {
+    this.#record(conversation, mission, this.#turns.get(conversation)?.early ?? [])
+    this.#turns.delete(conversation)
+  }
+
+  woken(conversation: string, mission: string): void {
+    this.#turns.set(conversation, { mission, early: [] })
+  }
+
+  async recorded(): Promise<void> {
+    await this.#recording
+  }
+
+  #record(conversation: string, mission: string, requests: readonly Command[]): void {
+    const turn = this.#turns.get(conversation)
+    const forget = () => this.#turns.get(conversation) === turn && this.#turns.delete(conversation)
+    void this.#owners.idle(conversation).then(forget, forget)
+    // The figure is only shown, so a failure to store it must not disturb the conversation.
+    const recording = Promise.allSettled(requests.map((request) => order(this.#missions, mission, request)))
+    this.#recording = Promise.all([this.#recording, recording]).then(() => undefined)
+  }
+}

@@ -1,0 +1,168 @@
+// What a user's conversation has of Muster: the /agent-swarm command and the primary's three tools.
+import { realpath } from 'node:fs/promises'
+import { resolve, sep } from 'node:path'
+import { asReply } from '../actors/local-site.ts'
+import { order, type Command } from '../actors/mission/kind.ts'
+import { planningMessage } from '../actors/mission/planning.ts'
+import {
+  controlArguments,
+  controlTool,
+  launchTool,
+  observeArguments,
+  observeTool,
+} from '../actors/mission/primary-tools.ts'
+import { taskNamed } from '../actors/mission/specs.ts'
+import { startMission } from '../actors/mission/start.ts'
+import type { Caller, Owners, ToolReply } from '../actors/ports/host.ts'
+import { overview, statusText, taskReport } from '../actors/view-text.ts'
+import { missionView } from '../actors/view.ts'
+import { withoutNulls } from '../catalog/fields.ts'
+import { limits } from '../catalog/limits.ts'
+import { refusal, Refusal } from '../catalog/refusal.ts'
+import { toolArguments } from '../catalog/tool-schema.ts'
+import type { PrimaryUsage } from './primary-usage.ts'
+import type { Runtime } from './runtime.ts'
+
+const decision = (action: string): Command => ({ type: 'decide', control: { action }, by: 'user' })
+
+/** A single word after /agent-swarm that is one of these is no goal. */
+const shortcuts = new Map<string, Command>([
+  ['apply', { type: 'apply' }],
+  ['undo', { type: 'undo' }],
+  ...['pause', 'resume', 'stop'].map((action) => [action, decision(action)] as const),
+])
+
+/** Refuses what would refuse the launch, before the primary spends tokens on a plan. */
+export async function planningPrompt(
+  { services }: Runtime,
+  goal: string,
+  { conversation, directory }: Caller,
+) {
+  if (goal.length > limits.textChars)
+    throw refusal(
+      'invalid_field',
+      `The goal is longer than ${limits.textChars} characters.`,
+      'Put the details in a file.',
+    )
+  const { repositories, host } = services
+  const { settings, specialists } = services.config()
+  const root = await repositories.rootOf(directory).catch((error: unknown) => {
+    if (settings.authorizedWorkspaces.length === 0) throw error
+  })
+  const [unconfined] = await Promise.all([
+    settings.allowUnconfined ? undefined : host?.shell.confinementFault(),
+    host?.agents.defaultRoute(conversation),
+    root && repositories.depot(root, 'planning').snapshot(),
+  ])
+  if (unconfined) throw new Refusal([unconfined])
+  return planningMessage(goal, specialists)
+}
+
+/** Only the user can widen where missions run: by where they open a conversation, or in the config. */
+async function rootFor({ services }: Runtime, { directory }: Caller, workspace: unknown): Promise<string> {
+  const { repositories } = services
+  if (typeof workspace !== 'string') return repositories.rootOf(directory)
+  const root = await repositories.rootOf(resolve(directory, workspace))
+  const granted = [directory, ...services.config().settings.authorizedWorkspaces]
+  const roots = await Promise.all(granted.map((path) => realpath(path).catch(() => undefined)))
+  const isGranted = roots.some(
+    (path) => path !== undefined && (root + sep).startsWith(path.replace(/\/?$/, sep)),
+  )
+  if (isGranted || root === (await repositories.rootOf(directory).catch(() => undefined))) return root
+  throw refusal(
+    'workspace_not_authorized',
+    `${root} is outside this conversation's directory and every root in authorizedWorkspaces.`,
+    'Ask the user to open a conversation there, or to add it to the config.',
+  )
+}
+
+/** The conversation's own missions come first, then the others of its repository. */
+async function missionFor(
+  { missions: { store }, services }: Runtime,
+  caller: Caller,
+  id?: string,
+): Promise<string> {
+  const [own] =
+    id === undefined
+      ? store.missions({ kind: 'mission', owner: caller.conversation, limit: 1 })
+      : [store.mission(id)]
+  if (own?.kind === 'mission' && own.owner === caller.conversation) return own.id
+  const root = await services.repositories.rootOf(caller.directory)
+  const [near] = id === undefined ? store.missions({ kind: 'mission', root, limit: 1 }) : [own]
+  if (near?.kind === 'mission' && near.root === root) return near.id
+  throw refusal(
+    'unknown_mission',
+    `This project has no mission${id === undefined ? ' yet' : ` "${id}"`}.`,
+    'Start one with /agent-swarm and a goal.',
+  )
+}
+
+export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUsage): void {
+  const { missions, services } = runtime
+  const replying =
+    (handle: (args: unknown, caller: Caller) => Promise<ToolReply>) => (args: unknown, caller: Caller) =>
+      handle(args, caller).catch(asReply)
+
+  owners.command(
+    {
+      name: 'agent-swarm',
+      description: 'Have a team of agents reach a goal, with checked and reviewed work',
+      hint: 'a goal; or apply, undo, pause, resume, stop; or nothing, for the status',
+    },
+    async (input, caller) => {
+      const shortcut = shortcuts.get(input)
+      if (shortcut) return { text: (await order(missions, await missionFor(runtime, caller), shortcut)).text }
+      if (input !== '' && input !== 'status') {
+        const prompt = await planningPrompt(runtime, input, caller)
+        usage.planning(caller.conversation)
+        return { text: 'Planning the mission.', prompt }
+      }
+      const id = await missionFor(runtime, caller).catch(() => undefined)
+      return {
+        text: id
+          ? statusText(missionView(missions.stateOf(id)))
+          : 'There is no mission yet. Start one: /agent-swarm <goal>',
+      }
+    },
+  )
+
+  owners.tool(
+    launchTool,
+    replying(async (args, caller) => {
+      const plan = Object(withoutNulls(args)) as Record<string, unknown>
+      const root = await rootFor(runtime, caller, plan.workspace)
+      const id = await startMission(missions, services, { root, owner: caller.conversation, plan })
+      usage.launched(caller.conversation, id)
+      if (plan.draft === true)
+        return {
+          text: `${overview(missions.stateOf(id))}\nThe user can edit it in the panel. swarm_control launch starts it.`,
+        }
+      return {
+        text: `Mission ${id} is running. You will be woken when it is complete or needs a decision.`,
+        endsTurn: true,
+      }
+    }),
+  )
+
+  owners.tool(
+    controlTool,
+    replying(async (args, caller) => {
+      const { mission, ...control } = toolArguments(controlArguments, args)
+      const id = await missionFor(runtime, caller, mission)
+      const { text } = await order(missions, id, { type: 'decide', control, by: 'primary' })
+      const { state, attention } = missions.store.mission(id)!
+      if (state === 'running' && attention === 0)
+        return { text: `${text} You will be woken when you are needed.`, endsTurn: true }
+      return { text: attention > 0 ? `${text}\n\n${overview(missions.stateOf(id))}` : text }
+    }),
+  )
+
+  owners.tool(
+    observeTool,
+    replying(async (args, caller) => {
+      const { task, mission } = toolArguments(observeArguments, args)
+      const state = missions.stateOf(await missionFor(runtime, caller, mission))
+      return { text: task === undefined ? overview(state) : taskReport(state, taskNamed(state.ledger, task)) }
+    }),
+  )
+}

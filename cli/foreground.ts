@@ -1,0 +1,147 @@
+// The host's side of `muster run` and `muster resume`.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { order } from '../actors/mission/kind.ts'
+import { startMission } from '../actors/mission/start.ts'
+import type { TurnEnd } from '../actors/ports/host.ts'
+import type { App } from '../adapters/dsh/index.ts'
+import type { Hosted } from '../app/hosted.ts'
+import { planningPrompt } from '../app/primary.ts'
+import { refusal } from '../catalog/refusal.ts'
+import type { HostRequest, Work } from './host-request.ts'
+import { fail, say } from './output.ts'
+import { Progress } from './progress.ts'
+import { showStatus } from './status.ts'
+
+const followMs = 200
+
+type MissionWork = Extract<Work, { type: 'plan' | 'goal' | 'resume' }>
+
+const wordsOf = (end: TurnEnd): string =>
+  end.type === 'ended'
+    ? end.text
+    : end.type === 'failed'
+      ? `The model request failed (${end.code}): ${end.message}`
+      : ''
+
+class Foreground {
+  readonly #hosted: Hosted
+  readonly #startedAt = Date.now()
+  #id: string | undefined
+  #owner: string | undefined
+
+  constructor(hosted: Hosted) {
+    this.#hosted = hosted
+  }
+
+  /** Resolves once nothing more will happen without the user. */
+  async drive(work: MissionWork): Promise<void> {
+    const { missions, host } = this.#hosted
+    const { store } = missions
+    const id = (this.#id = await this.#begin(work))
+    say(`Mission ${id}`)
+    const progress = new Progress(store, id, this.#startedAt)
+    missions.subscribe(({ row }) => row.id === id && progress.print())
+    let heard = missions.stateOf(id).ledger.notices.filter(({ told }) => told).length
+    for (;;) {
+      progress.print()
+      await missions.rested(id)
+      const { row, ledger } = missions.stateOf(id)
+      const told = ledger.notices.filter((notice) => notice.told).length
+      const elsewhere = !missions.driverOf(id) && store.isLeased(id)
+      if (row.owner !== null && told > heard && !elsewhere) {
+        heard = told
+        const words = wordsOf(await host.owners.idle(row.owner))
+        if (words) say(`\n${words}\n`)
+        await this.#hosted.usage.recorded()
+      } else if (row.state !== 'running') {
+        return progress.print()
+      } else if (!(await missions.take(id))) {
+        await sleep(followMs)
+      }
+    }
+  }
+
+  /** Leaves the mission paused, so that no other host takes it over unasked. */
+  async interrupt(): Promise<void> {
+    const { missions } = this.#hosted
+    say('Saving the work so far.')
+    for (const { id, state } of missions.drivers.filter(({ state: { row } }) => row.kind === 'mission')) {
+      this.#id ??= id
+      if (state.row.state !== 'running') continue
+      await order(missions, id, {
+        type: 'decide',
+        control: { action: 'pause', reason: 'Interrupted' },
+        by: 'user',
+      })
+    }
+    await missions.close()
+  }
+
+  async conclude(request: HostRequest, apply: boolean): Promise<number> {
+    const { missions } = this.#hosted
+    const id = this.#id ?? this.#latestOwned()
+    if (id === undefined || !missions.store.mission(id))
+      throw refusal('interrupted', 'No mission was started.', 'Run it again.')
+    const { state } = missions.store.mission(id)!
+    let failure: unknown
+    if (apply && state === 'completed')
+      await order(missions, id, { type: 'apply' }).then(
+        ({ text }) => say(text),
+        (error: unknown) => (failure = error),
+      )
+    await missions.rested(id)
+    showStatus(missions.stateOf(id), missions.store.isLeased(id), request)
+    if (failure) return fail({}, failure)
+    return Number(state !== 'completed' && !(request.type === 'plan' && request.plan.draft === true))
+  }
+
+  #latestOwned(): string | undefined {
+    return (
+      this.#owner &&
+      this.#hosted.missions.store.missions({ kind: 'mission', owner: this.#owner, limit: 1 })[0]?.id
+    )
+  }
+
+  async #begin(work: MissionWork): Promise<string> {
+    const { missions, services, host, usage } = this.#hosted
+    if (work.type === 'plan')
+      return startMission(missions, services, { root: work.root, owner: null, plan: work.plan })
+    if (work.type === 'resume') {
+      const { state } = missions.store.mission(work.id)!
+      if (state === 'completed' || state === 'stopped') await missions.take(work.id)
+      else await order(missions, work.id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
+      return work.id
+    }
+    const conversation = (this.#owner = await host.owners.open(work.root))
+    const prompt = await planningPrompt(this.#hosted, work.goal.trim(), {
+      conversation,
+      directory: work.root,
+    })
+    say('Planning.')
+    usage.planning(conversation)
+    await host.owners.wake(conversation, prompt)
+    const words = wordsOf(await host.owners.idle(conversation))
+    const id = this.#latestOwned()
+    if (id !== undefined) return id
+    throw refusal(
+      'not_launched',
+      `The primary agent launched no mission. ${words}`.trim(),
+      'Try a clearer goal, or write a plan and use --plan.',
+    )
+  }
+}
+
+export async function runForeground(app: App, starting: Promise<Hosted>): Promise<void> {
+  const request = app.request as HostRequest
+  // A reader that has gone, as after "| head", must not end the mission.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+  const run = async () => {
+    const [hosted] = await Promise.all([starting, app.ready])
+    const foreground = new Foreground(hosted)
+    const interrupted = new Promise<true>((resolve) => app.onInterrupt(() => resolve(true)))
+    const stopped = await Promise.race([foreground.drive(request), interrupted])
+    if (stopped) await foreground.interrupt()
+    return foreground.conclude(request, request.apply && !stopped)
+  }
+  app.exit(await run().catch((error: unknown) => fail(request, error)))
+}

@@ -1,0 +1,46 @@
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import type { Store } from '../actors/ports/store.ts'
+import { loadState, type State } from '../actors/state.ts'
+import { musterHome } from '../app/home.ts'
+import { refusal } from '../catalog/refusal.ts'
+import { openStore } from '../persistence/store.ts'
+import type { Options } from './output.ts'
+
+/** The nearest directory with a `.git`. Loading Git's library to ask would double the time of `status`. */
+export function rootOf({ repo = '.' }: Options): string {
+  const start = resolve(repo)
+  for (let path = existsSync(start) ? realpathSync(start) : '/'; ; path = dirname(path)) {
+    if (existsSync(join(path, '.git'))) return path
+    if (path === dirname(path))
+      throw refusal(
+        'not_a_repository',
+        `${start} is not in a Git repository.`,
+        'Run it in one, or name one with --repo.',
+      )
+  }
+}
+
+export async function withStore<Value>(use: (store: Store) => Value | Promise<Value>): Promise<Value> {
+  const store = openStore(musterHome())
+  try {
+    return await use(store)
+  } finally {
+    store.close()
+  }
+}
+
+/** The given id, or else the repository's latest mission. */
+export function idOf(store: Store, id: string | undefined, options: Options): string {
+  if (id !== undefined) return id
+  const root = rootOf(options)
+  const [latest] = store.missions({ kind: 'mission', root, limit: 1 })
+  if (latest) return latest.id
+  throw refusal('unknown_mission', `${root} has no mission yet.`, 'Start one with "muster run".')
+}
+
+export const withState = <Value>(
+  id: string | undefined,
+  options: Options,
+  use: (state: State, store: Store) => Value | Promise<Value>,
+) => withStore((store) => use(loadState(store, idOf(store, id, options)).state, store))

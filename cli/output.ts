@@ -1,0 +1,41 @@
+import { styleText } from 'node:util'
+import { faultsIn, faultText } from '../catalog/refusal.ts'
+
+export interface Options {
+  json?: boolean | undefined
+  repo?: string | undefined
+}
+
+/** Text from users and models stays text: no control character reaches the terminal. */
+export const printable = (text: string): string =>
+  text
+    .replace(/\r\n/g, '\n')
+    .replace(
+      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
+
+export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`)
+
+/** Colour only for a terminal, and not under NO_COLOR. */
+export const sayDimly = (prefix: string, text: string): void =>
+  void process.stderr.write(`${styleText('dim', prefix, { stream: process.stderr })} ${printable(text)}\n`)
+
+/** The result: one JSON object, or its text. */
+export function show({ json }: Options, value: object, text: () => string): void {
+  process.stdout.write(`${json ? JSON.stringify(value) : printable(text())}\n`)
+}
+
+/** The user's own input is at fault. */
+const usageCodes =
+  /^(usage|unreadable_document|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
+
+/** Reports the error and returns the exit code. */
+export function fail({ json }: Options, error: unknown): number {
+  const faults = faultsIn(error)
+  const message = faults.map(faultText).join('\n')
+  const { code } = faults[0]!
+  say(code === 'internal_error' && error instanceof Error ? `${message}\n${error.stack}` : message)
+  if (json) show({ json }, { error: { code, message, faults } }, () => message)
+  return usageCodes.test(code) ? 2 : 1
+}

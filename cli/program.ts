@@ -1,0 +1,123 @@
+// Every command loads its code only when it runs, which keeps the quick ones quick.
+import { Argument, Command, CommanderError } from 'commander'
+import { actions } from '../catalog/actions.ts'
+import manifest from '../package.json' with { type: 'json' }
+import { fail, type Options } from './output.ts'
+
+const program = new Command('muster')
+  .description('A team of agents whose work is checked, reviewed and merged before it reaches your project.')
+  .version(manifest.version)
+  .option('--repo <dir>', 'the repository (default: the current one)')
+  .option('--json', 'print one JSON object on stdout')
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Run it with --help for an example.')
+  .exitOverride()
+
+/** `run` gets the arguments, then the options: the command's own and the global ones. */
+function command<Args extends unknown[]>(
+  usage: string,
+  description: string,
+  example: string,
+  run: (...args: Args) => Promise<unknown>,
+): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .addHelpText('after', `\nExample:\n  muster ${example}`)
+    .action(async function () {
+      await run(...([...(this.processedArgs as unknown[]), this.optsWithGlobals()] as Args))
+    })
+}
+
+const inHost = (hosted: Command) =>
+  hosted
+    .option('--config <file>', 'specialists and settings, as YAML or JSON')
+    .option('--dsh <path>', 'the DSH to run in (default: MUSTER_DSH, a dsh on PATH, or the pinned one)')
+
+type Id = string | undefined
+const status = () => import('./status.ts')
+const steer = () => import('./steer.ts')
+const files = () => import('./files.ts')
+
+inHost(
+  command(
+    'run [goal]',
+    'Run a mission from a goal or a plan',
+    'run "Fix duplicate search results"',
+    async (goal: Id, options: Options) => (await import('./run.ts')).run(goal, options),
+  )
+    .option('--plan <file>', 'a plan in YAML or JSON; no primary agent takes part')
+    .option('--apply', 'apply the result when the mission completes'),
+)
+inHost(
+  command(
+    'resume [id]',
+    'Go on with a mission, or launch a draft',
+    'resume',
+    async (id: Id, options: Options) => (await import('./run.ts')).resume(id, options),
+  ).option('--apply', 'apply the result when the mission completes'),
+)
+command('list', "List the repository's missions", 'list --all', async (options: Options) =>
+  (await status()).list(options),
+).option('--all', 'of every repository')
+command(
+  'status [id]',
+  'Show a mission (default: the latest)',
+  'status --task dedupe',
+  async (id: Id, options: Options) => (await status()).status(id, options),
+).option('--task <id>', "show one task's evidence")
+command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: Options) =>
+  (await files()).diff(id, options),
+).option('--task <id>', "show one task's work, accepted or not")
+command(
+  'report [id]',
+  'Write an account fit for a pull request',
+  'report > pr.md',
+  async (id: Id, options: Options) => (await status()).report(id, options),
+)
+command(
+  'apply [id]',
+  'Merge the result into your files, staging nothing',
+  'apply --branch fix-search',
+  async (id: Id, options: Options & { branch?: string }) =>
+    (await steer()).steer(
+      id,
+      options,
+      options.branch === undefined ? { type: 'apply' } : { type: 'branch', name: options.branch },
+    ),
+).option('--branch <name>', 'create a branch with one commit for each task instead')
+command(
+  'undo [id]',
+  'Take back what apply changed, keeping later edits',
+  'undo',
+  async (id: Id, options: Options) => (await steer()).steer(id, options, { type: 'undo' }),
+)
+for (const [action, description] of [
+  ['pause', 'Halt a mission until it is resumed'],
+  ['stop', 'End a mission for good, keeping its work'],
+] as const)
+  command(`${action} [id]`, description, action, async (id: Id, options: Options) =>
+    (await steer()).decide(action, id, options),
+  ).option('--reason <text>', 'kept with the decision')
+command(
+  'decide',
+  'Answer a notice, or change a mission',
+  `decide raise_rework --task dedupe --changes '{maxRework: 4}'`,
+  async (action: string, id: Id, options: Options) => (await steer()).decide(action, id, options),
+)
+  .addArgument(new Argument('<action>', 'the decision').choices(actions))
+  .argument('[id]', 'the mission (default: the latest)')
+  .option('--task <id>', 'the task that it is about')
+  .option('--reason <text>', 'kept with the decision; for "answer", the answer')
+  .option('--changes <yaml>', 'the new values, as YAML or JSON')
+command('clean', 'Free the directories of missions that are not running', 'clean', async (options: Options) =>
+  (await files()).clean(options),
+)
+
+export async function main(): Promise<void> {
+  process.stdout.on('error', () => process.exit()) // The reader has gone, as after "| head".
+  await program.parseAsync().catch((error: unknown) => {
+    process.exitCode =
+      error instanceof CommanderError ? 2 * Math.sign(error.exitCode) : fail(program.opts(), error)
+  })
+}

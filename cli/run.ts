@@ -1,0 +1,82 @@
+// `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
+import { fileURLToPath } from 'node:url'
+import { runInHost } from '../adapters/dsh/launch.ts'
+import { findHost } from '../adapters/dsh/pinned.ts'
+import { musterHome } from '../app/home.ts'
+import { refusal } from '../catalog/refusal.ts'
+import type { HostRequest, Work } from './host-request.ts'
+import { rootOf, withState } from './lookup.ts'
+import { say, type Options } from './output.ts'
+import { showStatus } from './status.ts'
+
+export interface HostOptions extends Options {
+  config?: string | undefined
+  dsh?: string | undefined
+}
+
+interface RunOptions extends HostOptions {
+  plan?: string
+  apply?: boolean
+}
+
+// In the package every module lies beside the plugin; in a checkout the source runs as it is.
+const plugin = fileURLToPath(
+  new URL(import.meta.url.endsWith('.ts') ? '../app/plugin.ts' : 'plugin.js', import.meta.url),
+)
+
+/** Has a DSH host do the work, and ends as it does. */
+export async function inHost(work: Work, options: HostOptions, cwd = process.cwd()): Promise<void> {
+  const config =
+    options.config === undefined
+      ? undefined
+      : await (await import('../app/config.ts')).loadConfigFile(options.config)
+  const request: HostRequest = { ...work, json: options.json, config }
+  const dsh = await findHost({ dsh: options.dsh, onProgress: say })
+  process.exitCode = await runInHost({
+    dsh,
+    plugin,
+    request,
+    cwd,
+    env: { ...process.env, MUSTER_HOME: musterHome() },
+  })
+}
+
+async function readPlan(path: string, goal: string | undefined): Promise<Record<string, unknown>> {
+  const [{ readDocument }, { parsePlan }] = await Promise.all([
+    import('../app/read-document.ts'),
+    import('../catalog/plan-check.ts'),
+  ])
+  const written = (await readDocument(path)) ?? {}
+  const plan = (
+    goal && !Array.isArray(written) ? { ...(Object(written) as object), goal } : written
+  ) as Record<string, unknown>
+  if (plan.draft !== true) parsePlan(plan)
+  return plan
+}
+
+export async function run(goal: string | undefined, options: RunOptions): Promise<void> {
+  const { apply = false } = options
+  if (options.plan !== undefined) {
+    const plan = await readPlan(options.plan, goal)
+    const root = rootOf({
+      repo: options.repo ?? (typeof plan.workspace === 'string' ? plan.workspace : undefined),
+    })
+    return inHost({ type: 'plan', root, plan, apply }, options, root)
+  }
+  if (!goal?.trim())
+    throw refusal('usage', 'There is nothing to run.', 'Give a goal, or a plan with --plan FILE.')
+  const root = rootOf(options)
+  return inHost({ type: 'goal', root, goal, apply }, options, root)
+}
+
+export async function resume(given: string | undefined, options: RunOptions): Promise<void> {
+  const { apply = false } = options
+  const row = await withState(given, options, (state, store) => {
+    const isOver = state.row.state === 'stopped' || (state.row.state === 'completed' && !apply)
+    if (!isOver || store.outbox(state.row.id).length > 0) return state.row
+    showStatus(state, false, options)
+    process.exitCode = Number(state.row.state === 'stopped')
+    return undefined
+  })
+  if (row) await inHost({ type: 'resume', id: row.id, apply }, options, musterHome())
+}

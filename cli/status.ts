@@ -1,0 +1,61 @@
+// The commands that only read the store. They load no statechart, schema or Git library.
+import type { State } from '../actors/state.ts'
+import { statusText, taskReport } from '../actors/view-text.ts'
+import { missionView, reportOf, taskEvidence, type MissionView } from '../actors/view.ts'
+import { refusal } from '../catalog/refusal.ts'
+import { lines, paragraphs } from '../catalog/text.ts'
+import { reportMarkdown } from '../visualizations/report.ts'
+import { rootOf, withState, withStore } from './lookup.ts'
+import { show, type Options } from './output.ts'
+
+function nextStep({ id, state, notices, delivery }: MissionView, driven: boolean): string | false {
+  const open = notices.find(({ actions }) => actions.length > 0)
+  if (open)
+    return `Decide with: muster decide ${open.actions[0]} ${id}${open.task ? ` --task ${open.task}` : ''}`
+  if (state === 'completed')
+    return (
+      delivery?.how !== 'applied' && `See it with "muster diff ${id}", and take it with "muster apply ${id}".`
+    )
+  return state !== 'stopped' && !driven && `Nothing drives it now. Go on with: muster resume ${id}`
+}
+
+export function showStatus(state: State, driven: boolean, options: Options, extra: object = {}): void {
+  const view = missionView(state)
+  show(options, { ...view, driven, ...extra }, () => paragraphs(statusText(view), nextStep(view, driven)))
+}
+
+export function taskIn({ ledger }: State, id: string) {
+  const task = ledger.tasksById.get(id)
+  if (task) return task
+  throw refusal('unknown_task', `There is no task "${id}".`, 'See "muster status".')
+}
+
+export const status = (id: string | undefined, options: Options & { task?: string }) =>
+  withState(id, options, (state, store) => {
+    if (options.task === undefined) return showStatus(state, store.isLeased(state.row.id), options)
+    const task = taskIn(state, options.task)
+    show(options, taskEvidence(state, task), () => taskReport(state, task))
+  })
+
+export const list = (options: Options & { all?: boolean }) =>
+  withStore((store) => {
+    const missions = store.missions({ kind: 'mission', ...(!options.all && { root: rootOf(options) }) })
+    const rows = missions.map(({ id, state, accepted, tasks, createdAt, goal, root }) => {
+      const day = new Date(createdAt).toISOString().slice(0, 10)
+      return [
+        id,
+        state.padEnd(9),
+        `${accepted}/${tasks}`.padStart(7),
+        day,
+        ...(options.all ? [root] : []),
+        goal,
+      ].join('  ')
+    })
+    show(options, { missions }, () => lines(...rows) || 'No missions yet.')
+  })
+
+export const report = (id: string | undefined, options: Options) =>
+  withState(id, options, (state) => {
+    const account = reportOf(state)
+    show(options, account, () => reportMarkdown(account))
+  })

@@ -1,0 +1,127 @@
+// An account of a mission that is fit for a pull request.
+import type { CheckResult, Report, RoundView, TaskEvidence, Usage } from '../actors/view.ts'
+import { counted, lines, paragraphs } from '../catalog/text.ts'
+
+/** Text from users and models stays text: it can open no markup and leave no table cell. */
+const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#~&@]/g, '\\$&')
+
+function code(text: string): string {
+  const ticks = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0) + 1)
+  const padding = ticks.length > 1 ? ' ' : ''
+  return `${ticks}${padding}${text.replace(/\s*\n\s*/g, ' ').replaceAll('|', '\\|')}${padding}${ticks}`
+}
+
+const table = (heads: string[], rows: string[][]) =>
+  rows.length > 0 &&
+  lines(...[heads, heads.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`))
+
+const section = (title: string, body: string | false) => body && `## ${title}\n\n${body}`
+
+const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n')
+
+function checkItem({ command, outcome, excused, original, failFirst }: CheckResult): string {
+  const under = original ? ` under its original definition (${original.map(code).join(', ')})` : ''
+  return `Check ${code(command)}${under}: ${excused ? 'red, as before this task' : outcome}${failFirst ? `; on the old code: ${failFirst}` : ''}`
+}
+
+function setback({ verdict, conflict, checks }: RoundView): string {
+  if (conflict)
+    return conflict.files.length > 0
+      ? `merge conflict in ${conflict.files.map(code).join(', ')}`
+      : 'red once merged'
+  if (verdict?.verdict === 'reject') return `rejected by ${plain(verdict.by)}: ${plain(verdict.reason)}`
+  const red = checks.filter(({ outcome, excused }) => outcome === 'red' && !excused)
+  return red.length > 0
+    ? `red: ${red.map(({ command }) => code(command)).join(', ')}`
+    : 'sent back by the owner'
+}
+
+function taskSection({ id, title, state, basis, rounds, replacedBy }: TaskEvidence): string {
+  const last = rounds.at(-1)
+  const verdict = last?.verdict
+  return paragraphs(
+    `### ${plain(id)}: ${plain(title)}`,
+    last && plain(last.summary),
+    list([
+      `State: ${state}${basis ? `, on the basis of ${basis}` : ''}${replacedBy ? `, replaced by ${plain(replacedBy)}` : ''}`,
+      ...(last
+        ? [
+            `Author: ${plain(last.author)}; ${counted(last.changes.length, 'file')} changed`,
+            ...last.checks.map(checkItem),
+          ]
+        : []),
+      ...(verdict ? [`Review by ${plain(verdict.by)}: ${verdict.verdict}. ${plain(verdict.reason)}`] : []),
+      ...(verdict?.claims.map((claim) => `Confirmed by the reviewer: ${plain(claim)}`) ?? []),
+      ...rounds.slice(0, -1).map((round, place) => `Round ${place + 1}: ${setback(round)}`),
+    ]),
+  )
+}
+
+const costRow = (who: string, { requests, input, cached, output, usd }: Usage) =>
+  [who, requests, input, cached, output, usd === null ? 'unknown' : `$${usd.toFixed(4)}`].map(String)
+
+export function reportMarkdown(report: Report): string {
+  const {
+    id,
+    goal,
+    state,
+    criteria,
+    checks,
+    tasks,
+    accepted,
+    notices,
+    decisions,
+    usage,
+    primaryUsage,
+    minutes,
+  } = report
+  const flags = [
+    ...report.droppedChecks.map((command) => `The mission: check dropped: ${code(command)}`),
+    ...tasks.flatMap((task) =>
+      (task.rounds.at(-1)?.flags ?? []).map(
+        ({ kind, subject }) => `${plain(task.id)}: ${kind}: ${code(subject)}`,
+      ),
+    ),
+  ]
+  return paragraphs(
+    `# ${plain(goal)}`,
+    `Mission ${code(id)} is ${state}: ${accepted} of ${counted(tasks.length, 'task')} accepted, in ${minutes.toFixed(1)} minutes.`,
+    section(
+      'Criteria',
+      table(
+        ['', 'Criterion', 'Covered by', 'Met'],
+        criteria.map((each) => [
+          each.id,
+          plain(each.text),
+          plain(each.tasks.join(', ')),
+          each.met ? 'yes' : 'no',
+        ]),
+      ),
+    ),
+    section(
+      'Checks',
+      table(
+        ['Command', 'Before the mission', 'On the result'],
+        checks.map(({ command, before, after }) => [code(command), before ?? 'not run', after ?? 'not run']),
+      ),
+    ),
+    section('Flags', list(flags)),
+    section('Notices', list(notices.map((notice) => `${code(notice.code)} ${plain(notice.message)}`))),
+    section('Tasks', paragraphs(...tasks.map(taskSection))),
+    section(
+      'Decisions',
+      list(
+        decisions.map(({ by, action, task, reason }) =>
+          plain(`${by}: ${action}${task ? ` ${task}` : ''}${reason && `. ${reason}`}`),
+        ),
+      ),
+    ),
+    section(
+      'Cost',
+      table(
+        ['', 'Requests', 'Input', 'Cached input', 'Output', 'Money'],
+        [costRow('Members', usage), ...(primaryUsage.requests > 0 ? [costRow('Primary', primaryUsage)] : [])],
+      ),
+    ),
+  )
+}
