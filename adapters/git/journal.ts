@@ -11,7 +11,6 @@ import {
   each,
   filesUnder,
   flush,
-  ifPresent,
   inspect,
   inspectInside,
   parentsOf,
@@ -73,7 +72,10 @@ export async function copyVersion(from: Buffer, directory: string, path: string)
 
 async function flushFolders(directory: string, entries: readonly Entry[]): Promise<void> {
   const folders = new Set(['', ...entries.flatMap(({ path }) => parentsOf(path))])
-  await each(folders, (folder) => ifPresent(flush(onDisk(directory, folder))))
+  await each(folders, async (folder) => {
+    // On this side, a parent may be a file or a link.
+    if ((await inspectInside(directory, folder))?.isDirectory()) await flush(onDisk(directory, folder))
+  })
 }
 
 /** Fails unless the folder holds nothing but folders. */

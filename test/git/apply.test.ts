@@ -129,6 +129,16 @@ describe('apply and undo', () => {
     })
   })
 
+  test('a link to itself can become a directory, and come back', async () => {
+    const root = makeRepository()
+    symlinkSync('loop', `${root}/loop`)
+    const { depot, base, work } = await start(root)
+    await depot.apply(base.commit, await work({ loop: null, 'loop/a/b': 'b' }))
+    expect(text(root, 'loop/a/b')).toBe('b')
+    await depot.undo()
+    expect(contents(root)).toEqual({ loop: '-> loop' })
+  })
+
   test('a branch never replaces another', async () => {
     const { depot, base, work } = await start(makeRepository({ 'a.txt': 'a\n' }))
     const result = await work({ 'a.txt': 'b\n' })
