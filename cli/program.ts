@@ -1,5 +1,5 @@
 // Every command loads its code only when it runs, which keeps the quick ones quick.
-import { Argument, Command, CommanderError } from 'commander'
+import { Argument, Command, CommanderError, Option } from 'commander'
 import { actions } from '../catalog/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
 import { fail, type Options } from './output.ts'
@@ -113,6 +113,47 @@ command(
 command('clean', 'Free the directories of missions that are not running', 'clean', async (options: Options) =>
   (await files()).clean(options),
 )
+
+const machines = ['mission', 'task', 'attempt', 'review'] as const
+type Machine = (typeof machines)[number] | undefined
+command(
+  'prove',
+  "Model-check the coordinator, or a plan's task graph",
+  'prove --plan plan.yaml',
+  async (options: Options & { seed: string }) => (await import('./prove.ts')).proveCommand(options),
+)
+  .option('--plan <file>', 'check this plan: every state if it is small, else by simulation')
+  .option('--seed <number>', "a simulation's first seed", '1')
+  .addOption(new Option('--only <text>', 'only the scenarios with this in their name').conflicts('plan'))
+command(
+  'paths',
+  'Generate paths that take every transition',
+  'paths review',
+  async (machine: Machine, options: Options) => (await import('./paths.ts')).pathsCommand(machine, options),
+).addArgument(new Argument('[machine]', 'default: all').choices(machines))
+command('audit [id]', "Replay a mission's journal, and check it", 'audit', async (id: Id, options: Options) =>
+  (await import('./audit.ts')).auditCommand(id, options),
+)
+command(
+  'graph',
+  "Export a statechart, or a mission's task graph",
+  'graph task --format svg > task.svg',
+  async (machine: Machine | 'tasks', id: Id, options: Options) =>
+    (await import('./graph.ts')).graphCommand(machine, id, options),
+)
+  .addArgument(new Argument('[machine]', 'default: mission').choices([...machines, 'tasks']))
+  .argument('[id]', 'for "tasks", the mission (default: the latest)')
+  .addOption(
+    new Option('--format <format>', 'default: mermaid').choices(['stately', 'json', 'mermaid', 'svg']),
+  )
+  .option('--plan <file>', "draw this plan's tasks")
+command(
+  'inspect [id]',
+  "Watch a mission in Stately's inspector",
+  'inspect',
+  async (id: Id, options: Options & { inspector: string }) =>
+    (await import('./inspect.ts')).inspectCommand(id, options),
+).option('--inspector <url>', 'the page that is handed the events', 'https://stately.ai/inspect')
 
 export async function main(): Promise<void> {
   process.stdout.on('error', () => process.exit()) // The reader has gone, as after "| head".

@@ -20,29 +20,27 @@ export function memoised(advance: Advance): Advance {
   const snapshots = new Map<string, Snapshot>()
   const events = new Map<string, EventObject>()
   const results = new Map<Snapshot | Kind, Map<EventObject, ReturnType<Advance> | null>>()
-  const known = new Set<EventObject>()
-  const intern = (event: EventObject) =>
-    known.has(event)
-      ? event
-      : kept(events, JSON.stringify(event), () => {
-          known.add(event)
-          return event
-        })
-  return (kind, snapshot, event) =>
-    kept(
-      kept(results, snapshot ?? kind, () => new Map()),
-      intern(event),
-      () => {
-        const next = advance(kind, snapshot, event)
-        if (!next) return null
-        return {
-          snapshot: kept(snapshots, kind + snapshotKey(next.snapshot), () => next.snapshot),
-          outputs: next.outputs.map((output) =>
-            output.type === 'send' ? ({ ...output, event: intern(output.event) } as typeof output) : output,
-          ),
-        }
-      },
-    ) ?? undefined
+  const intern = (event: EventObject) => kept(events, JSON.stringify(event), () => event)
+  function compute(kind: Kind, snapshot: Snapshot | undefined, event: EventObject) {
+    const next = advance(kind, snapshot, event)
+    if (!next) return null
+    return {
+      snapshot: kept(snapshots, kind + snapshotKey(next.snapshot), () => next.snapshot),
+      outputs: next.outputs.map((output) =>
+        output.type === 'send' ? ({ ...output, event: intern(output.event) } as typeof output) : output,
+      ),
+    }
+  }
+  return (kind, snapshot, event) => {
+    const byEvent = kept(results, snapshot ?? kind, () => new Map())
+    // Messages between actors are interned already, so most are found without being spelled out.
+    let result = byEvent.get(event)
+    if (result === undefined) {
+      const known = intern(event)
+      result = kept(byEvent, known, () => compute(kind, snapshot, known))
+    }
+    return result ?? undefined
+  }
 }
 
 /**

@@ -1,12 +1,12 @@
 import { invariants } from '../machines/invariants.ts'
-import { advancer, machines } from '../machines/step.ts'
+import { advancer, machines, type Advance } from '../machines/step.ts'
 import type { MachineSet } from './coverage.ts'
 import { explore } from './explore.ts'
 import { memoised } from './memo.ts'
 import type { Feature, Scenario } from './moves.ts'
 import { describeBounds } from './scenarios.ts'
 import { everyFeature, simulate } from './simulate.ts'
-import type { Violation } from './trace.ts'
+import { describeViolation, type Violation } from './trace.ts'
 
 export interface ScenarioResult {
   name: string
@@ -21,16 +21,15 @@ export interface ScenarioResult {
 export interface Proof {
   states: number
   transitions: number
-  violations: Violation[]
+  violations: (Violation & { text: string })[]
   invariants: { name: string; statement: string }[]
   scenarios: ScenarioResult[]
   notCovered: string[]
 }
 
-export interface Watcher {
-  onProgress?: (scenario: string, states: number) => void
-  onResult?: (result: ScenarioResult) => void
-}
+/** Hears how many states, or steps, there have been in all. */
+export type Watcher = (scenario: string, states: number) => void
+const unwatched: Watcher = () => {}
 
 const notCovered = [
   "Missions past a scenario's bounds, and features that share no scenario.",
@@ -38,10 +37,14 @@ const notCovered = [
   'Whether the scheduler starts each job that the machines would allow, and whether each job reports.',
 ]
 
-const proofOf = (scenarios: ScenarioResult[], violations: Violation[]): Proof => ({
+const proofOf = (
+  scenarios: ScenarioResult[],
+  violation: Violation | undefined,
+  advance?: Advance,
+): Proof => ({
   states: scenarios.reduce((sum, { states }) => sum + states, 0),
   transitions: scenarios.reduce((sum, { transitions }) => sum + transitions, 0),
-  violations,
+  violations: violation ? [{ ...violation, text: describeViolation(violation, advance) }] : [],
   invariants: Object.entries(invariants).map(([name, { statement }]) => ({ name, statement })),
   scenarios,
   notCovered,
@@ -57,18 +60,20 @@ const resultOf = (scenario: Scenario, { states, transitions }: { states: number;
   }) as const
 
 /** Searches each scenario in turn, and stops at the first violation. */
-export function prove(scenarios: Scenario[], watcher: Watcher = {}, set: MachineSet = machines): Proof {
+export function prove(scenarios: Scenario[], watcher = unwatched, set: MachineSet = machines): Proof {
   const advance = memoised(advancer(set))
   const results: ScenarioResult[] = []
+  let total = 0
   for (const scenario of scenarios) {
-    const onProgress = (states: number) => watcher.onProgress?.(scenario.name, states)
-    const found = explore(scenario, { advance, onProgress })
-    const result = resultOf(scenario, found)
-    results.push(result)
-    if (found.violation) return proofOf(results, [found.violation])
-    watcher.onResult?.(result)
+    const found = explore(scenario, {
+      advance,
+      onProgress: (states) => watcher(scenario.name, total + states),
+    })
+    results.push(resultOf(scenario, found))
+    if (found.violation) return proofOf(results, found.violation, advance)
+    watcher(scenario.name, (total += found.states))
   }
-  return proofOf(results, [])
+  return proofOf(results, undefined)
 }
 
 const searchLimits = { tasks: 8, team: 4, states: 2_000_000 }
@@ -78,18 +83,14 @@ const searchedFeatures: Feature[] = ['red', 'reject', 'restart', 'pause', 'exhau
 export function provePlan(
   plan: Omit<Scenario, 'features' | 'extra'>,
   seed = 1,
-  watcher: Watcher = {},
+  watcher = unwatched,
   simulatedSteps = 20_000,
 ): Proof {
-  const onProgress = (states: number) => watcher.onProgress?.(plan.name, states)
-  const done = (result: ScenarioResult, violation: Violation | undefined) => {
-    if (!violation) watcher.onResult?.(result)
-    return proofOf([result], violation ? [violation] : [])
-  }
+  const onProgress = (states: number) => watcher(plan.name, states)
   if (plan.tasks.length <= searchLimits.tasks && plan.team <= searchLimits.team) {
     const scenario = { ...plan, extra: 0, features: searchedFeatures }
     const found = explore(scenario, { maxStates: searchLimits.states, onProgress })
-    if (found.exhaustive || found.violation) return done(resultOf(scenario, found), found.violation)
+    if (found.exhaustive || found.violation) return proofOf([resultOf(scenario, found)], found.violation)
   }
   const scenario = { ...plan, extra: 3, features: everyFeature }
   let [steps, last] = [0, seed - 1]
@@ -100,5 +101,5 @@ export function provePlan(
     onProgress((steps += run.trace.length))
   }
   const counted = resultOf(scenario, { states: steps, transitions: steps })
-  return done({ ...counted, method: 'simulation', seeds: { first: seed, last } }, violation)
+  return proofOf([{ ...counted, method: 'simulation', seeds: { first: seed, last } }], violation)
 }

@@ -58,6 +58,11 @@ const everyShape = (Object.keys(shapes) as Shape[]).flatMap((shape) => [
   scenario(shape, 'faults and timeouts', ['fault', 'silence', 'retry']),
   scenario(shape, 'challenges and replacements', ['challenge', 'replace', 'cancel', 'retry'], { extra: 1 }),
   scenario(shape, 'three members', ['handoff', 'reject'], { team: 3 }),
+  scenario(shape, 'pinned members', ['red', 'reject', 'conflict'], {
+    allowance: 1,
+    pins: { author: 0, reviewer: 1 },
+  }),
+  scenario(shape, 'no reviews', ['red', 'fault', 'retry'], { allowance: 1, reviewed: false }),
 ])
 
 const setbacks = ['red', 'reject', 'conflict', 'fault'] as const
@@ -88,6 +93,8 @@ export function describeBounds({ team, tasks, extra, features: allowed }: Scenar
     count(tasks.length, 'task') + (extra > 0 ? ` and ${extra} more` : ''),
     count(team, 'member'),
     count(allowance, 'rework'),
+    ...(tasks.some(({ pins }) => pins.author !== null || pins.reviewer !== null) ? ['pinned members'] : []),
+    ...(tasks.some(({ reviewed }) => !reviewed) ? ['tasks without review'] : []),
     ...allowed.map((feature) => features[feature]),
   ].join(', ')
 }

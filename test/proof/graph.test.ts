@@ -64,11 +64,13 @@ describe.each(kinds)('the %s statechart', (kind) => {
       ),
     )
     const arrows = new Map()
+    const stays = []
     for (const { source, event, guard, target } of transitionsIn(chart)) {
       const trigger = words(`${event ?? ''}${guard ? `[${guard}]` : ''}`)
-      if (target === null) expect(picture.text).toContain(`↻${trigger}`)
+      if (target === null) stays.push(`↻${trigger}`)
       else arrows.set(`${source} ${target}`, (arrows.get(`${source} ${target}`) ?? '') + trigger)
     }
+    expect(stays.filter((stay) => !picture.text.includes(stay))).toEqual([])
     expect(
       new Map([...picture.arrows].map(([ends, label]) => [ends, label.replaceAll('[else]', '')])),
     ).toEqual(arrows)

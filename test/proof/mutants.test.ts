@@ -1,5 +1,6 @@
 import { assign, emit } from 'xstate'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
+import { showProof } from '../../cli/prove.ts'
 import { invariants } from '../../machines/invariants.ts'
 import { toTask } from '../../machines/messages.ts'
 import { advancer } from '../../machines/step.ts'
@@ -17,9 +18,12 @@ const equivalent = {
     'Every task has ended, and refuses any job. The guard tells a reader of the chart which job this is.',
 }
 
-test.each(guardMutants())('$name is caught, or known to change nothing', ({ name, set }) => {
-  expect(hunt(set) === undefined).toBe(name in equivalent)
-})
+test.each(guardMutants().map(({ name, set }) => [name, set]))(
+  '%s: caught, or known to change nothing',
+  (name, set) => {
+    expect(hunt(set) === undefined).toBe(name in equivalent)
+  },
+)
 
 test('the machines as they are survive the same hunt', () => {
   expect(hunt(mutated('task', {}))).toBeUndefined()
@@ -61,7 +65,7 @@ const plantedBugs = {
 }
 
 test.each(Object.keys(invariants))('%s catches a planted bug', (name) => {
-  expect(prove(smallScenarios, {}, plantedBugs[name]).violations).toMatchObject([{ invariant: name }])
+  expect(prove(smallScenarios, undefined, plantedBugs[name]).violations).toMatchObject([{ invariant: name }])
 })
 
 describe('a violation', () => {
@@ -91,8 +95,20 @@ describe('a violation', () => {
     expect(brokenWith(new Replay())).toEqual([])
   })
 
+  test('makes "muster prove" print it and exit 1', () => {
+    const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true)
+    showProof(prove(smallScenarios, undefined, plantedBugs['right-member']), {})
+    const [{ exitCode }, [[printed]]] = [process, write.mock.calls]
+    write.mockRestore()
+    process.exitCode = undefined
+    expect(exitCode).toBe(1)
+    expect(printed).toMatch(
+      /^Violated in "one task: \w+": right-member\..*\n {3}1\. launch.*transcript\(\[\{/s,
+    )
+  })
+
   test('that is a loop names the steps that repeat', () => {
-    const [loop] = prove(smallScenarios, {}, plantedBugs['no-endless-loop']).violations
+    const [loop] = prove(smallScenarios, undefined, plantedBugs['no-endless-loop']).violations
     expect(loop.trace.slice(loop.trace.length - loop.loop).map(({ event }) => event.type)).toContain(
       'dispatch',
     )

@@ -5,11 +5,10 @@ import { features, newTask } from '../../proof/moves.ts'
 import { prove, provePlan } from '../../proof/prove.ts'
 import { scenario, scenarios, shapes, smallScenarios } from '../../proof/scenarios.ts'
 import { randomScenario } from '../../proof/simulate.ts'
-import { describeViolation } from '../../proof/trace.ts'
 
 test('every invariant holds in every state of every scenario', () => {
   const proof = prove(scenarios)
-  expect(proof.violations.map((violation) => describeViolation(violation))).toEqual([])
+  expect(proof.violations.map(({ text }) => text)).toEqual([])
   expect(proof.scenarios).toHaveLength(scenarios.length)
   expect(proof.states).toBeGreaterThan(1_000_000)
 })
@@ -50,7 +49,7 @@ test('a small plan is searched, and a large one simulated', () => {
     violations: [],
     scenarios: [{ method: 'exhaustive' }],
   })
-  expect(provePlan(randomScenario(1, 12), 7, {}, 500)).toMatchObject({
+  expect(provePlan(randomScenario(1, 12), 7, undefined, 500)).toMatchObject({
     violations: [],
     scenarios: [{ method: 'simulation', seeds: { first: 7 } }],
   })

@@ -1,0 +1,15 @@
+import { audit } from '../proof/audit.ts'
+import { idOf, withStore } from './lookup.ts'
+import { show, type Options } from './output.ts'
+
+export const auditCommand = (id: string | undefined, options: Options) =>
+  withStore((store) => {
+    const result = audit(store, idOf(store, id, options))
+    const { finding, entries, steps } = result
+    if (finding) process.exitCode = 1
+    show(options, { ...result, ok: !finding }, () =>
+      finding
+        ? `[${finding.code}] ${finding.message} Do not trust ${result.id} from that entry on.`
+        : `${result.id} is sound: ${entries} entries match their hashes, the invariants hold at each of ${steps} steps, and the stored snapshots agree.`,
+    )
+  })

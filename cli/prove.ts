@@ -1,0 +1,74 @@
+import { Ledger } from '../actors/ledger.ts'
+import { newTasks } from '../actors/new-task.ts'
+import { readDocument } from '../app/read-document.ts'
+import { parsePlan } from '../catalog/plan-check.ts'
+import { namedMembers } from '../catalog/plan.ts'
+import { refusal } from '../catalog/refusal.ts'
+import { lines, paragraphs } from '../catalog/text.ts'
+import { prove, provePlan, type Proof, type ScenarioResult, type Watcher } from '../proof/prove.ts'
+import { scenarios } from '../proof/scenarios.ts'
+import { say, show, type Options } from './output.ts'
+
+const count = (number: number) => number.toLocaleString('en-US')
+
+function progress(): Watcher {
+  let shownAt = Date.now()
+  return (scenario, states) => {
+    if (Date.now() - shownAt < 1000) return
+    shownAt = Date.now()
+    say(`${count(states)} so far, in ${scenario}`)
+  }
+}
+
+function resultLine({ name, bounds, states, seeds }: ScenarioResult): string {
+  const extent = seeds ? `steps, seeds ${seeds.first} to ${seeds.last}` : 'states'
+  return `${count(states).padStart(9)} ${extent}  ${name} (${bounds})`
+}
+
+function outcome({ states, transitions, invariants, scenarios: results }: Proof): string {
+  return results.some(({ method }) => method === 'simulation')
+    ? `Too large to search, so it was simulated: no violation in ${count(states)} steps. That is a test, not a proof.`
+    : `Exhaustive: all ${invariants.length} invariants hold in ${count(states)} states and ${count(transitions)} transitions.`
+}
+
+export function showProof(proof: Proof, options: Options): void {
+  const [violation] = proof.violations
+  if (violation) process.exitCode = 1
+  show(options, proof, () =>
+    violation
+      ? paragraphs(violation.text, `To replay it in a test:\ntranscript(${JSON.stringify(violation.trace)})`)
+      : paragraphs(
+          lines('Invariants', ...proof.invariants.map(({ name, statement }) => `  ${name}: ${statement}`)),
+          lines('Scenarios', ...proof.scenarios.map(resultLine)),
+          lines('Not covered', ...proof.notCovered.map((gap) => `  ${gap}`)),
+          outcome(proof),
+        ),
+  )
+}
+
+async function proofOfPlan(path: string, seed: string): Promise<Proof> {
+  if (!/^\d{1,9}$/.test(seed))
+    throw refusal('usage', `The seed "${seed}" is not a whole number of up to 9 digits.`, 'Try --seed 1.')
+  const plan = parsePlan(await readDocument(path))
+  const members = namedMembers(plan.members)
+  const specs = plan.tasks.map((task) => ({ ...task, origin: 'plan' as const }))
+  const tasks = newTasks(specs, new Ledger(), members)
+  return provePlan(
+    { name: path, team: members.length, criteria: plan.criteria.length, tasks },
+    Number(seed),
+    progress(),
+  )
+}
+
+export async function proveCommand(options: Options & { plan?: string; seed: string; only?: string }) {
+  const { plan, seed, only = '' } = options
+  if (plan !== undefined) return showProof(await proofOfPlan(plan, seed), options)
+  const chosen = scenarios.filter(({ name }) => name.includes(only))
+  if (chosen.length === 0)
+    throw refusal(
+      'unknown_scenario',
+      `No scenario has "${only}" in its name.`,
+      'Run "muster prove" to see them all.',
+    )
+  showProof(prove(chosen, progress()), options)
+}
