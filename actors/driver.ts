@@ -228,6 +228,7 @@ export class Driver {
       const job = { id: this.ledger.seq + 1, ...next }
       if (!this.send({ to: 'mission', event: { type: 'dispatch', job } }).taken)
         throw new Error(`The machines refused the scheduler's job ${JSON.stringify(job)}`)
+      this.#performer.dispatched?.(job)
     }
   }
 

@@ -1,10 +1,12 @@
 import { dirname, resolve } from 'node:path'
 import { policyOf } from '../actors/delegation/policy.ts'
+import type { Backends } from '../actors/ports/delegation.ts'
 import type { Policy, Route } from '../actors/ports/host.ts'
 import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
+import type { HostFacts } from '../catalog/facts.ts'
 import { entryOf } from '../catalog/layers.ts'
 import { refusal } from '../catalog/refusal.ts'
-import { candidatesOf } from '../catalog/routes.ts'
+import { candidatesOf, eligibleRoutes, judgeRoute } from '../catalog/routes.ts'
 import { suggest } from '../catalog/validate.ts'
 import { readDocument } from './read-document.ts'
 import { readPromptFiles } from './prompt-files.ts'
@@ -17,19 +19,8 @@ export async function loadConfig(value: unknown, baseDirectory: string): Promise
   return { ...config, prompts: await readPromptFiles(config, baseDirectory) }
 }
 
-/** A config as it was written, and the directory that its prompt files lie below. */
-export interface Row {
-  document: unknown
-  directory: string
-}
-
-export async function readRow(path: string): Promise<Row> {
-  return { document: configIn(await readDocument(path)), directory: dirname(resolve(path)) }
-}
-
 export async function loadConfigFile(path: string): Promise<LoadedConfig> {
-  const { document, directory } = await readRow(path)
-  return loadConfig(document, directory)
+  return loadConfig(configIn(await readDocument(path)), dirname(resolve(path)))
 }
 
 /** A file may be a preset's list of plugin rows, as well as a bare config. */
@@ -44,9 +35,14 @@ function configIn(document: unknown): unknown {
 
 /**
  * What a mission member of this specialist may do. `inherited` is the route of the mission's
- * conversation, which fills the gaps in `agentOptions`.
+ * conversation, which fills the gaps in `agentOptions`. Routes that `facts` rule out are left out.
  */
-export function memberPolicy(loaded: LoadedConfig, name: string | undefined, inherited?: Route): Policy {
+export function memberPolicy(
+  loaded: LoadedConfig,
+  name: string | undefined,
+  inherited?: Route,
+  facts: HostFacts = { providers: {} },
+): Policy {
   if (name === undefined) return { routes: [], failover: true, readOnly: false }
   const specialist = entryOf(loaded.specialists, name)
   if (!specialist)
@@ -68,5 +64,24 @@ export function memberPolicy(loaded: LoadedConfig, name: string | undefined, inh
       `Specialist "${name}" leaves its provider or model to a conversation, and there is none.`,
       'Give both in its agentOptions.',
     )
-  return policyOf(specialist, loaded.prompts[name] ?? [], routes)
+  const eligible = eligibleRoutes(
+    name,
+    routes.map((route) => judgeRoute(route, facts)),
+  )
+  return policyOf(
+    specialist,
+    loaded.prompts[name] ?? [],
+    specialist.failover ? eligible : eligible.slice(0, 1),
+  )
+}
+
+/** The same, by what the host knows of the specialist's models. */
+export async function memberPolicyOn(
+  backends: Backends | undefined,
+  loaded: LoadedConfig,
+  name: string | undefined,
+  inherited: Route,
+): Promise<Policy> {
+  const routes = entryOf(loaded.specialists, name ?? '')?.routes
+  return memberPolicy(loaded, name, inherited, routes && (await backends?.facts(routes)))
 }

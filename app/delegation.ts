@@ -1,65 +1,59 @@
 // Wires the config, its live settings and the delegation tool to each plugin row that names Muster.
 import { fileURLToPath } from 'node:url'
-import { Runs } from '../actors/delegation/runs.ts'
+import type { Runs } from '../actors/delegation/runs.ts'
 import { delegationTool } from '../actors/delegation/tool.ts'
-import type { Missions } from '../actors/missions.ts'
 import { offerTool } from '../adapters/dsh/delegation/offer.ts'
 import { connectOverrides } from '../adapters/dsh/delegation/overrides.ts'
 import type { Context } from '../adapters/dsh/index.ts'
 import { settingsShape } from '../catalog/settings.ts'
-import type { LoadedConfig, Row } from './config.ts'
+import type { LoadedConfig } from './config.ts'
 import { liveConfig, type LiveConfig } from './live-config.ts'
 
-export const rowOf = (ctx: Context, document: unknown): Row => ({
-  document,
-  directory: ctx.baseUrl === undefined ? process.cwd() : fileURLToPath(new URL('.', ctx.baseUrl)),
-})
-
-export interface Delegation {
-  runs: Runs
-  /** The first row's config under the user's settings. */
-  config: LiveConfig
-  /** The config of the row that reaches a conversation. */
-  configOf(conversation: string | null): LoadedConfig
-  /** Gives the conversations that a further row reaches, those of a preset for one, that row's catalog. */
-  join(ctx: Context, row: Row): Promise<void>
+export interface Catalogs {
+  /** The first row's config under the user's settings, for the settings card. */
+  live: LiveConfig
+  /** The config of the row that reaches a conversation, or else that of the first row. */
+  configOf: (conversation?: string | null) => LoadedConfig
+  /** Offers the first row's tool. */
+  offer(runs: Runs): void
+  /** Offers a further row's tool to the conversations that it reaches. Refuses a wrong config. */
+  join(ctx: Context, row: unknown, runs: Runs): Promise<void>
 }
 
-/** Refuses when the row's config is wrong. */
-export async function startDelegation(
-  ctx: Context,
-  first: Row,
-  host: Runs['host'],
-  missions: Missions,
-): Promise<Delegation> {
-  const overrides = await connectOverrides(ctx)
-  const runs = new Runs(missions, host)
-  const reached = new Map<string | null, LiveConfig>()
+/** Prompt files lie below the file that holds the row. */
+const directoryOf = ({ baseUrl }: Context): string =>
+  baseUrl === undefined ? process.cwd() : fileURLToPath(new URL('.', baseUrl))
 
-  async function mount(
-    scope: Context,
-    { document, directory }: Row,
-    preferred: boolean,
-  ): Promise<LiveConfig> {
-    const config = await liveConfig(document, directory, overrides)
-    if (Reflect.get(Object(document), 'role') !== 'settings')
-      offerTool(scope, delegationTool(runs, config.current), {
-        preferred,
-        onReach: (conversation) => reached.set(conversation, config),
-      })
-    return config
+/** `fixed` is the config of `--config`, which no setting overrides. Refuses a wrong config. */
+export async function openCatalogs(ctx: Context, first: unknown, fixed?: LoadedConfig): Promise<Catalogs> {
+  const overrides = await connectOverrides(ctx)
+  const live = await liveConfig(first, directoryOf(ctx), overrides)
+  const main = fixed ? () => fixed : live.current
+  const reached = new Map<string | null | undefined, () => LoadedConfig>()
+
+  function offer(scope: Context, row: unknown, config: () => LoadedConfig, runs: Runs): void {
+    if (Reflect.get(Object(row), 'role') === 'settings') return
+    offerTool(scope, delegationTool(runs, config), {
+      preferred: row !== undefined,
+      onReach: (conversation) => reached.set(conversation, config),
+    })
   }
 
-  const config = await mount(ctx, first, first.document !== undefined)
-  const settings = Object.entries(first.document ?? {}).filter(([key]) => Object.hasOwn(settingsShape, key))
   return {
-    runs,
-    config,
-    configOf: (conversation) => (reached.get(conversation) ?? config).current(),
-    async join(scope, { document, directory }) {
+    live,
+    configOf: (conversation) => (reached.get(conversation) ?? main)(),
+    offer: (runs) => offer(ctx, first, main, runs),
+    async join(scope, row, runs) {
       // A preset brings its own catalog, and must not shed the host's budgets and prices by doing so.
-      const merged: unknown = Object.assign(Object.fromEntries(settings), document)
-      await mount(scope, { document: merged, directory }, document !== undefined)
+      const settings = Object.entries(first ?? {}).filter(([key]) => Object.hasOwn(settingsShape, key))
+      const document: unknown = Object.assign(Object.fromEntries(settings), row)
+      try {
+        offer(scope, row, (await liveConfig(document, directoryOf(scope), overrides)).current, runs)
+      } catch (error) {
+        // The first row's specialists must not stand in for a policy that failed to load.
+        offerTool(scope, undefined, { preferred: true, onReach: () => {} })
+        throw error
+      }
     },
   }
 }

@@ -1,11 +1,15 @@
+import type { Runs } from '../actors/delegation/runs.ts'
 import type { Host } from '../actors/ports/host.ts'
 import type { LoadedConfig } from '../catalog/config.ts'
+import type { Catalogs } from './delegation.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
 
 /** The runtime inside a DSH host. */
 export interface Hosted extends Runtime {
-  host: Host
+  host: Host & Runs['host']
+  runs: Runs
+  catalogs: Catalogs
   usage: PrimaryUsage
   config(): LoadedConfig
 }

@@ -1,12 +1,12 @@
 // The entry that DSH loads.
-import { connectOverrides } from '../adapters/dsh/delegation/overrides.ts'
+import { Runs } from '../actors/delegation/runs.ts'
 import { appOf, connectHost, type App, type Context } from '../adapters/dsh/index.ts'
 import { messageOf } from '../catalog/refusal.ts'
 import type { HostRequest } from '../cli/host-request.ts'
 import { openStore } from '../persistence/store.ts'
+import { openCatalogs } from './delegation.ts'
 import { musterHome } from './home.ts'
 import type { Hosted } from './hosted.ts'
-import { liveConfig } from './live-config.ts'
 import { PrimaryUsage } from './primary-usage.ts'
 import { offerToOwners } from './primary.ts'
 import { openRuntime } from './runtime.ts'
@@ -20,12 +20,14 @@ const report = (error: unknown): void => console.error(`Muster: ${messageOf(erro
 
 async function start(ctx: Context, row: unknown, app: App | undefined): Promise<Hosted> {
   const request = app?.request as HostRequest | undefined
-  const live = await liveConfig(row, process.cwd(), await connectOverrides(ctx))
-  const config = () => request?.config ?? live.current()
+  const catalogs = await openCatalogs(ctx, row, request?.config)
+  const config = catalogs.configOf
   const host = await connectHost(ctx, { allowUnconfined: () => config().settings.allowUnconfined })
   const store = openStore(musterHome())
   const runtime = openRuntime(store, host, config)
   const { missions, services } = runtime
+  const runs = new Runs(missions, host)
+  catalogs.offer(runs)
   const usage = new PrimaryUsage(missions, host.owners)
   services.onWake = (conversation, mission) => usage.woken(conversation, mission)
   offerToOwners(runtime, host.owners, usage)
@@ -43,12 +45,17 @@ async function start(ctx: Context, row: unknown, app: App | undefined): Promise<
     await missions.close()
     store.close()
   })
-  return { ...runtime, host, usage, config }
+  return { ...runtime, host, usage, config, runs, catalogs }
 }
 
+/** The first row starts Muster. A further one, as in a preset, only brings a catalog of specialists. */
+let first: Promise<Hosted> | undefined
+
 export async function apply(ctx: Context, row: unknown): Promise<void> {
+  if (first) return first.then(({ catalogs, runs }) => catalogs.join(ctx, row, runs)).catch(report)
   const app = appOf(ctx)
-  const starting = start(ctx, row, app)
+  const starting = (first = start(ctx, row, app))
+  ctx.effect(() => () => (first = undefined))
   if (app) void import('../cli/foreground.ts').then(({ runForeground }) => runForeground(app, starting))
   // A plugin that throws would keep all of DSH from starting.
   await starting.catch((error: unknown) => app ?? report(error))

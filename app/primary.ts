@@ -45,7 +45,7 @@ export async function planningPrompt(
       'Put the details in a file.',
     )
   const { repositories, host } = services
-  const { settings, specialists } = services.config()
+  const { settings, specialists } = services.config(conversation)
   const root = await repositories.rootOf(directory).catch((error: unknown) => {
     if (settings.authorizedWorkspaces.length === 0) throw error
   })

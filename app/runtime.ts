@@ -1,12 +1,15 @@
+import { hostlessRuns } from '../actors/delegation/commands.ts'
+import { runKind } from '../actors/delegation/run.ts'
 import { missionKind } from '../actors/mission/kind.ts'
 import type { Services } from '../actors/mission/services.ts'
 import { Missions } from '../actors/missions.ts'
+import type { Backends } from '../actors/ports/delegation.ts'
 import type { Host } from '../actors/ports/host.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { Presence } from '../actors/presence.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
-import { memberPolicy } from './config.ts'
+import { memberPolicyOn } from './config.ts'
 import { musterHome } from './home.ts'
 
 /** Muster's parts, put together once for each process. */
@@ -18,23 +21,24 @@ export interface Runtime {
 /** Without a host, missions can be read, steered and applied, but no job starts. */
 export function openRuntime(
   store: Store,
-  host?: Host,
-  config: () => LoadedConfig = () => ({ ...parseConfig({}), prompts: {} }),
+  host?: Host & { backends?: Backends },
+  config: (conversation?: string | null) => LoadedConfig = () => ({ ...parseConfig({}), prompts: {} }),
 ): Runtime {
   const services: Services = {
     repositories: gitRepositories(musterHome()),
     host,
     presence: new Presence(),
-    config() {
-      const loaded = config()
+    config(conversation) {
+      const loaded = config(conversation)
       return {
         settings: loaded.settings,
         specialists: Object.keys(loaded.specialists),
-        policyOf: (specialist, inherited) => memberPolicy(loaded, specialist, inherited),
+        policyOf: (specialist, inherited) => memberPolicyOn(host?.backends, loaded, specialist, inherited),
       }
     },
   }
   const missions = new Missions(store)
   missions.define('mission', missionKind(services))
+  missions.define(runKind, hostlessRuns)
   return { missions, services }
 }

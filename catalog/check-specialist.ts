@@ -3,7 +3,7 @@ import { error, isError, warning, type Diagnostic } from './diagnostic.ts'
 import type { HostFacts } from './facts.ts'
 import { entryOf } from './layers.ts'
 import { aboutSpecialist, candidatesOf, judgeRoute, type Verdict } from './routes.ts'
-import { isNative, isReadOnly, personaOf, type Specialist } from './specialist.ts'
+import { isNative, isReadOnly, personaOf, type Model, type Specialist } from './specialist.ts'
 
 export type Mode = 'foreground' | 'background'
 
@@ -22,6 +22,7 @@ export function checkSpecialist(
   specialist: Specialist,
   config: LoadedConfig,
   facts: HostFacts,
+  inherited?: Model,
 ): SpecialistStatus {
   const { subagentProvider, result } = specialist
   const backend = entryOf(facts.providers, subagentProvider)
@@ -36,7 +37,7 @@ export function checkSpecialist(
           'It becomes active once one is mounted.',
         ),
       ]
-  const routes = candidatesOf(specialist).map((route) => judgeRoute(route, facts))
+  const routes = candidatesOf(specialist, inherited).map((route) => judgeRoute(route, facts))
   const routeless = routes.length > 0 && routes.every(({ fault }) => fault?.code === 'unknown_provider')
   const usable = backend !== undefined && !diagnostics.some(isError) && !routeless
   const background = backend?.continuable === true && result === 'text'

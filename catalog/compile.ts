@@ -5,6 +5,7 @@ import type { LoadedConfig } from './config.ts'
 import { isError, warning, type Diagnostic } from './diagnostic.ts'
 import type { HostFacts } from './facts.ts'
 import { entryOf, mapValues } from './layers.ts'
+import type { Model } from './specialist.ts'
 
 /** What a config comes to on one host. */
 export interface Compiled {
@@ -16,10 +17,11 @@ export interface Compiled {
   diagnostics: Diagnostic[]
 }
 
-export function compile(config: LoadedConfig, facts: HostFacts): Compiled {
+/** `inherited` is the route that fills the gaps in `agentOptions`, where it is known. */
+export function compile(config: LoadedConfig, facts: HostFacts, inherited?: Model): Compiled {
   const { origins, defaultSpecialist } = config
   const specialists = mapValues(config.specialists, (specialist, name) =>
-    checkSpecialist(name, specialist, config, facts),
+    checkSpecialist(name, specialist, config, facts, inherited),
   )
   const cohorts = mapValues(config.cohorts, (cohort, name) => [...checkCohort(name, cohort, config)])
   const diagnostics = [

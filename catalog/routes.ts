@@ -1,7 +1,7 @@
 import type { HostFacts, ModelFacts } from './facts.ts'
 import { entryOf } from './layers.ts'
 import { Refusal, type Fault } from './refusal.ts'
-import type { RouteCandidate, Specialist } from './specialist.ts'
+import type { Model, RouteCandidate, Specialist } from './specialist.ts'
 import { suggest } from './validate.ts'
 
 export interface Verdict {
@@ -14,10 +14,7 @@ export interface Verdict {
 }
 
 /** The routes that a specialist lists. `agentOptions` is one route, whose gaps `inherited` fills. */
-export function candidatesOf(
-  { routes, agentOptions }: Specialist,
-  inherited?: Omit<RouteCandidate, 'id'>,
-): RouteCandidate[] {
+export function candidatesOf({ routes, agentOptions }: Specialist, inherited?: Model): RouteCandidate[] {
   if (routes) return routes
   if (!agentOptions) return []
   const { provider = inherited?.provider, model = inherited?.model } = agentOptions

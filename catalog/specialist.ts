@@ -78,6 +78,7 @@ export const specialistSchema = z
 
 export type Specialist = z.infer<typeof specialistSchema>
 export type RouteCandidate = z.infer<typeof routeSchema>
+export type Model = Pick<RouteCandidate, keyof typeof modelShape>
 
 const writingTools = ['write', 'edit', 'str_replace_editor', 'bash']
 

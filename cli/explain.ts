@@ -1,22 +1,11 @@
-import { loadConfigFile } from '../app/config.ts'
-import { readDocument } from '../app/read-document.ts'
-import { compile } from '../catalog/compile.ts'
-import { explain, type Explanation } from '../catalog/explain.ts'
-import { fixtureSchema } from '../catalog/facts.ts'
-import { validate } from '../catalog/validate.ts'
-
-/** A config against the facts in a fixture. Refuses input that cannot be read. */
-export async function explainFiles(configPath: string, fixturePath: string): Promise<Explanation> {
-  const config = await loadConfigFile(configPath)
-  return explain(compile(config, validate(fixtureSchema, await readDocument(fixturePath))))
-}
+import type { Explanation } from '../catalog/explain.ts'
 
 const activeOf = (entries: readonly { active: boolean }[]) =>
   `${entries.filter(({ active }) => active).length} of ${entries.length} active`
 
 /** What `muster doctor` prints. */
 export const summaryLines = (view: Explanation): string[] => [
-  `Catalog      ${view.ok ? 'ok' : 'has errors'}`,
+  `Result       ${view.ok ? 'ok' : 'errors'}`,
   `Tool         ${view.toolName}${view.specialists.some(({ active }) => active) ? '' : ' (withdrawn: no specialist is active)'}`,
   `Specialists  ${activeOf(view.specialists)}`,
   `Strategies   ${activeOf(view.strategies)}${view.strategiesOffered ? '' : ' (hidden until enableStrategies)'}`,

@@ -137,6 +137,8 @@ export async function runForeground(app: App, starting: Promise<Hosted>): Promis
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
   const run = async () => {
     const [hosted] = await Promise.all([starting, app.ready])
+    if (request.type === 'doctor') return (await import('./doctor.ts')).examineHost(hosted, request)
+    if (request.type === 'resumeRun') return (await import('./resume-run.ts')).resumeRun(hosted, app, request)
     const foreground = new Foreground(hosted)
     const interrupted = new Promise<true>((resolve) => app.onInterrupt(() => resolve(true)))
     const stopped = await Promise.race([foreground.drive(request), interrupted])

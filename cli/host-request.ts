@@ -4,6 +4,8 @@ export type Work =
   | { type: 'plan'; root: string; plan: Record<string, unknown>; apply: boolean }
   | { type: 'goal'; root: string; goal: string; apply: boolean }
   | { type: 'resume'; id: string; apply: boolean }
+  | { type: 'resumeRun'; id: string }
+  | { type: 'doctor'; directory: string; verbose: boolean }
 
 /** What the CLI asks of the host that it starts. Plain JSON. */
 export type HostRequest = Work & { json?: boolean | undefined; config?: LoadedConfig | undefined }

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { isRunId } from '../actors/delegation/run.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { loadState, type State } from '../actors/state.ts'
 import { musterHome } from '../app/home.ts'
@@ -32,6 +33,7 @@ export async function withStore<Value>(use: (store: Store) => Value | Promise<Va
 
 /** The given id, or else the repository's latest mission. */
 export function idOf(store: Store, id: string | undefined, options: Options): string {
+  if (isRunId(id)) throw refusal('usage', `${id} is a delegation, not a mission.`, `See "muster runs ${id}".`)
   if (id !== undefined) return id
   const root = rootOf(options)
   const [latest] = store.missions({ kind: 'mission', root, limit: 1 })

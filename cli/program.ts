@@ -1,5 +1,6 @@
 // Every command loads its code only when it runs, which keeps the quick ones quick.
 import { Argument, Command, CommanderError, Option } from 'commander'
+import { isRunId } from '../actors/delegation/run.ts'
 import { actions } from '../catalog/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
 import { fail, type Options } from './output.ts'
@@ -38,6 +39,7 @@ type Id = string | undefined
 const status = () => import('./status.ts')
 const steer = () => import('./steer.ts')
 const files = () => import('./files.ts')
+const runs = () => import('./runs.ts')
 
 inHost(
   command(
@@ -64,7 +66,8 @@ command(
   'status [id]',
   'Show a mission (default: the latest)',
   'status --task dedupe',
-  async (id: Id, options: Options) => (await status()).status(id, options),
+  async (id: Id, options: Options) =>
+    isRunId(id) ? (await runs()).runs(id, options) : (await status()).status(id, options),
 ).option('--task <id>', "show one task's evidence")
 command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: Options) =>
   (await files()).diff(id, options),
@@ -97,7 +100,9 @@ for (const [action, description] of [
   ['stop', 'End a mission for good, keeping its work'],
 ] as const)
   command(`${action} [id]`, description, action, async (id: Id, options: Options) =>
-    (await steer()).decide(action, id, options),
+    isRunId(id)
+      ? (await runs()).order(id, { action: action === 'stop' ? 'cancel' : action }, options)
+      : (await steer()).decide(action, id, options),
   ).option('--reason <text>', 'kept with the decision')
 command(
   'decide',
@@ -113,6 +118,32 @@ command(
 command('clean', 'Free the directories of missions that are not running', 'clean', async (options: Options) =>
   (await files()).clean(options),
 )
+command(
+  'runs [id]',
+  'Show delegations and strategies, with their receipts; pause, resume and stop take their ids too',
+  'runs --all',
+  async (id: Id, options: Options) => (await runs()).runs(id, options),
+).option('--all', 'of every directory')
+command(
+  'steer <id> <message>',
+  'Send a message to the agents of a delegation or a strategy',
+  'steer d-3f9a1c0b27de "Leave the public API alone"',
+  async (id: string, message: string, options: Options) =>
+    (await runs()).order(id, { action: 'steer', message }, options),
+)
+for (const [name, description] of [
+  ['doctor', 'Check the host and a config'],
+  ['explain', 'Show what a config comes to: specialists, routes and strategies'],
+] as const)
+  command(
+    `${name} [config]`,
+    description,
+    `${name} muster.yml --providers providers.yml`,
+    async (config: Id, options: Options) =>
+      (await import('./doctor.ts')).doctor(config, options, name === 'explain'),
+  )
+    .option('--providers <file>', "a host's facts, in place of the real host")
+    .option('--dsh <path>', 'the DSH to check')
 
 const machines = ['mission', 'task', 'attempt', 'review'] as const
 type Machine = (typeof machines)[number] | undefined

@@ -1,5 +1,6 @@
 // `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
 import { fileURLToPath } from 'node:url'
+import { isRunId } from '../actors/delegation/run.ts'
 import { runInHost } from '../adapters/dsh/launch.ts'
 import { findHost } from '../adapters/dsh/pinned.ts'
 import { musterHome } from '../app/home.ts'
@@ -71,6 +72,7 @@ export async function run(goal: string | undefined, options: RunOptions): Promis
 
 export async function resume(given: string | undefined, options: RunOptions): Promise<void> {
   const { apply = false } = options
+  if (isRunId(given)) return inHost({ type: 'resumeRun', id: given }, options)
   const row = await withState(given, options, (state, store) => {
     const isOver = state.row.state === 'stopped' || (state.row.state === 'completed' && !apply)
     if (!isOver || store.outbox(state.row.id).length > 0) return state.row

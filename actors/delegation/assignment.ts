@@ -99,9 +99,3 @@ export function answerSchema(
       return { text: JSON.stringify(value), milestone: { ...milestone, ...(failed && { verified: false }) } }
     })
 }
-
-/** In the subset of JSON Schema that the host accepts. The rest is checked when the answer arrives. */
-export const wireSchema = (schema: z.ZodType): Record<string, unknown> =>
-  JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io: 'input' })), (key, value: unknown) =>
-    ['$schema', 'pattern', 'minItems', 'minLength'].includes(key) ? undefined : value,
-  ) as Record<string, unknown>

@@ -3,6 +3,7 @@ import { refusal } from '../../catalog/refusal.ts'
 import type { Settings } from '../../catalog/settings.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Driver } from '../driver.ts'
+import type { Kind } from '../missions.ts'
 import { newTasks } from '../new-task.ts'
 import { viewRun } from '../view-runs.ts'
 import { taskSpecs } from './graph.ts'
@@ -70,4 +71,15 @@ export function obey(driver: Driver, command: RunCommand): void {
       note('resumedAt', ledger.accepted.length),
     )
   }
+}
+
+/** For a process with no host. It starts no agent, and leaves notices to one that can deliver them. */
+export const hostlessRuns: Kind = {
+  performer: () => ({
+    checkSlots: 0,
+    async perform({ type }) {
+      if (type === 'notify') throw new Error('Only a host can reach a conversation')
+    },
+  }),
+  obey: async (driver, command) => obey(driver, command as RunCommand),
 }

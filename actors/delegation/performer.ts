@@ -56,7 +56,6 @@ function merge(driver: Driver, job: Job): void {
   const task = job.task!
   const head = { commit: String(job.id), tree: '' }
   const facts: Fact[] = [{ type: 'merged', task, head }]
-  if (!ledger.jobs.has(job.id)) return
   if (climb) {
     const { milestone } = placeOf(brief, task)
     const last = ledger.accepted.length + 1 === ledger.tasks.length
@@ -150,9 +149,9 @@ export function runPerformer(shop: Workshop, owner: Telling): Performer {
     checkSlots: Infinity,
     async perform(effect, signal) {
       if (effect.type === 'notify') return notify(effect, signal)
-      if (effect.type !== 'run') return
-      const { job } = effect
-      if (job.kind === 'work') await work(shop, job, signal)
+      if (effect.type === 'run' && effect.job.kind === 'work') await work(shop, effect.job, signal)
+    },
+    dispatched(job) {
       if (job.kind === 'check') finish(driver, job, { type: 'green', checked: false })
       if (job.kind === 'merge') merge(driver, job)
       if (job.kind === 'verify')

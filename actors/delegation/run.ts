@@ -9,6 +9,8 @@ import type { Heritage, Policy, Route } from '../ports/host.ts'
 
 export const runKind = 'delegation'
 
+export const isRunId = (id: string | undefined): id is `d-${string}` => id?.startsWith('d-') === true
+
 /** A specialist, as it was when the run began. */
 export interface Role {
   backend: string

@@ -103,6 +103,8 @@ export class Runs {
       driver,
       host,
       sponsor,
+      // A task of a run that was loaded may have had a turn which left no trace in the journal.
+      tried: new Set(driver.ledger.tasks.keys()),
       meter: new Meter(driver),
       nested(conversation, role) {
         const { heritage } = briefOf(driver.ledger)

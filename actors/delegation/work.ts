@@ -1,16 +1,16 @@
 // One agent's work on one task of a run.
 import type * as z from 'zod'
-import { withoutNulls } from '../../catalog/fields.ts'
 import { faultText, Refusal, type Fault } from '../../catalog/refusal.ts'
 import { clip, paragraphs } from '../../catalog/text.ts'
-import { faultsOf, validate } from '../../catalog/validate.ts'
+import { toolArguments, toolParameters } from '../../catalog/tool-schema.ts'
+import { faultsOf } from '../../catalog/validate.ts'
 import type { Job } from '../../machines/messages.ts'
 import type { Driver } from '../driver.ts'
 import type { Meter } from '../meter.ts'
 import type { Backends } from '../ports/delegation.ts'
 import type { Agents, Desk, ToolReply, ToolSpec, TurnEnd } from '../ports/host.ts'
 import { noUsage, routeName } from '../usage.ts'
-import { answerSchema, assignmentOf, resultTool, wireSchema } from './assignment.ts'
+import { answerSchema, assignmentOf, resultTool } from './assignment.ts'
 import { conversationOf, placeOf } from './graph.ts'
 import {
   briefOf,
@@ -30,6 +30,8 @@ export interface Workshop {
   driver: Driver
   meter: Meter
   host: { agents: Agents; backends: Backends }
+  /** The tasks that may have a conversation already. */
+  tried: Set<number>
   /** The delegate that called for this run, whose budget it spends too. */
   sponsor: Purse | undefined
   /** The delegation tool for one of this run's agents, if it may have one. */
@@ -62,7 +64,6 @@ function purseOf({ driver, meter, sponsor }: Workshop, job: Job): Purse {
   }
 }
 
-/** Resolves with the result, with why there is none, or with undefined when the job was halted. */
 export class Work {
   readonly #shop: Workshop
   readonly #job: Job
@@ -90,6 +91,7 @@ export class Work {
     this.#label = `${ledger.task(this.#task).spec.id}: ${this.#brief.title}`
   }
 
+  /** The result, or why there is none. Undefined: the job was halted. */
   async run(): Promise<Output | Fault | undefined> {
     const { ledger } = this.#shop.driver
     const { begun, failure: earlier } = progressOf(ledger, this.#task)
@@ -99,7 +101,7 @@ export class Work {
         `An earlier try at this ${earlier ? `failed: ${earlier.what}` : 'was interrupted.'} Its changes to files are kept, so see what is done before you repeat anything. The task is the same:`,
       assignmentOf(ledger, this.#brief, this.#task),
     )
-    this.#update({ begun: true, failure: undefined, heard: 0 })
+    if (begun ?? earlier) this.#update({ failure: undefined, heard: 0 })
     if (!this.#role.native)
       return this.#outcomeOf(await this.#errand(paragraphs(message, ...this.#unheard())))
 
@@ -152,9 +154,9 @@ export class Work {
 
   #errand(prompt: string): Promise<TurnEnd> {
     const { backend, policy, maxDepth } = this.#role
-    const resultSchema = this.#schema && wireSchema(this.#schema)
+    const resultSchema = this.#schema && toolParameters(this.#schema)
     const owner = this.#shop.driver.state.row.owner!
-    this.#update({ route: policy.routes[0] })
+    this.#update({ begun: true, route: policy.routes[0] })
     return this.#shop.host.backends.run(
       { backend, owner, label: this.#label, prompt, policy, maxDepth, resultSchema },
       this.#signal,
@@ -162,13 +164,13 @@ export class Work {
   }
 
   async #turn(message: string): Promise<TurnEnd> {
-    const { driver, host, meter } = this.#shop
+    const { driver, host, meter, tried } = this.#shop
     const { root, owner } = driver.state.row
     const id = conversationOf(driver.id, this.#brief, this.#task)
     const nested = this.#shop.nested(id, this.#role)
     const description = 'Hand in your result. This ends your work.'
     const tools = [
-      ...(this.#schema ? [{ name: resultTool, description, parameters: wireSchema(this.#schema) }] : []),
+      ...(this.#schema ? [{ name: resultTool, description, parameters: toolParameters(this.#schema) }] : []),
       ...(nested ? [nested.spec] : []),
     ]
     const instructions = `Another agent has handed you a task, and sees only ${this.#schema ? `what you pass to ${resultTool}` : 'your last reply'}.`
@@ -184,27 +186,45 @@ export class Work {
       policy,
       tools,
       heritage,
+      isNew: !tried.has(this.#task) && this.#brief.conversation === undefined,
     }
+    tried.add(this.#task)
     this.#answer = undefined
+    const silent = new AbortController()
+    const { silenceMinutes } = driver.ledger.charter.settings
+    const watch = setTimeout(() => silent.abort(), silenceMinutes * 60_000)
+    const signal = AbortSignal.any([this.#signal, silent.signal])
     try {
-      return await host.agents.turn(conversation, message, this.#desk(nested), this.#signal)
+      const end = await host.agents.turn(conversation, message, this.#desk(nested, watch, signal), signal)
+      if (!silent.signal.aborted) return end
+      return {
+        type: 'failed',
+        code: 'SILENT',
+        message: `No activity for ${silenceMinutes} minutes`,
+        lasting: false,
+      }
     } finally {
+      clearTimeout(watch)
       meter.writeOff(this.#job)
     }
   }
 
-  #desk(nested: NestedTool | undefined): Desk {
+  #desk(nested: NestedTool | undefined, watch: NodeJS.Timeout, signal: AbortSignal): Desk {
     const { ledger } = this.#shop.driver
-    const purse = purseOf(this.#shop, this.#job)
+    const own = purseOf(this.#shop, this.#job)
+    // The requests of a nested run pass through here, and are all that shows of it.
+    const purse: Purse = { ...own, reserve: (request) => (watch.refresh(), own.reserve(request)) }
     return {
       ...purse,
       reserve: (request) => {
         const { route } = progressOf(ledger, this.#task)
-        if (JSON.stringify(route) !== JSON.stringify(request.route)) this.#update({ route: request.route })
+        if (JSON.stringify(route) !== JSON.stringify(request.route))
+          this.#update({ begun: true, route: request.route })
         return purse.reserve(request)
       },
       mail: async () => [...this.#news.splice(0), ...this.#unheard()],
       observe: (activity) => {
+        watch.refresh()
         if (activity.type !== 'route.switched') return
         const { from, to, code } = activity
         this.#update({ switches: [...(progressOf(ledger, this.#task).switches ?? []), { from, to, code }] })
@@ -215,8 +235,8 @@ export class Work {
       },
       call: async (tool, args) => {
         try {
-          if (nested && tool === nested.spec.name) return await nested.call(args, purse, this.#signal)
-          this.#answer = validate(this.#schema!, withoutNulls(args))
+          if (nested && tool === nested.spec.name) return await nested.call(args, purse, signal)
+          this.#answer = toolArguments(this.#schema!, args)
           return { text: 'Received.', endsTurn: true }
         } catch (error) {
           if (error instanceof Refusal) return { text: error.message, refused: true }

@@ -37,7 +37,7 @@ export async function launch(
   const { ledger, state } = driver
   const plan = parsePlan(given)
   if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
-  const config = services.config()
+  const config = services.config(state.row.owner)
   const { settings } = config
 
   const faults = new Faults()
@@ -71,7 +71,7 @@ export async function launch(
     })
   if (faults.all.length > 0) throw faults.refusal()
 
-  const policies: Charter['policies'] = { '': config.policyOf(undefined, inherited) }
+  const policies: Charter['policies'] = { '': await config.policyOf(undefined, inherited) }
   for (const name of config.specialists) {
     const policy = await new Faults().of(() => config.policyOf(name, inherited))
     if (policy) policies[name] = policy

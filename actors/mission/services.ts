@@ -12,11 +12,11 @@ export interface Services {
   /** Absent in a process that can read and steer missions, but not run them. */
   host?: Host | undefined
   presence: Presence
-  /** The config as it is now. A launch copies what it needs. */
-  config(): {
+  /** The config as it is now, for a conversation's preset. A launch copies what it needs. */
+  config(conversation?: string | null): {
     settings: Settings
     specialists: string[]
-    policyOf(specialist: string | undefined, inherited: Route): Policy
+    policyOf(specialist: string | undefined, inherited: Route): Policy | Promise<Policy>
   }
   /** Undefined: on this machine. */
   remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>

@@ -68,6 +68,8 @@ export interface Conversation {
   tools: readonly ToolSpec[]
   /** Set for a delegate, which has its owner's tools. With `fork` it also sees its owner's finished turns. */
   heritage?: Heritage & { fork: boolean }
+  /** It has certainly had no turn, which spares the host a search of its logs. */
+  isNew?: boolean
 }
 
 /** A model request that is about to be sent. */

@@ -1,4 +1,4 @@
-import type { Effect } from '../../machines/messages.ts'
+import type { Effect, Job } from '../../machines/messages.ts'
 
 /** Carries out one mission's effects, and reports back by sending inputs to its driver. */
 export interface Performer {
@@ -10,6 +10,8 @@ export interface Performer {
    * nothing. `halt`, `notify` and `close` are repeated, by a later driver, until they return.
    */
   perform(effect: Effect, signal: AbortSignal): Promise<void>
+  /** Hears of a job before it is stored. One with nothing to do may end here, in the same commit. */
+  dispatched?(job: Job): void
   /** The driver has closed. */
   dispose?(): void | Promise<void>
 }

@@ -56,7 +56,7 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
   for (let waited = 0; agents.get(id) && waited < 5000; waited += 50) await sleep(50)
   await pace()
   try {
-    return await agents.resume({ ...options, resumeSessionId: id })
+    if (!conversation.isNew) return await agents.resume({ ...options, resumeSessionId: id })
   } catch (error) {
     if (!/session .* not found/i.test(messageOf(error))) throw error
   }

@@ -26,11 +26,12 @@ function lastSent(agent: Agent, name: string): ToolSpec | undefined {
 
 /**
  * Offers the tool to the user's conversations that `ctx` reaches: all of them, or those of its preset.
- * It waits for a conversation's first message, as its preset can be switched until then.
+ * It waits for a conversation's first message, as its preset can be switched until then. With no
+ * tool it keeps other rows from offering theirs.
  */
 export function offerTool(
   ctx: Context,
-  tool: DelegationTool,
+  tool: DelegationTool | undefined,
   { preferred, onReach }: { preferred: boolean; onReach: (conversation: string) => void },
 ): void {
   const offered = new Map<Agent, () => void>()
@@ -40,6 +41,7 @@ export function offerTool(
       if (decided.has(agent) || isSubagent(agent)) return
       decided.add(agent)
       onReach(agent.id)
+      if (!tool) return
       const spec = lastSent(agent, tool.name()) ?? tool.spec()
       if (!spec) return
       const definition = toolOf(spec, (args, { signal }) => tool.call(args, delegatorOf(ctx, agent), signal))

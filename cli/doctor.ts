@@ -1,0 +1,74 @@
+// `doctor` and `explain`: a config against a fixture, or against the real host.
+import { resolve } from 'node:path'
+import { loadConfig, loadConfigFile } from '../app/config.ts'
+import type { Hosted } from '../app/hosted.ts'
+import { readDocument } from '../app/read-document.ts'
+import { compile, type Compiled } from '../catalog/compile.ts'
+import type { Diagnostic } from '../catalog/diagnostic.ts'
+import { explain } from '../catalog/explain.ts'
+import { fixtureSchema } from '../catalog/facts.ts'
+import { faultsIn, type Fault } from '../catalog/refusal.ts'
+import { candidatesOf } from '../catalog/routes.ts'
+import { lines } from '../catalog/text.ts'
+import { validate } from '../catalog/validate.ts'
+import { explanationLines, summaryLines } from './explain.ts'
+import type { HostRequest } from './host-request.ts'
+import { show, type Options } from './output.ts'
+
+async function conclude(compiled: Compiled, options: Options, verbose: boolean): Promise<number> {
+  const view = await explain(compiled)
+  show(options, view, () => lines(...(verbose ? explanationLines : summaryLines)(view)))
+  return Number(!view.ok)
+}
+
+export async function doctor(
+  config: string | undefined,
+  options: Options & { providers?: string },
+  verbose: boolean,
+): Promise<void> {
+  if (options.providers === undefined) {
+    const work = { type: 'doctor', directory: resolve(options.repo ?? '.'), verbose } as const
+    return (await import('./run.ts')).inHost(work, { ...options, config })
+  }
+  const loaded = await (config === undefined ? loadConfig(undefined, '.') : loadConfigFile(config))
+  const facts = validate(fixtureSchema, await readDocument(options.providers))
+  process.exitCode = await conclude(compile(loaded, facts), options, verbose)
+}
+
+const as = (severity: Diagnostic['severity'], faults: readonly (Fault | undefined)[]): Diagnostic[] =>
+  faults.flatMap((fault) => (fault ? [{ ...fault, severity }] : []))
+
+/** The host's side. It tries the sandbox and a snapshot, and sends no model request. */
+export async function examineHost(
+  hosted: Hosted,
+  request: HostRequest & { type: 'doctor' },
+): Promise<number> {
+  const { agents, backends, shell } = hosted.host
+  const config = hosted.config()
+  const { gitFaults } = await import('../adapters/git/index.ts')
+  const noModel: Fault[] = []
+  const [inherited, unconfined, git, { problem }] = await Promise.all([
+    agents.defaultRoute(null).catch((error: unknown) => void noModel.push(...faultsIn(error))),
+    shell.confinementFault(),
+    gitFaults(request.directory),
+    hosted.catalogs.live.view(),
+  ])
+  const routes = Object.values(config.specialists).flatMap((specialist) =>
+    candidatesOf(specialist, inherited),
+  )
+  const compiled = compile(config, await backends.facts(routes), inherited)
+  const keyless = (await agents.checkRoutes(routes)).filter(({ code }) => code === 'missing_credentials')
+  const settings = problem && {
+    code: 'settings_ignored',
+    what: `The stored settings are not in force: ${problem}`,
+    next: "Correct them in DSH's settings.yaml.",
+  }
+  compiled.diagnostics.push(
+    ...as('error', [...noModel, settings || undefined]),
+    ...as(config.settings.allowUnconfined ? 'warning' : 'error', [unconfined]),
+    ...as('warning', [...new Map(keyless.map((fault) => [fault.what, fault])).values()]),
+    // Only missions need a repository.
+    ...git.flatMap((fault) => as(fault.code === 'not_a_repository' ? 'warning' : 'error', [fault])),
+  )
+  return conclude(compiled, request, request.verbose)
+}

@@ -1,0 +1,143 @@
+// The stock web profile with Muster in it, used as a browser uses it. Only the model is scripted.
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
+import getPort from 'get-port'
+import { afterAll } from 'vitest'
+import { viewRuns } from '../../actors/view-runs.ts'
+import { openStore } from '../../persistence/store.ts'
+import { call, say, startModel } from '../../tools/scripted-model.ts'
+import { dsh, hostEnv } from '../support/host.ts'
+import { scratch } from '../support/scratch.ts'
+
+export const plugin = pathToFileURL(join(import.meta.dirname, '../../app/plugin.ts')).href
+
+export async function until(look) {
+  for (;;) {
+    const found = await look()
+    if (found) return found
+    await sleep(20)
+  }
+}
+
+/** A reply that never comes. */
+export const never = ({ signal }) => once(signal, 'abort').then(() => say('Too late.'))
+
+export const review = (verdict = 'pass') => ({ verdict, summary: 'Looked.', findings: [], verification: [] })
+export const result = (value) => call('structured_output', value)
+export const textOf = ({ messages }) => messages.map(({ content }) => content).join('\n')
+export const idIn = (text) => /Run (d-\w+)/.exec(text)[1]
+
+/** `files` go into the DSH home; `rows` are further plugin rows; `prepare` runs before the first start. */
+export async function webHost(config, { rows = [], files = {}, prepare = async () => {} } = {}) {
+  const talks = new Map()
+  const model = await startModel((request) => {
+    const own = talks.get(request.session)
+    if (own) return own.answer(request)
+    const talk = [...talks.values()].findLast(({ directory }) => request.raw.includes(directory))
+    talk.delegates.push(request)
+    return talk.script(request)
+  })
+  const env = hostEnv(model)
+  const home = env.DSH_HOME
+  const put = (name, content) => {
+    mkdirSync(join(home, name, '..'), { recursive: true })
+    writeFileSync(join(home, name), typeof content === 'string' ? content : JSON.stringify(content))
+  }
+  put('patch.yml', [{ insert: [{ id: 'muster', name: plugin, config }, ...rows] }])
+  for (const [name, content] of Object.entries(files)) put(name, content)
+
+  let port, child
+  let log = ''
+  async function rpc(method, payload) {
+    const response = await fetch(`http://127.0.0.1:${port}/api/${method}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
+    })
+    const { result: answer } = await response.json()
+    if (!answer.ok) throw new Error(JSON.stringify(answer))
+    return answer.value
+  }
+
+  async function start() {
+    port = await getPort({ host: '127.0.0.1' })
+    const flags = ['--host', '127.0.0.1', '--port', String(port), '--no-open']
+    child = spawn(process.execPath, [dsh, '--profile', 'web', '--patch', join(home, 'patch.yml'), ...flags], {
+      env,
+      cwd: scratch(),
+    })
+    log = ''
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (log += text))
+    await until(() => {
+      if (child.exitCode !== null) throw new Error(`The host has ended. ${log}`)
+      return log.includes(`:${port}`)
+    })
+  }
+
+  const kill = async () => child.kill('SIGKILL') && once(child, 'exit')
+  afterAll(async () => {
+    await kill()
+    await model.close()
+  })
+  await prepare(env, put)
+  await start()
+
+  /** A new conversation. `script` answers for every agent that it delegates to. */
+  async function talk(script = () => say('Done.'), { directory = scratch(), ...options } = {}) {
+    const { sessionId } = await rpc('session.create', { cwd: directory, ...options })
+    const moves = []
+    const self = {
+      id: sessionId,
+      directory,
+      script,
+      /** The requests of the conversation itself, and those of its delegates. */
+      requests: [],
+      delegates: [],
+      answer(request) {
+        self.requests.push(request)
+        return [...moves].map((move) => move(request)).find(Boolean) ?? say('Noted.')
+      },
+      /** Has the model give these replies, and resolves with the request that follows them. */
+      async reply(...replies) {
+        const mark = `Go on (${randomUUID()}).`
+        const next = Promise.withResolvers()
+        moves.push((request) => {
+          if (!textOf(request).includes(mark)) return undefined
+          if (replies.length > 0) return replies.splice(0)
+          return void next.resolve(request)
+        })
+        await rpc('session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: mark }] })
+        return next.promise
+      },
+      legion: async (args, name = 'legion') => (await self.reply(call(name, args))).lastResult,
+      tool: async (name = 'legion') =>
+        (await self.reply()).body.tools.find((tool) => tool.function.name === name)?.function,
+      /** The first message from Muster that matches. */
+      hears: (pattern) =>
+        until(
+          () =>
+            self.requests
+              .at(-1)
+              ?.messages.find(({ role, content }) => role === 'user' && pattern.test(content))?.content,
+        ),
+      /** Its runs as they are on disk, newest first. */
+      runs() {
+        const store = openStore(join(home, 'muster'))
+        try {
+          return viewRuns(store, { root: directory })
+        } finally {
+          store.close()
+        }
+      },
+    }
+    talks.set(sessionId, self)
+    return self
+  }
+
+  return { env, model, put, rpc, start, kill, talk, log: () => log }
+}
