@@ -3,6 +3,7 @@ import type { Effect, Job, MissionEvent, Result } from '../../machines/messages.
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Driver } from '../driver.ts'
 import type { Fact } from '../facts.ts'
+import { budgetOf } from '../meter.ts'
 import { newTasks } from '../new-task.ts'
 import type { Performer } from '../ports/performer.ts'
 import { concernOf, pauseAfter, verdictOf } from './climb.ts'
@@ -82,8 +83,12 @@ function merge(driver: Driver, job: Job): void {
 }
 
 function overspent({ ledger }: Driver, task: number | null): Fault {
-  const what = (task === null ? ledger : ledger.task(task)).trouble
-  const code = ledger.data.get(`spent ${task}`) === 'minutes' ? 'deadline_exceeded' : 'budget_exhausted'
+  const { trouble, reached } = task === null ? ledger : ledger.task(task)
+  const { minutes = 0 } = budgetOf(ledger, task)
+  const [code, what] =
+    reached === 'minutes'
+      ? ['deadline_exceeded', `It did not end within ${Math.round(minutes * 60_000) / 1000} seconds.`]
+      : ['budget_exhausted', trouble]
   return { code, what, next: 'Start a smaller run, or ask the user to raise the limit.' }
 }
 
