@@ -37,6 +37,7 @@ const optionsSchema = z.object(optionsShape)
 
 /** The config document as it is written: versions 1 to 3 of dsh-legion's, and Muster's own settings. */
 export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
   configVersion: z.literal([1, 2, 3]).optional(),
   ...optionsShape,
   ...entriesShape,

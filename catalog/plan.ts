@@ -48,7 +48,6 @@ export const planSchema = z.strictObject({
 })
 
 export type Plan = z.output<typeof planSchema>
-export type PlanInput = z.input<typeof planSchema>
 export type Task = z.output<typeof taskSchema>
 export type MemberPlan = z.output<typeof memberSchema>
 

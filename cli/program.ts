@@ -185,6 +185,13 @@ command(
   async (id: Id, options: Options & { inspector: string }) =>
     (await import('./inspect.ts')).inspectCommand(id, options),
 ).option('--inspector <url>', 'the page that is handed the events', 'https://stately.ai/inspect')
+command(
+  'schema',
+  'Print a JSON Schema, for an editor to complete plans or configs with',
+  'schema plan > plan.schema.json',
+  async (document: 'plan' | 'config') =>
+    console.log((await import('../catalog/json-schemas.ts')).jsonSchemaOf(document)),
+).addArgument(new Argument('<document>', 'what it describes').choices(['plan', 'config']))
 
 export async function main(): Promise<void> {
   process.stdout.on('error', () => process.exit()) // The reader has gone, as after "| head".

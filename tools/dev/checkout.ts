@@ -92,9 +92,15 @@ export function build(): void {
   })
 }
 
+/** All that the package ships. */
+export function buildPackage(): void {
+  build()
+  exclusively(() => step(installedProgram('tsdown'), '--logLevel=warn', '--config=tsdown.types.config.ts'))
+}
+
 /** Writes the installable tarball into a directory, and returns its path. */
 export function pack(directory: string): string {
-  build()
+  buildPackage()
   const destination = resolve(directory)
   mkdirSync(destination, { recursive: true })
   step('npm', 'pack', '--ignore-scripts', '--loglevel=error', '--pack-destination', destination)

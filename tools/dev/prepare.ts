@@ -1,4 +1,4 @@
 // The package's `prepare` script: an install from a Git URL has the sources and no dist.
-import { build } from './checkout.ts'
+import { buildPackage } from './checkout.ts'
 
-build()
+buildPackage()

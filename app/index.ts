@@ -1,0 +1,17 @@
+// The package's entry: the plugin that DSH loads, and what programs may import.
+import type * as z from 'zod'
+import type { configSchema } from '../catalog/config.ts'
+import type { planSchema } from '../catalog/plan.ts'
+
+export { apply, inject, name } from './plugin.ts'
+
+export { attemptMachine } from '../machines/attempt.ts'
+export { missionMachine } from '../machines/mission.ts'
+export { reviewMachine } from '../machines/review.ts'
+export { machines, step } from '../machines/step.ts'
+export { taskMachine } from '../machines/task.ts'
+
+/** A plan as it is written. */
+export type Plan = z.input<typeof planSchema>
+/** A config as it is written. */
+export type Config = z.input<typeof configSchema>
