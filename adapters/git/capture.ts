@@ -1,6 +1,7 @@
+import { mkdir, rename, rm, stat, utimes } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
 import { refusal } from '../../catalog/refusal.ts'
-import { copyIndex, each, filesUnder, inspect, within } from './disk.ts'
+import { copyIndex, digest, each, filesUnder, inspect, namesIn, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, run, withEnv, type Place } from './git.ts'
 import { add, FILE_LIMIT, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type Store } from './store.ts'
@@ -44,47 +45,82 @@ async function withoutProducts(directory: string, names: string[], { generated }
   return names.filter((_, at) => !untouched[at])
 }
 
-async function writeTree(place: Place, source: Source): Promise<{ tree: string; missing: string[] }> {
-  const { cwd: directory } = place
-  const { files = [], dependencies = [], included = [] } = source
+const capturable = ({ dependencies = [], included = [] }: Source): ((name: string) => boolean) => {
   const isSupplied = within([...dependencies, ...included].map(raw))
-  const mayCapture = (name: string): boolean => !isSupplied(name) && !/(^|\/)\.git(\/|$)/i.test(name)
-  const report = (await run(place, ['add', '--update', '--verbose'])).stdout.toString('latin1')
-  const edited = [...report.matchAll(/^add '(.*)'$/gm)].map(([, name]) => name!)
-  const fresh = await withoutProducts(directory, await newFiles(place, source), source)
-  const named = await each(files, async (file) => {
+  return (name) => !isSupplied(name) && !/(^|\/)\.git(\/|$)/i.test(name)
+}
+
+/** For each of the source's `files`, what exists under that name. */
+function namedFiles(source: Source): Promise<string[][]> {
+  const { cwd: directory } = source.place
+  const mayCapture = capturable(source)
+  return each(source.files ?? [], async (file) => {
     const name = relative(directory, resolve(directory, file))
     const isOutside = /^(\.\.(\/|$)|$)/.test(name) || name.includes('\0')
     return isOutside ? [] : (await filesUnder(directory, raw(name))).filter(mayCapture)
   })
-  const names = [...fresh.filter(mayCapture), ...named.flat()]
+}
+
+async function writeTree(place: Place, source: Source, named: readonly string[]): Promise<string> {
+  const { cwd: directory } = place
+  const report = (await run(place, ['add', '--update', '--verbose'])).stdout.toString('latin1')
+  const edited = [...report.matchAll(/^add '(.*)'$/gm)].map(([, name]) => name!)
+  const fresh = await withoutProducts(directory, await newFiles(place, source), source)
+  const names = [...fresh.filter(capturable(source)), ...named]
   const huge = source.refuseOversized ? await oversized(directory, [...edited, ...names]) : []
   if (huge.length > 0) {
     const what = `These files are larger than ${FILE_LIMIT}: ${listed(huge)}.`
     throw refusal('file_too_large', what, 'Delete or ignore them, then submit again.')
   }
-  // The tracked files have just been compared, and this index serves no later comparison.
+  // The tracked files have just been compared, and the next two commands need not do it again.
   await vouchFor(place)
   await add(place, names)
   await vouchFor(place)
-  return { tree: await git(place, ['write-tree']), missing: files.filter((_, at) => named[at]?.length === 0) }
+  return git(place, ['write-tree'])
+}
+
+/** Holds the index of the last capture, named after its tree. It answers for one commit and set of named files. */
+const memoFolder = ({ place }: Source): string => `${place.env!.GIT_INDEX_FILE}.captured`
+const memoPrefix = ({ commit }: Source, named: readonly string[]): string =>
+  `${digest([commit, ...new Set(named.toSorted())].join('\0'))}-`
+
+/** The tree of the last capture, if one look at every file shows that nothing has changed since. */
+export async function unchangedTree(source: Source): Promise<string | undefined> {
+  const prefix = memoPrefix(source, (await namedFiles(source)).flat())
+  const memo = (await namesIn(memoFolder(source))).find((name) => name.startsWith(prefix))
+  if (!memo) return undefined
+  const place = withEnv(source.place, { GIT_INDEX_FILE: join(memoFolder(source), memo) })
+  const changed = await untracked(place, source.dependencies, { orModified: true }).catch(() => undefined)
+  return changed?.length === 0 ? memo.slice(prefix.length) : undefined
 }
 
 /** The tree of a directory's files. It works on a copy of the index, so no capture affects the next. */
 export function captureTree(store: Store, source: Source): Promise<{ tree: string; missing: string[] }> {
   return store.withTemporary(async (temporary) => {
+    const started = Math.floor((await stat(temporary)).mtimeMs / 1000)
+    const named = await namedFiles(source)
+    const missing = (source.files ?? []).filter((_, at) => named[at]?.length === 0)
     const index = join(temporary, 'index')
     const place = withEnv(source.place, { GIT_INDEX_FILE: index })
     await copyIndex(source.place.env!.GIT_INDEX_FILE!, index)
+    await rm(memoFolder(source), { recursive: true, force: true })
     try {
-      await spareRereading(source.place, place, source.dependencies ?? [])
-      if (await inspect(index)) return await writeTree(place, source)
+      const isYoung = await spareRereading(source.place, place, source.dependencies ?? [])
+      if (await inspect(index)) {
+        const tree = await writeTree(place, source, named.flat())
+        if (isYoung) return { tree, missing }
+        // Dated back, so that Git reads again whatever may have been edited during this capture.
+        await utimes(index, started, started)
+        await mkdir(memoFolder(source))
+        await rename(index, join(memoFolder(source), memoPrefix(source, named.flat()) + tree))
+        return { tree, missing }
+      }
     } catch (error) {
       if (!(error instanceof GitError)) throw error
     }
     // The index only saves time. When it is lost or damaged, every file is read.
     const rebuilt = withEnv(place, { GIT_INDEX_FILE: join(temporary, 'rebuilt') })
     await git(rebuilt, ['read-tree', source.commit])
-    return writeTree(rebuilt, source)
+    return { tree: await writeTree(rebuilt, source, named.flat()), missing }
   })
 }

@@ -19,12 +19,17 @@ export const excluding = (paths: readonly string[]): string[] =>
   paths.map((path) => `--exclude=/${globFor(path)}`)
 
 /** New files that are not ignored. A nested repository is one name with a final slash. */
-export async function untracked(place: Place, skipped: readonly string[] = []): Promise<string[]> {
+export async function untracked(
+  place: Place,
+  skipped: readonly string[] = [],
+  { orModified = false } = {},
+): Promise<string[]> {
   const { stdout, stderr } = await run(place, [
     'ls-files',
     '-z',
     '-o',
     '--exclude-standard',
+    ...(orModified ? ['-m'] : []),
     ...excluding(skipped),
   ])
   // Git only warns, and the directory would pass for empty.

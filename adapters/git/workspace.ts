@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Capture, CheckoutOptions, Revision, Saved, Workspace } from '../../actors/ports/repository.ts'
 import { refusal } from '../../catalog/refusal.ts'
-import { captureTree } from './capture.ts'
+import { captureTree, unchangedTree, type Source } from './capture.ts'
 import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
 import { fill } from './fill.ts'
 import { furnish, salvage, type Furnishing, type Site } from './furnish.ts'
@@ -118,7 +118,8 @@ export class GitWorkspace implements Workspace {
           'Undo those changes, and make the change outside the submodule.',
         )
       }
-      const { tree, missing } = await this.#captureTree(await this.#remember(state, files), files, true)
+      const source = this.#source(await this.#remember(state, files), files)
+      const { tree, missing } = await captureTree(this.#mission.store, { ...source, refuseOversized: true })
       return { ...(await this.#mission.store.commit(tree, parent, message)), missing }
     })
   }
@@ -191,19 +192,18 @@ export class GitWorkspace implements Workspace {
     return label === undefined ? undefined : join(this.#mission.directory, 'history', slug(label))
   }
 
-  #captureTree({ holds, kept }: State, files: readonly string[], refuseOversized: boolean) {
+  #source({ holds, kept }: State, files: readonly string[]): Source {
     const { place, stampFile, supplies } = this.#site()
     const paths = (generated: boolean): string[] =>
       kept.filter(({ kind }) => (kind === 'generated') === generated).map(({ path }) => path)
-    return captureTree(this.#mission.store, {
+    return {
       place,
       commit: holds!.commit,
       dependencies: paths(false),
       included: supplies.included,
       generated: { paths: paths(true), stampFile },
       files,
-      refuseOversized,
-    })
+    }
   }
 
   async #save(state: State): Promise<State> {
@@ -219,7 +219,8 @@ export class GitWorkspace implements Workspace {
     for (const { path, commit, tree } of await editedSubmodules(store, this.#place(), holds.submodules)) {
       await keep(tree, commit === emptyTreeLike(commit) ? null : commit, `${label} in ${path}`)
     }
-    const { tree } = await this.#captureTree(state, holds.files, false)
+    const source = this.#source(state, holds.files)
+    const tree = (await unchangedTree(source)) ?? (await captureTree(store, source)).tree
     if (state.saved?.tree === tree) return state
     const { commit } = tree === holds.tree ? holds : await keep(tree, holds.commit, label)
     const next = { ...state, saved: { commit, tree, label } }

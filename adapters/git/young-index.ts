@@ -24,12 +24,16 @@ export async function vouchFor(place: Place): Promise<void> {
 
 /**
  * If the index of `filled` is young, has the next command in `place`, whose index is that one or a copy,
- * read only the files that were touched since. `skipped` holds no tracked files.
+ * read only the files that were touched since. `skipped` holds no tracked files. Returns whether it did.
  */
-export async function spareRereading(filled: Place, place: Place, skipped: readonly string[]): Promise<void> {
+export async function spareRereading(
+  filled: Place,
+  place: Place,
+  skipped: readonly string[],
+): Promise<boolean> {
   const [index, mark] = await Promise.all([inspect(indexOf(filled)), inspect(filledFile(filled))])
-  if (!index || !mark || index.size < WORTHWHILE_BYTES) return
-  if (Math.floor(index.mtimeMs / 1000) > Math.floor(mark.mtimeMs / 1000)) return
+  if (!index || !mark || index.size < WORTHWHILE_BYTES) return false
+  if (Math.floor(index.mtimeMs / 1000) > Math.floor(mark.mtimeMs / 1000)) return false
   const pruned = ['.git', ...skipped].flatMap((path) => [
     '-path',
     globFor(join(place.cwd, path)),
@@ -38,13 +42,14 @@ export async function spareRereading(filled: Place, place: Place, skipped: reado
   ])
   const search = [place.cwd, ...pruned, '-cnewer', filledFile(filled), '!', '-type', 'd', '-print0']
   const found = await tool('find', search, { encoding: 'latin1' }).catch(() => undefined)
-  if (found === undefined) return
+  if (found === undefined) return false
   await vouchFor(place)
-  if (found === '') return
+  if (found === '') return true
   const touched = new Set(found.split('\0').map((path) => path.slice(raw(place.cwd).length + 1)))
   const entries = await records(place, ['ls-files', '-z', '-s'])
   // Entered anew, an entry has no times, and so never looks unchanged.
   const input = joinRaw(entries.filter((entry) => touched.has(entry.slice(entry.indexOf('\t') + 1))))
   await git(place, ['update-index', '-z', '--index-info'], { input })
   await vouchFor(place)
+  return true
 }

@@ -49,6 +49,19 @@ describe('workspaces', () => {
     expect(text(workspace.path, 'many/file-999')).toBe('old')
   })
 
+  test('a save after a capture has whatever was done since', async () => {
+    const { depot, workspace, capture } = await member()
+    writeFiles(workspace.path, { 'a.txt': 'b\n', 'out/x': 'x\n' })
+    const { tree } = await capture('out')
+    expect((await workspace.save())?.tree).toBe(tree)
+    const edits = { 'a.txt': 'c\n', 'b.txt': 'b\n', 'out/x': 'y\n', 'out/y': 'y\n', '.gitignore': null }
+    for (const [path, content] of Object.entries(edits)) {
+      const { commit } = await capture('out')
+      writeFiles(workspace.path, { [path]: content })
+      expect(await depot.changes(commit, (await workspace.save())!.commit)).toMatchObject([{ path }])
+    }
+  })
+
   test('a reused directory is like a new one', async () => {
     const { depot, base, workspace } = await member({ 'dir/b.txt': 'b\n' })
     const clean = contents(workspace.path)
