@@ -29,6 +29,8 @@ export interface Receipt {
   usage: Usage | null
   outcome: 'waiting' | 'running' | 'completed' | 'failed' | 'interrupted' | 'not started'
   reason: Reason | null
+  /** What it returned. */
+  output: string | null
 }
 
 export interface RunView {
@@ -59,10 +61,11 @@ function receiptOf(state: State, task: number, runState: RunState, now: number):
   const { backend, native } = brief.roles[specialist]!
   const { begun, route = null, switches = [], failure } = progressOf(ledger, task)
   const { spec, usage, ms } = ledger.task(task)
+  const output = read(ledger, `output ${task}`)?.text ?? null
   const job = ledger.jobs.values().find((each) => each.task === task && each.kind === 'work')
 
   const outcome = (): Receipt['outcome'] => {
-    if (read(ledger, `output ${task}`)) return 'completed'
+    if (output !== null) return 'completed'
     if (failure) return 'failed'
     if (stateOf(state.task(task)) === 'working') return 'running'
     if (runState === 'running') return 'waiting'
@@ -80,6 +83,7 @@ function receiptOf(state: State, task: number, runState: RunState, now: number):
     usage: begun && native ? { ...usage } : null,
     outcome: outcome(),
     reason: failure ? { code: failure.code, message: failure.what } : null,
+    output,
   }
 }
 

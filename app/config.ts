@@ -23,8 +23,10 @@ export async function loadConfigFile(path: string): Promise<LoadedConfig> {
   return loadConfig(configIn(await readDocument(path)), dirname(resolve(path)))
 }
 
-/** A file may be a preset's list of plugin rows, as well as a bare config. */
+/** Besides a bare config, a file may be a preset's list of plugin rows, or dsh-legion's fragment for ACP. */
 function configIn(document: unknown): unknown {
+  const { acpProviderRows, legionCatalogLayer, ...rest } = Object(document) as Record<string, unknown>
+  if (acpProviderRows && legionCatalogLayer) return { catalogLayers: [legionCatalogLayer], ...rest }
   if (!Array.isArray(document)) return document
   const rows: { name?: unknown; config?: { role?: unknown } }[] = document.map(Object)
   const row = rows.find(

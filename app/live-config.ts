@@ -28,22 +28,31 @@ export interface LiveConfig {
 export async function liveConfig(row: unknown, directory: string, overrides: Overrides): Promise<LiveConfig> {
   const ofRow = await loadConfig(row, directory)
   let current = ofRow
+  /** The sections that `current` was made from. */
+  let good: object[] = overrides.read().map(() => ({}))
   let problem: string | null = null
   let reloads = Promise.resolve()
 
   const load = async (sections: object[]) => loadConfig(sections.reduce<unknown>(overlay, row), directory)
-  const check = (override: object) => load(overrides.read().with(-1, override))
-  const reload = () =>
-    (reloads = reloads.then(async () => {
-      try {
-        current = await load(overrides.read())
-        problem = null
-      } catch (error) {
-        if (problem !== messageOf(error))
-          console.error(`Muster keeps its last good settings.\n${messageOf(error)}`)
-        problem = messageOf(error)
-      }
-    }))
+  const check = (override: object) => load(good.with(-1, override))
+
+  async function adopt(sections: object[]): Promise<void> {
+    current = await load(sections)
+    good = sections
+  }
+
+  async function follow(): Promise<void> {
+    const stored = overrides.read()
+    const found = await adopt(stored).then(() => null, messageOf)
+    if (found !== null) {
+      // A section that does not fit this row must not hold back another, which may set a budget.
+      for (const [index, section] of stored.entries()) await adopt(good.with(index, section)).catch(() => {})
+      if (found !== problem) console.error(`Muster keeps its last good settings.\n${found}`)
+    }
+    problem = found
+  }
+
+  const reload = () => (reloads = reloads.then(follow))
   overrides.watch(reload)
   await reload()
 

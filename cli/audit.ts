@@ -4,7 +4,7 @@ import { show, type Options } from './output.ts'
 
 export const auditCommand = (id: string | undefined, options: Options) =>
   withStore((store) => {
-    const result = audit(store, idOf(store, id, options))
+    const result = audit(store, id ?? idOf(store, id, options))
     const { finding, entries, steps } = result
     if (finding) process.exitCode = 1
     show(options, { ...result, ok: !finding }, () =>

@@ -1,6 +1,8 @@
 // `doctor` and `explain`: a config against a fixture, or against the real host.
 import { resolve } from 'node:path'
+import { routeName } from '../actors/usage.ts'
 import { loadConfig, loadConfigFile } from '../app/config.ts'
+import { musterHome } from '../app/home.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { readDocument } from '../app/read-document.ts'
 import { compile, type Compiled } from '../catalog/compile.ts'
@@ -15,9 +17,18 @@ import { explanationLines, summaryLines } from './explain.ts'
 import type { HostRequest } from './host-request.ts'
 import { show, type Options } from './output.ts'
 
-async function conclude(compiled: Compiled, options: Options, verbose: boolean): Promise<number> {
+/** `host` is what was found of the real host, by name. */
+async function conclude(
+  compiled: Compiled,
+  options: Options,
+  verbose: boolean,
+  host?: Record<string, string>,
+): Promise<number> {
   const view = await explain(compiled)
-  show(options, view, () => lines(...(verbose ? explanationLines : summaryLines)(view)))
+  const found = Object.entries(host ?? {}).map(([name, text]) => `${name.padEnd(12)} ${text}`)
+  show(options, { ...view, host }, () =>
+    lines(...found, ...(verbose ? explanationLines : summaryLines)(view)),
+  )
   return Number(!view.ok)
 }
 
@@ -70,5 +81,12 @@ export async function examineHost(
     // Only missions need a repository.
     ...git.flatMap((fault) => as(fault.code === 'not_a_repository' ? 'warning' : 'error', [fault])),
   )
-  return conclude(compiled, request, request.verbose)
+  return conclude(compiled, request, request.verbose, {
+    Node: process.versions.node,
+    Store: musterHome(),
+    Model: inherited ? routeName(inherited) : 'none',
+    Backends: Object.keys(compiled.facts.providers).join(', ') || 'none',
+    Sandbox: unconfined ? 'does not confine' : 'confines',
+    Repository: git.length > 0 ? 'no mission can start here' : 'a mission can start here',
+  })
 }

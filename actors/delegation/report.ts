@@ -1,11 +1,12 @@
 // A run in words, for the tool's reply, the owner's notice and the terminal.
-import { bullets, counted, lines, paragraphs } from '../../catalog/text.ts'
+import { bullets, clip, counted, lines, paragraphs } from '../../catalog/text.ts'
 import type { Route } from '../ports/host.ts'
 import { routeName, type Usage } from '../usage.ts'
 import type { Receipt, RunView } from '../view-runs.ts'
 
 /** A reply lists the latest receipts only. */
 const listed = 32
+const salvagedChars = 2000
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`
 
@@ -40,9 +41,18 @@ export function receiptsText({ id, state, strategy, ms, usage, receipts }: RunVi
   )
 }
 
+/** A run that cannot go on still hands over what its stages made. */
+function salvage({ state, resumable, receipts }: RunView): string[] {
+  if (state === 'running' || resumable) return []
+  return receipts.flatMap(({ task, output }) =>
+    output === null ? [] : `${task} returned:\n${clip(output, salvagedChars)}`,
+  )
+}
+
 export const reportText = (view: RunView, most?: number): string =>
   paragraphs(
     view.reason && `[${view.reason.code}] ${view.reason.message}`,
     view.result !== null && (view.state === 'completed' ? view.result : `The latest result:\n${view.result}`),
+    ...(view.result === null ? salvage(view) : []),
     receiptsText(view, most),
   )

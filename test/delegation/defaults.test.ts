@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
-import { idIn, never, result, review, textOf, until, webHost } from './web-host.ts'
+import { hang } from '../support/project.ts'
+import { idIn, result, review, textOf, until, webHost } from './web-host.ts'
 
 const host = await webHost(undefined)
 
@@ -124,7 +125,7 @@ describe('a run', () => {
   })
 
   test('can be cancelled, and then not resumed', async () => {
-    const talk = await host.talk(never)
+    const talk = await host.talk(hang)
     await talk.legion({ prompt: 'Wait.', run_in_background: true })
     await until(() => talk.delegates.length === 1)
     expect(await talk.legion({ action: 'cancel' })).toContain('quick: interrupted')
@@ -133,7 +134,7 @@ describe('a run', () => {
   })
 
   test('pauses when the user stops the turn that waits for it', async () => {
-    const talk = await host.talk(never)
+    const talk = await host.talk(hang)
     const stopped = talk.legion({ prompt: 'Wait.' })
     await until(() => talk.delegates.length === 1)
     await host.rpc('session.cancel', { sessionId: talk.id })

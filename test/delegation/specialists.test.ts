@@ -237,9 +237,10 @@ describe("a preset's row", () => {
 test('settings reach new conversations and new calls at once, and bad ones change nothing', async () => {
   const older = await host.talk()
   const before = await older.tool()
+  const legion = { profiles: { fresh: waiting('New.') } }
   const offered = async () => (await (await host.talk()).tool()).parameters.properties.specialist.enum
   host.put('settings.yaml', {
-    legion: { profiles: { fresh: waiting('New.') } },
+    legion,
     muster: { specialists: { choosy: { routes: [route('only', pro)] } } },
   })
   await until(async () => (await offered()).includes('fresh'))
@@ -247,7 +248,8 @@ test('settings reach new conversations and new calls at once, and bad ones chang
   expect(older.delegates[0].model).toBe(pro)
   expect(await older.tool()).toEqual(before)
 
-  host.put('settings.yaml', { muster: { specialists: { choosy: { rutes: [] } } } })
+  host.put('settings.yaml', { legion, muster: { specialists: { choosy: { rutes: [] } } } })
   await until(() => host.log().includes('Did you mean "routes"?'))
-  expect(await offered()).toContain('fresh')
+  await older.legion({ specialist: 'choosy', prompt: 'Go.' })
+  expect(older.delegates[1].model).toBe(pro)
 })

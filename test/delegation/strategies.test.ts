@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { fail, say } from '../../tools/scripted-model.ts'
 import { stage, text } from '../catalog/fixtures.ts'
-import { never, result, review, textOf, until, webHost } from './web-host.ts'
+import { hang } from '../support/project.ts'
+import { idIn, result, review, textOf, until, webHost } from './web-host.ts'
 
 const stairs = (advancement) => ({
   description: 'Step by step.',
@@ -84,7 +85,7 @@ describe('a strategy', () => {
     expect(talk.delegates).toEqual([])
     expect(await limited({ maxOutputBytes: 21 })).toMatch(/^\[output_too_large\] check failed/)
     expect(await limited({ maxOutputBytes: 22 })).toMatch(/^Eleven byte/)
-    talk.script = never
+    talk.script = hang
     expect(await limited({ deadlineMs: 100 })).toMatch(/^\[deadline_exceeded\]/)
   })
 })
@@ -143,8 +144,33 @@ describe('a stair-step strategy', () => {
   })
 })
 
+test('the terminal shows, pauses, steers and cancels a run that a host drives', async () => {
+  const talk = await host.talk((request) => (taskOf(request) === 0 ? say('Half of it.') : hang(request)))
+  const id = idIn(await talk.legion(run('independent-review', { run_in_background: true })))
+  await until(() => talk.delegates.length === 2)
+  expect((await talk.muster('runs')).stdout).toMatch(
+    /Count the fish\.\nRun \S+: running.*\n- execute \(deep\): completed/,
+  )
+  expect((await talk.muster('pause', id, '--json')).json).toMatchObject({ state: 'paused', resumable: true })
+  await talk.muster('steer', id, 'Count the eels too.')
+  await talk.legion({ action: 'resume', run_in_background: true })
+  await until(() => talk.delegates.length === 3)
+  expect(talk.delegates[2].lastMessage).toContain('Count the eels too.')
+  expect((await talk.muster('stop', id)).stdout).toMatch(/\[cancelled\][^]*execute returned:\nHalf of it\./)
+  expect(await talk.muster('diff', id)).toMatchObject({ code: 2 })
+})
+
+test('the terminal resumes a run by itself', async () => {
+  const talk = await host.talk((request) => (taskOf(request) === 0 ? say('Half of it.') : refused))
+  const id = idIn(await talk.legion(run('independent-review')))
+  talk.script = () => result(review())
+  const { code, json } = await talk.muster('resume', id, '--json')
+  expect([code, JSON.parse(json.result)]).toEqual([0, review()])
+  expect(talk.delegates.map(taskOf)).toEqual([0, 1, 1])
+})
+
 test('after kill -9 a strategy goes on by itself, repeats no finished stage and tells its conversation', async () => {
-  const talk = await host.talk((request) => (taskOf(request) < 1 ? say('The plan.') : never(request)))
+  const talk = await host.talk((request) => (taskOf(request) < 1 ? say('The plan.') : hang(request)))
   void talk.legion(run('plan-execute-review'))
   await until(() => talk.delegates.length === 2)
   const tool = talk.requests[0].body.tools.find(({ function: { name } }) => name === 'legion').function

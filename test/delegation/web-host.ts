@@ -11,10 +11,12 @@ import { afterAll } from 'vitest'
 import { viewRuns } from '../../actors/view-runs.ts'
 import { openStore } from '../../persistence/store.ts'
 import { call, say, startModel } from '../../tools/scripted-model.ts'
+import { expectAudited } from '../support/audit.ts'
 import { dsh, hostEnv } from '../support/host.ts'
+import { cli, launch } from '../support/project.ts'
 import { scratch } from '../support/scratch.ts'
 
-export const plugin = pathToFileURL(join(import.meta.dirname, '../../app/plugin.ts')).href
+export const plugin = pathToFileURL(join(cli, '../plugin.js')).href
 
 export async function until(look) {
   for (;;) {
@@ -23,9 +25,6 @@ export async function until(look) {
     await sleep(20)
   }
 }
-
-/** A reply that never comes. */
-export const never = ({ signal }) => once(signal, 'abort').then(() => say('Too late.'))
 
 export const review = (verdict = 'pass') => ({ verdict, summary: 'Looked.', findings: [], verification: [] })
 export const result = (value) => call('structured_output', value)
@@ -83,6 +82,7 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
   afterAll(async () => {
     await kill()
     await model.close()
+    expectAudited(join(home, 'muster'))
   })
   await prepare(env, put)
   await start()
@@ -125,6 +125,7 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
               .at(-1)
               ?.messages.find(({ role, content }) => role === 'user' && pattern.test(content))?.content,
         ),
+      muster: (...args) => launch([cli, ...args], { env, cwd: directory }).ended,
       /** Its runs as they are on disk, newest first. */
       runs() {
         const store = openStore(join(home, 'muster'))

@@ -6,6 +6,7 @@ import { toolOf } from '../tool.ts'
 
 /** Several plugin rows may reach one conversation. The first to see it decides. */
 const decided = new WeakSet<Agent>()
+const greeted = new WeakSet<Agent>()
 
 function delegatorOf(ctx: Context, agent: Agent): Delegator {
   const { session } = agent
@@ -35,6 +36,15 @@ export function offerTool(
   { preferred, onReach }: { preferred: boolean; onReach: (conversation: string) => void },
 ): void {
   const offered = new Map<Agent, () => void>()
+  // A slash command can come before any message.
+  ctx.on(
+    'agent/created',
+    ({ agent }) => {
+      if (!greeted.has(agent) && !isSubagent(agent)) onReach(agent.id)
+      greeted.add(agent)
+    },
+    { prepend: preferred },
+  )
   ctx.on(
     'agent/inbox/claimed',
     ({ agent }) => {

@@ -1,0 +1,66 @@
+import { execFile } from 'node:child_process'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
+import { cacheDirectory, hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
+import { call, say, startModel } from '../tools/scripted-model.ts'
+
+const WARM_UP = 5
+const PAIRS = 40
+const TARGET = 1.1
+const tools = ['subagent', 'legion']
+const job = { description: 'Say done', prompt: 'Say done.', run_in_background: false }
+
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
+
+/**
+ * One conversation of the stock headless host calls the two tools in turn. A call is timed at the model:
+ * from the reply that makes it to the request that carries its result.
+ */
+async function timeCalls(): Promise<number[][]> {
+  const times = tools.map((): number[] => [])
+  let calledAt = 0
+  const model = await startModel(({ tools: offered, step, lastResult }) => {
+    if (!offered.includes('legion')) return say('Done.')
+    if (step > 0 && !lastResult.startsWith('Done.')) throw new Error(`A call failed: ${lastResult}`)
+    if (step > 2 * WARM_UP) times[(step - 1) % 2]?.push(performance.now() - calledAt)
+    calledAt = performance.now()
+    return step < 2 * (WARM_UP + PAIRS)
+      ? call(tools[step % 2]!, { ...job, description: `Job ${step}` })
+      : say('Finished.')
+  })
+  const root = await scratchDirectory(cacheDirectory(), 'bench')
+  try {
+    const [patch, cwd] = [join(root, 'patch.yml'), join(root, 'project')]
+    const name = pathToFileURL(join(import.meta.dirname, '../app/plugin.ts')).href
+    mkdirSync(cwd)
+    writeFileSync(patch, JSON.stringify([{ insert: [{ id: 'muster', name }] }]))
+    const homes = { DSH_HOME: join(root, 'dsh'), MUSTER_HOME: join(root, 'muster') }
+    const args = [await pinnedHost(), '--profile', 'headless', '--patch', patch, 'Delegate.']
+    await promisify(execFile)(process.execPath, args, {
+      cwd,
+      env: { ...hostEnvironment(), ...model.env, ...homes },
+    })
+    return times
+  } finally {
+    await remove(root)
+    await model.close()
+  }
+}
+
+export async function delegationRows() {
+  const [host = NaN, muster = NaN] = (await timeCalls()).map(median)
+  const value = Number((muster / host).toFixed(2))
+  return [
+    {
+      name: "One delegation against the host's subagent tool",
+      value,
+      target: TARGET,
+      met: value <= TARGET,
+      unit: 'times as long',
+      detail: `${muster.toFixed(1)} ms against ${host.toFixed(1)} ms: medians of ${PAIRS} alternating calls, with a scripted model that answers at once`,
+    },
+  ]
+}
