@@ -3,7 +3,7 @@ import { clip } from '../catalog/text.ts'
 import type { Address, AttemptEvent, Effect, Input, Job, ReviewEvent } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import { step, type Step } from '../machines/step.ts'
-import { Effects } from './effects.ts'
+import { Effects, type Failure } from './effects.ts'
 import type { Entry, Fact } from './facts.ts'
 import { chainHash } from './journal.ts'
 import type { Performer } from './ports/performer.ts'
@@ -41,7 +41,7 @@ export class Driver {
   readonly closed: Promise<unknown>
   readonly #store: Store
   readonly #performer: Performer
-  readonly #effects: Effects
+  readonly #effects = new Effects((effect, signal) => this.#perform(effect, signal))
   readonly #scheduler: Scheduler
   readonly #listeners = new Set<(entries: readonly Entry[]) => void>()
   readonly #blocked = new Set<number>()
@@ -66,11 +66,15 @@ export class Driver {
     for (const { index } of this.ledger.tasks) this.#track(index)
     const outbox = store.outbox(this.id)
     this.#outboxId = outbox.at(-1)?.id ?? 0
-    this.#performer = performerOf(this)
-    this.#effects = new Effects(this.#performer)
     this.#pending().effects.push(...outbox)
-    this.#interrupt()
-    this.#writeOff()
+    try {
+      this.#performer = performerOf(this)
+      this.#interrupt()
+      this.#writeOff()
+    } catch (error) {
+      this.#batch = undefined // The caller now lets go of the lease, so nothing may be written.
+      throw error
+    }
   }
 
   get id(): string {
@@ -154,7 +158,7 @@ export class Driver {
   }
 
   async #windDown(): Promise<void> {
-    if (!this.#failure) this.#interrupt()
+    this.#guarded(() => this.#interrupt())
     do {
       await this.#batch?.stored.promise.catch(() => undefined)
       this.#effects.abort(({ type }) => type !== 'halt' && type !== 'close')
@@ -169,6 +173,23 @@ export class Driver {
     if (this.#failure) throw this.#failure
     if (this.#status === 'closed')
       throw refusal('mission_closed', 'This process no longer drives the mission.', 'Try again.')
+  }
+
+  /** Memory is now ahead of the disk. This driver ends, and the next starts from what is stored. */
+  #fail(error: unknown): void {
+    this.#failure ??= error
+    this.#batch?.stored.reject(error)
+    this.#batch = undefined
+    void this.close()
+  }
+
+  /** For work that has no caller to throw to. An error there ends this driver, and never the host. */
+  #guarded(work: () => void): void {
+    try {
+      if (!this.#failure) work()
+    } catch (error) {
+      this.#fail(error)
+    }
   }
 
   #interrupt(): void {
@@ -205,7 +226,7 @@ export class Driver {
         effects: [],
         stored,
       }
-      setImmediate(() => this.#flush())
+      setImmediate(() => this.#guarded(() => this.#flush()))
     }
     return this.#batch
   }
@@ -214,7 +235,12 @@ export class Driver {
     const entry = { seq: this.ledger.seq + 1, at: Date.now(), ...content }
     const body = JSON.stringify(entry)
     const batch = this.#pending()
-    this.ledger.apply(entry)
+    try {
+      this.ledger.apply(entry)
+    } catch (error) {
+      this.#fail(error)
+      throw error
+    }
     this.#hash = chainHash(this.#hash, body)
     batch.entries.push(entry)
     batch.journal.push({ seq: entry.seq, body, hash: this.#hash })
@@ -233,35 +259,32 @@ export class Driver {
   }
 
   #flush(): void {
-    const batch = this.#pending()
-    try {
-      this.#dispatch()
-      this.#batch = undefined
-      const summary = summaryOf(this.state, this.#scheduler.hasWaiting, this.#blocked.size)
-      if (batch.journal.length + batch.done.length > 0)
-        this.#store.commit({ ...batch, row: Object.assign(this.state.row, summary) })
-    } catch (error) {
-      // Memory is now ahead of the disk. This driver ends, and the next starts from what is stored.
-      this.#batch = undefined
-      this.#failure = error
-      batch.stored.reject(error)
-      return void this.close()
-    }
+    const batch = this.#batch
+    if (!batch) return
+    this.#dispatch()
+    const summary = summaryOf(this.state, this.#scheduler.hasWaiting, this.#blocked.size)
+    if (batch.journal.length + batch.done.length > 0)
+      this.#store.commit({ ...batch, row: Object.assign(this.state.row, summary) })
+    this.#batch = undefined
     batch.stored.resolve()
-    for (const { effect, id } of batch.effects) this.#start(effect, id)
+    for (const { effect, id } of batch.effects)
+      this.#effects.start(effect, (failure) => this.#guarded(() => this.#ended(effect, id, failure)))
     this.#announce(batch.entries)
   }
 
-  #start(effect: Effect, outboxId: number | undefined): void {
-    this.#effects.start(effect, (failure) => {
-      if (this.#failure) return
-      if (!failure && outboxId !== undefined) this.#pending().done.push(outboxId)
-      if (failure && !failure.aborted && (effect.type === 'run' || effect.type === 'nudge')) {
-        const text = clip(messageOf(failure.error), 4000)
-        this.send(failureOf(effect.job), { type: 'trouble', task: effect.job.task, text })
-      }
-      if (this.idle) this.#announce([])
-    })
+  async #perform(effect: Effect, signal: AbortSignal): Promise<void> {
+    await this.#performer.perform(effect, signal)
+    // The next job may clear the directory, so the record of what was saved goes first.
+    if (effect.type === 'halt') await this.stored()
+  }
+
+  #ended(effect: Effect, outboxId: number | undefined, failure: Failure | undefined): void {
+    if (!failure && outboxId !== undefined) this.#pending().done.push(outboxId)
+    if (failure && !failure.aborted && (effect.type === 'run' || effect.type === 'nudge')) {
+      const text = clip(messageOf(failure.error), 4000)
+      this.send(failureOf(effect.job), { type: 'trouble', task: effect.job.task, text })
+    }
+    if (this.idle) this.#announce([])
   }
 
   #announce(entries: readonly Entry[]): void {

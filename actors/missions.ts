@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { faultsIn, refusal, Refusal, type Fault } from '../catalog/refusal.ts'
+import { refusal } from '../catalog/refusal.ts'
 import { Driver } from './driver.ts'
 import type { Entry } from './facts.ts'
 import type { Performer } from './ports/performer.ts'
 import type { MissionRow, Store } from './ports/store.ts'
+import { answer, ask, pollMs, turnAway } from './requests.ts'
 import { loadState, State, unknownMission } from './state.ts'
 
 /** How missions of one kind are run and steered. */
@@ -14,10 +14,6 @@ export interface Kind {
   obey(driver: Driver, command: unknown): Promise<unknown>
 }
 
-type Reply = { value: unknown } | { faults: readonly Fault[] }
-
-const pollMs = 50
-const answerMs = 10 * 60_000
 /** How long a mission that this process could not finish with is left alone. */
 const backoffMs = 60_000
 
@@ -29,7 +25,9 @@ export class Missions {
   readonly #kinds = new Map<string, Kind>()
   readonly #open = new Map<string, { driver: Driver; users: number; gone: Promise<unknown> }>()
   readonly #listeners = new Set<(state: State, entries: readonly Entry[]) => void>()
-  readonly #adopted = new Map<string, { at: number; updatedAt: number }>()
+  readonly #adopted = new Map<string, { at: number; updatedAt: number; failed?: true }>()
+  /** Commands that are under way. These promises never reject. */
+  readonly #commands = new Set<Promise<unknown>>()
   #poll: NodeJS.Timeout | undefined
   #closing = false
 
@@ -82,10 +80,10 @@ export class Missions {
   /** Carries out a command here, or in the process that drives the mission. */
   async command(id: string, command: unknown): Promise<unknown> {
     for (;;) {
-      if (await this.take(id))
-        return this.#using(id, (driver) => this.#kindOf(driver.state.row).obey(driver, command))
-      const reply = await this.#ask(id, command)
-      if (reply && 'faults' in reply) throw new Refusal(reply.faults)
+      const taken = await this.take(id)
+      // A driver that had nothing to do may have begun to close since.
+      if (taken && this.driverOf(id)?.running) return this.#obey(id, command)
+      const reply = taken ? undefined : await ask(this.store, id, command)
       if (reply) return reply.value
     }
   }
@@ -93,26 +91,33 @@ export class Missions {
   /** Drives the mission from here, unless another process does. */
   async take(id: string): Promise<boolean> {
     while (this.driverOf(id)?.running === false) await this.#open.get(id)?.gone
+    this.#refuseIfClosing()
     if (this.#open.has(id)) return true
     const row = this.store.mission(id)
     if (!row) throw unknownMission(id)
-    return !this.store.isLeased(id) && this.#drive(row, () => loadState(this.store, id))
+    return !this.store.isLeased(id) && this.#drive(row, () => loadState(this.store, id, { verify: true }))
   }
 
   /** Takes over every unfinished mission whose driver is gone. */
   async adopt(report: (error: unknown) => void): Promise<void> {
     for (const { id, kind, updatedAt } of this.store.unfinished()) {
       const last = this.#adopted.get(id)
-      const lately = last?.updatedAt === updatedAt && Date.now() - last.at < backoffMs
-      if (lately || this.#open.has(id) || !this.#kinds.has(kind) || this.store.isLeased(id)) continue
+      const lately = last && (last.failed || last.updatedAt === updatedAt) && Date.now() - last.at < backoffMs
+      if (lately || this.#closing || this.#open.has(id) || !this.#kinds.has(kind)) continue
+      const fail = (error: unknown) => {
+        this.#adopted.set(id, { at: Date.now(), updatedAt, failed: true })
+        report(error)
+      }
+      if (!(await this.take(id).catch(fail))) continue
       this.#adopted.set(id, { at: Date.now(), updatedAt })
-      await this.take(id).then(() => void this.rested(id).catch(report), report)
+      this.rested(id).catch(fail)
     }
   }
 
-  /** Halts every job and keeps its work. The missions go on with their next driver. */
+  /** Finishes the commands under way, halts every job and keeps its work. The next driver goes on. */
   async close(): Promise<void> {
     this.#closing = true
+    if (this.#commands.size > 0) await Promise.all(this.#commands)
     await Promise.all([...this.#open.values()].flatMap(({ driver, gone }) => [driver.close(), gone]))
   }
 
@@ -122,14 +127,19 @@ export class Missions {
     throw refusal('needs_host', `A ${kind} can only be steered from a running host.`, 'Resume it first.')
   }
 
-  #drive(row: MissionRow, load: () => { state: State; hash: string }): boolean {
+  #refuseIfClosing(): void {
     if (this.#closing)
       throw refusal('shutting_down', 'The host is shutting down.', 'Try again once it is back.')
+  }
+
+  #drive(row: MissionRow, load: () => { state: State; hash: string }): boolean {
+    this.#refuseIfClosing()
     const kind = this.#kindOf(row)
     const lease = this.store.lease(row.id)
     if (!lease) return false
     let driver: Driver
     try {
+      turnAway(this.store, row.id)
       driver = new Driver(this.store, load(), (opened) => kind.performer(opened))
     } catch (error) {
       lease.release()
@@ -167,42 +177,25 @@ export class Missions {
     }
   }
 
-  /** Undefined: the driver went away before it took the command. */
-  async #ask(id: string, command: unknown): Promise<Reply | undefined> {
-    const { inbox } = this.store
-    const request = inbox.ask(id, JSON.stringify(command))
-    const deadline = Date.now() + answerMs
-    let driven = true
-    while (driven && Date.now() < deadline) {
-      await sleep(pollMs / 2)
-      driven = this.store.isLeased(id)
-      const reply = inbox.collect(request)
-      if (reply) return JSON.parse(reply) as Reply
-    }
-    if (inbox.withdraw(request) && !driven) return undefined
-    throw refusal(
-      'driver_silent',
-      `The process that drives ${id} did not answer.`,
-      'See "muster status" for whether the command took effect.',
-    )
+  #obey(id: string, command: unknown): Promise<unknown> {
+    const outcome = this.#using(id, (driver) => this.#kindOf(driver.state.row).obey(driver, command))
+    return this.#track(outcome)
+  }
+
+  #track<Value>(command: Promise<Value>): Promise<Value> {
+    const settled: Promise<unknown> = Promise.allSettled([command]).then(() => this.#commands.delete(settled))
+    this.#commands.add(settled)
+    return command
   }
 
   #serve(): void {
-    const { inbox } = this.store
+    if (this.#closing) return
     const driven = this.drivers.flatMap((driver) => (driver.running ? [driver.id] : []))
-    const serve = async () =>
-      Promise.all(
-        inbox.take(driven).map(({ id, mission, body }) =>
-          this.#using(mission, async (driver) => {
-            const reply: Reply = await this.#kindOf(driver.state.row)
-              .obey(driver, JSON.parse(body))
-              .then((value) => driver.stored().then(() => ({ value })))
-              .catch((error: unknown) => ({ faults: faultsIn(error) }))
-            inbox.answer(id, JSON.stringify(reply))
-          }),
-        ),
-      )
-    // A store that fails here fails the driver's next commit too, which reports it.
-    serve().catch(() => undefined)
+    try {
+      for (const { id, mission, body } of this.store.inbox.take(driven))
+        void this.#track(answer(this.store, id, this.#obey(mission, JSON.parse(body))))
+    } catch {
+      // A store that fails here fails the driver's next commit too, which reports it.
+    }
   }
 }

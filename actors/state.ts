@@ -2,6 +2,7 @@ import { refusal } from '../catalog/refusal.ts'
 import type { Address } from '../machines/messages.ts'
 import { stateOf, type MissionContext, type Snapshot, type TaskContext } from '../machines/snapshot.ts'
 import type { Entry } from './facts.ts'
+import { chainHash } from './journal.ts'
 import { Ledger } from './ledger.ts'
 import type { JournalRow, MissionRow, Store } from './ports/store.ts'
 
@@ -33,28 +34,40 @@ export class State {
   }
 }
 
+const damaged = (what: string, cause?: unknown) =>
+  refusal(
+    'store_damaged',
+    what,
+    'Restore the store from a backup. "muster audit" names the first bad entry; other missions are not affected.',
+    cause,
+  )
+
 export function entryOf({ seq, body }: JournalRow): Entry {
   try {
     return JSON.parse(body) as Entry
   } catch (error) {
-    throw refusal(
-      'store_damaged',
-      `Entry ${seq} of the mission's journal cannot be read.`,
-      'Restore the store from a backup.',
-      error,
-    )
+    throw damaged(`Entry ${seq} of the mission's journal cannot be read.`, error)
   }
 }
 
 export const unknownMission = (id: string) =>
   refusal('unknown_mission', `There is no mission "${id}".`, 'See "muster list".')
 
-/** The stored state, and the hash that the next entry chains onto. */
-export function loadState(store: Store, id: string): { state: State; hash: string } {
+/** SQLite keeps no checksums, so damage can leave a row that reads well and says something else. */
+function verifyJournal({ id, updatedAt }: MissionRow, journal: readonly JournalRow[]): void {
+  const bad = journal.find(({ body, hash }, at) => hash !== chainHash(journal[at - 1]?.hash ?? '', body))
+  if (bad) throw damaged(`Entry ${bad.seq} of the journal of ${id} does not match its hash.`)
+  const last = journal.at(-1)
+  if (!last || entryOf(last).at !== updatedAt) throw damaged(`The journal of ${id} ends too soon.`)
+}
+
+/** The stored state, and the hash that the next entry chains onto. Whoever will act on it must `verify`. */
+export function loadState(store: Store, id: string, { verify = false } = {}): { state: State; hash: string } {
   return store.read(() => {
     const row = store.mission(id)
     if (!row) throw unknownMission(id)
     const journal = store.journal(id)
+    if (verify) verifyJournal(row, journal)
     const state = new State(row, new Ledger(journal.values().map(entryOf)), store.snapshots(id))
     return { state, hash: journal.at(-1)?.hash ?? '' }
   })

@@ -3,7 +3,7 @@ import { depotOf, headOf } from '../actors/mission/services.ts'
 import type { State } from '../actors/state.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
-import { faultText, type Fault } from '../catalog/refusal.ts'
+import { faultsIn, faultText, type Fault } from '../catalog/refusal.ts'
 import { counted, lines } from '../catalog/text.ts'
 import { withState, withStore } from './lookup.ts'
 import { printable, say, show, type Options } from './output.ts'
@@ -45,9 +45,15 @@ export const clean = (options: Options) =>
         busy.push(id)
         continue
       }
-      const result = await depot.release().finally(() => lease.release())
-      freed.push({ id, bytes: result.freedBytes ?? 0 })
-      kept.push(...result.kept)
+      try {
+        const result = await depot.release()
+        freed.push({ id, bytes: result.freedBytes ?? 0 })
+        kept.push(...result.kept)
+      } catch (error) {
+        kept.push(...faultsIn(error)) // The other missions' space can still be freed.
+      } finally {
+        lease.release()
+      }
     }
     const size = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`
     const freedBytes = freed.reduce((sum, { bytes }) => sum + bytes, 0)

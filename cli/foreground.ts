@@ -2,11 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { order } from '../actors/mission/kind.ts'
 import { startMission } from '../actors/mission/start.ts'
+import { wakeMessage } from '../actors/mission/wake-message.ts'
 import type { TurnEnd } from '../actors/ports/host.ts'
+import { openNotices } from '../actors/view-notices.ts'
 import type { App } from '../adapters/dsh/index.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { planningPrompt } from '../app/primary.ts'
-import { refusal } from '../catalog/refusal.ts'
+import { refusal, Refusal } from '../catalog/refusal.ts'
 import type { HostRequest, Work } from './host-request.ts'
 import { fail, say } from './output.ts'
 import { Progress } from './progress.ts'
@@ -42,9 +44,14 @@ class Foreground {
     const progress = new Progress(store, id, this.#startedAt)
     missions.subscribe(({ row }) => row.id === id && progress.print())
     let heard = missions.stateOf(id).ledger.notices.filter(({ told }) => told).length
+    if (work.type === 'resume' && (await this.#askAgain(id))) heard = -1
     for (;;) {
       progress.print()
       await missions.rested(id)
+      if (!missions.driverOf(id) && store.mission(id)!.state === 'running') {
+        if (!(await missions.take(id))) await sleep(followMs)
+        continue
+      }
       const { row, ledger } = missions.stateOf(id)
       const told = ledger.notices.filter((notice) => notice.told).length
       const elsewhere = !missions.driverOf(id) && store.isLeased(id)
@@ -53,18 +60,32 @@ class Foreground {
         const words = wordsOf(await host.owners.idle(row.owner))
         if (words) say(`\n${words}\n`)
         await this.#hosted.usage.recorded()
-      } else if (row.state !== 'running') {
+      } else if (row.state !== 'running' && !missions.driverOf(id)) {
         return progress.print()
-      } else if (!(await missions.take(id))) {
-        await sleep(followMs)
       }
     }
+  }
+
+  /** A primary that was cut off while it decided has been told already, so nothing else would wake it. */
+  async #askAgain(id: string): Promise<boolean> {
+    const { missions, host, usage } = this.#hosted
+    const state = missions.stateOf(id)
+    const { owner, attention } = state.row
+    const notices = openNotices(state).filter(({ told, kind }) => told && kind !== 'warning')
+    if (owner === null || attention === 0 || notices.length === 0) return false
+    if (!missions.driverOf(id) && missions.store.isLeased(id)) return false
+    const end = await host.owners.idle(owner).catch(() => undefined)
+    if (!end || end.type === 'ended') return false
+    usage.woken(owner, id)
+    return host.owners.wake(owner, wakeMessage(state, notices))
   }
 
   /** Leaves the mission paused, so that no other host takes it over unasked. */
   async interrupt(): Promise<void> {
     const { missions } = this.#hosted
     say('Saving the work so far.')
+    // A launch or a resume of this very moment shows in the mission's row only once it is stored.
+    await Promise.allSettled(missions.drivers.map((driver) => driver.stored()))
     for (const { id, state } of missions.drivers.filter(({ state: { row } }) => row.kind === 'mission')) {
       this.#id ??= id
       if (state.row.state !== 'running') continue
@@ -102,14 +123,25 @@ class Foreground {
     )
   }
 
+  async #resume(id: string): Promise<void> {
+    const { missions } = this.#hosted
+    const isOver = () => ['completed', 'stopped'].includes(missions.store.mission(id)!.state)
+    if (isOver()) return void (await missions.take(id))
+    try {
+      await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
+    } catch (error) {
+      // Its driver finished it or died just then. Resuming twice is harmless.
+      if (error instanceof Refusal && (isOver() || error.code === 'driver_silent')) return this.#resume(id)
+      throw error
+    }
+  }
+
   async #begin(work: MissionWork): Promise<string> {
     const { missions, services, host, usage } = this.#hosted
     if (work.type === 'plan')
       return startMission(missions, services, { root: work.root, owner: null, plan: work.plan })
     if (work.type === 'resume') {
-      const { state } = missions.store.mission(work.id)!
-      if (state === 'completed' || state === 'stopped') await missions.take(work.id)
-      else await order(missions, work.id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
+      await this.#resume(work.id)
       return work.id
     }
     const conversation = (this.#owner = await host.owners.open(work.root))

@@ -4,6 +4,9 @@ import Database from 'better-sqlite3'
 import { messageOf, refusal, Refusal } from '../catalog/refusal.ts'
 import { migrations } from './migrations.ts'
 
+/** How long another process may hold the store's lock. */
+const patienceMs = 5000
+
 export const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code)
 
 function explain(error: unknown, file: string): unknown {
@@ -41,22 +44,35 @@ export const explaining =
     }
   }
 
-function versionOf(db: Database.Database): number {
-  const version = db.pragma('user_version', { simple: true }) as number
+export function knownFormat(file: string, version: number): number {
   if (version <= migrations.length) return version
   throw refusal(
     'store_newer',
-    `Muster's store at ${db.name} has format ${version}, and this release reads up to ${migrations.length}.`,
+    `Muster's store at ${file} has format ${version}, and this release reads up to ${migrations.length}.`,
     'Upgrade Muster. The store has not been changed.',
   )
 }
 
+const versionOf = (db: Database.Database): number =>
+  knownFormat(db.name, db.pragma('user_version', { simple: true }) as number)
+
+/** When two processes create the store at once, SQLite refuses one of them this switch without waiting. */
+function switchToWal(db: Database.Database): void {
+  for (const deadline = Date.now() + patienceMs; ;) {
+    try {
+      return void db.pragma('journal_mode = WAL')
+    } catch (error) {
+      if (codeOf(error) !== 'SQLITE_BUSY' || Date.now() > deadline) throw error
+    }
+  }
+}
+
 export function openDatabase(file: string): Database.Database {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-  const db = new Database(file, { timeout: 5000 })
+  const db = new Database(file, { timeout: patienceMs })
   try {
     if (versionOf(db) < migrations.length) {
-      db.pragma('journal_mode = WAL')
+      switchToWal(db)
       // Another process may be migrating too, so the version is read again under the lock.
       const migrate = () => {
         for (const statements of migrations.slice(versionOf(db))) db.exec(statements)

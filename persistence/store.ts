@@ -3,7 +3,7 @@ import type { Statement } from 'better-sqlite3'
 import type { Commit, Inbox, JournalRow, MissionRow, Store } from '../actors/ports/store.ts'
 import type { Address, Effect } from '../machines/messages.ts'
 import { persisted, type Snapshot } from '../machines/snapshot.ts'
-import { explaining, openDatabase } from './database.ts'
+import { explaining, knownFormat, openDatabase } from './database.ts'
 import { leasesIn } from './leases.ts'
 
 const columns = 'id, kind, root, owner, goal, state, tasks, accepted, attention, createdAt, updatedAt'
@@ -21,6 +21,8 @@ export function openStore(home: string): Store {
     ) as Methods
 
   const write = db.transaction(({ row, journal, snapshots, outbox, done }: Commit) => {
+    // A newer release may have upgraded the store since this process opened it.
+    knownFormat(file, sql<{ user_version: number }>('PRAGMA user_version').get()!.user_version)
     const { key } =
       sql<{ key: number }>(
         `UPDATE missions SET goal = @goal, tasks = @tasks, accepted = @accepted, state = @state,
@@ -44,13 +46,21 @@ export function openStore(home: string): Store {
   const inbox: Inbox = {
     ask: (mission, body) =>
       Number(sql('INSERT INTO requests (mission, body) VALUES (?, ?)').run(mission, body).lastInsertRowid),
-    take: (missions) =>
-      sql<{ id: number; mission: string; body: string }>(
-        'SELECT id, mission, body FROM requests WHERE NOT taken',
+    take(missions) {
+      const waiting = 'NOT taken AND reply IS NULL AND mission IN (SELECT value FROM json_each(?))'
+      const names = JSON.stringify(missions)
+      // Looking needs no write lock, and there is nearly always nothing to take.
+      if (!sql(`SELECT 1 FROM requests WHERE ${waiting}`).get(names)) return []
+      return sql<{ id: number; mission: string; body: string }>(
+        `UPDATE requests SET taken = 1 WHERE ${waiting} RETURNING id, mission, body`,
       )
-        .all()
-        .filter(({ mission }) => missions.includes(mission))
-        .filter(({ id }) => sql('UPDATE requests SET taken = 1 WHERE id = ? AND NOT taken').run(id).changes),
+        .all(names)
+        .sort((a, b) => a.id - b.id)
+    },
+    unanswered: (mission) =>
+      sql<{ id: number; taken: number }>('SELECT id, taken FROM requests WHERE mission = ? AND reply IS NULL')
+        .all(mission)
+        .map(({ id, taken }) => ({ id, taken: taken === 1 })),
     answer: (id, reply) => void sql('UPDATE requests SET reply = ? WHERE id = ?').run(reply, id),
     collect(id) {
       const reply = sql<{ reply: string | null }>('SELECT reply FROM requests WHERE id = ?').get(id)?.reply

@@ -25,7 +25,7 @@ export class MissionPerformer implements Performer {
   readonly #driver: Driver
   readonly #services: Services
   readonly #messenger: Messenger
-  readonly #over = new AbortController()
+  #over = new AbortController()
   #crew: Promise<Crew> | undefined
   #baseline: Promise<unknown> | undefined
 
@@ -50,7 +50,10 @@ export class MissionPerformer implements Performer {
     const { job } = effect
     if (effect.type === 'halt') return job.member === null ? undefined : turns.halt(job)
     if (effect.type === 'nudge') return turns.nudge(job, signal)
+    // A gate may be waiting for a baseline check that hangs, and its halt must not wait for that too.
+    if (job.member === null) signal.addEventListener('abort', () => void this.#endBaseline())
     if (job.kind === 'verify') await this.#baseline
+    signal.throwIfAborted()
     const running =
       job.kind === 'work' || job.kind === 'review' ? turns.start(job, signal) : gates[job.kind](job, signal)
     // Beside the first work. What fails here fails again, and is reported, in the first task's check.
@@ -83,8 +86,13 @@ export class MissionPerformer implements Performer {
   }
 
   async #endBaseline(): Promise<void> {
-    this.#over.abort()
+    const over = this.#over
+    over.abort()
     await this.#baseline
+    if (this.#over !== over) return
+    // The next job begins it anew.
+    this.#over = new AbortController()
+    this.#baseline = undefined
   }
 
   async #close({ site, depot }: Crew): Promise<void> {

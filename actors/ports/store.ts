@@ -61,6 +61,7 @@ export interface Inbox {
   ask(mission: string, body: string): number
   /** Each request is handed out once. */
   take(missions: readonly string[]): { id: number; mission: string; body: string }[]
+  unanswered(mission: string): { id: number; taken: boolean }[]
   answer(id: number, reply: string): void
   /** The reply, if it has come. The request is then removed. */
   collect(id: number): string | undefined
