@@ -22,7 +22,7 @@ interface RunOptions extends HostOptions {
 
 // In the package every module lies beside the plugin; in a checkout the source runs as it is.
 const plugin = fileURLToPath(
-  new URL(import.meta.url.endsWith('.ts') ? '../app/index.ts' : 'index.js', import.meta.url),
+  new URL(import.meta.url.endsWith('.ts') ? '../app/index.ts' : 'plugin.js', import.meta.url),
 )
 
 /** Has a DSH host do the work, and ends as it does. */
