@@ -12,7 +12,7 @@ import { hostOf } from './support.ts'
 const KILLS = Number(process.env.MUSTER_KILLS ?? 5)
 const SEED = Number(process.env.MUSTER_SEED ?? 1)
 
-const faults = fc.sample(
+const faults = await fc.sample(
   fc.record({
     /** Lines of progress and model requests to let pass. A line comes between a commit and its effects. */
     events: fc.noBias(fc.integer({ min: 1, max: 20 })),
@@ -83,8 +83,7 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
     run.child.stderr.off('data', onEvent)
     onEvent = () => {}
     try {
-      if (run.child.exitCode === null)
-        process.kill({ cli: run.child.pid, host }[victim] ?? -host, 'SIGKILL')
+      if (run.child.exitCode === null) process.kill({ cli: run.child.pid, host }[victim] ?? -host, 'SIGKILL')
     } catch (error) {
       if (error.code !== 'ESRCH') throw error
     }
@@ -111,12 +110,20 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
 
     expect(written.size).toBeGreaterThan(2)
     for (const [line, file] of written)
-      expect(p.read(file).split('\n').filter((each) => each === line), `${file}\n${stderr}`).toEqual([line])
+      expect(
+        p
+          .read(file)
+          .split('\n')
+          .filter((each) => each === line),
+        `${file}\n${stderr}`,
+      ).toEqual([line])
     written.clear()
     await p.muster('apply', '--branch', json.id)
-    expect(git(p.root, 'log', '--format=%s', json.id).match(new RegExp(`^m${mission}-.`, 'gm')).sort()).toEqual(
-      planOf(mission).tasks.map(({ id }) => id),
-    )
+    expect(
+      git(p.root, 'log', '--format=%s', json.id)
+        .match(new RegExp(`^m${mission}-.`, 'gm'))
+        .sort(),
+    ).toEqual(planOf(mission).tasks.map(({ id }) => id))
     if (hasPrimary)
       expect(p.asked('primary').at(-1).lastMessage).toMatch(new RegExp(`${json.id}.*It is complete`))
     const [repository] = readdirSync(join(p.home, 'repositories'))
