@@ -8,7 +8,6 @@ import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { call, say, startModel } from '../tools/scripted-model.ts'
 
 const WARM_UP = 5
-const PAIRS = 40
 const TARGET = 1.1
 const tools = ['subagent', 'legion']
 const job = { description: 'Say done', prompt: 'Say done.', run_in_background: false }
@@ -19,15 +18,15 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
  * One conversation of the stock headless host calls the two tools in turn. A call is timed at the model:
  * from the reply that makes it to the request that carries its result.
  */
-async function timeCalls(): Promise<number[][]> {
+async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
   const times = tools.map((): number[] => [])
   let calledAt = 0
   const model = await startModel(({ tools: offered, step, lastResult }) => {
-    if (!offered.includes('legion')) return say('Done.')
+    if (!offered.includes('legion')) return say('Done.', { delayMs })
     if (step > 0 && !lastResult.startsWith('Done.')) throw new Error(`A call failed: ${lastResult}`)
     if (step > 2 * WARM_UP) times[(step - 1) % 2]?.push(performance.now() - calledAt)
     calledAt = performance.now()
-    return step < 2 * (WARM_UP + PAIRS)
+    return step < 2 * (WARM_UP + pairs)
       ? call(tools[step % 2]!, { ...job, description: `Job ${step}` })
       : say('Finished.')
   })
@@ -50,17 +49,18 @@ async function timeCalls(): Promise<number[][]> {
   }
 }
 
-export async function delegationRows() {
-  const [host = NaN, muster = NaN] = (await timeCalls()).map(median)
+async function row(name: string, pairs: number, delayMs: number) {
+  const [host = NaN, muster = NaN] = (await timeCalls(pairs, delayMs)).map(median)
   const value = Number((muster / host).toFixed(2))
+  const detail =
+    `${muster.toFixed(1)} ms against ${host.toFixed(1)} ms: medians of ${pairs} calls each, in turn. ` +
+    `The subagent's scripted model answers after ${delayMs} ms.`
+  return { name, value, target: TARGET, met: value <= TARGET, unit: 'times as long', detail }
+}
+
+export async function delegationRows(): Promise<Awaited<ReturnType<typeof row>>[]> {
   return [
-    {
-      name: "One delegation against the host's subagent tool",
-      value,
-      target: TARGET,
-      met: value <= TARGET,
-      unit: 'times as long',
-      detail: `${muster.toFixed(1)} ms against ${host.toFixed(1)} ms: medians of ${PAIRS} alternating calls, with a scripted model that answers at once`,
-    },
+    await row("One delegation against the host's subagent tool, instant model", 50, 0),
+    await row('The same with a model that takes 200 ms', 15, 200),
   ]
 }

@@ -61,12 +61,13 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
       const desk = fenced(openDesk, signal)
       const meter = createMeter(desk, signal, () => halt.abort())
       const earlier = lastTurns.get(id)
+      const early = Promise.withResolvers<TurnEnd>()
 
       async function inItsTurn(): Promise<TurnEnd> {
         await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
         if (signal.aborted) return { type: 'aborted' }
         meters.set(id, meter)
-        const end = await takeTurn({ dsh, run, conversation, meter, signal }, message, desk)
+        const end = await takeTurn({ dsh, run, conversation, meter, signal }, message, desk, early.resolve)
         halt.abort()
         meters.delete(id)
         await atMost(2000, meter.close())
@@ -78,7 +79,8 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
         () => lastTurns.get(id) === both && lastTurns.delete(id),
       )
       lastTurns.set(id, both)
-      return end
+      // A call waits for a delegate, whose result the journal keeps even if its log's tail is lost.
+      return conversation.heritage ? Promise.race([early.promise, end]) : end
     },
     defaultRoute: (owner) => defaultRoute(ctx, owner),
     checkRoutes: (routes) => checkRoutes(ctx, routes),

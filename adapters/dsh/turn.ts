@@ -101,11 +101,18 @@ async function drive({ dsh, signal }: Turn, agent: Agent, message: string): Prom
   }
 }
 
-/** Never rejects. */
-export async function takeTurn(turn: Turn, message: string, desk: Desk): Promise<TurnEnd> {
+/** Never rejects. `onEnd` hears of a turn that ran its course, before the agent is put away. */
+export async function takeTurn(
+  turn: Turn,
+  message: string,
+  desk: Desk,
+  onEnd: (end: TurnEnd) => void,
+): Promise<TurnEnd> {
   const loading = load(turn, desk)
   try {
-    return await drive(turn, (await unlessAborted(loading, turn.signal)).agent, message)
+    const end = await drive(turn, (await unlessAborted(loading, turn.signal)).agent, message)
+    if (end.type === 'ended') onEnd(end)
+    return end
   } catch (error) {
     if (turn.signal.aborted) return { type: 'aborted' }
     return { type: 'failed', code: codeOf(error), message: messageOf(error), lasting: false }
