@@ -38,6 +38,8 @@ export interface CheckRun {
   tree: string
   /** `fault`: it could not run, which says nothing about the work. */
   outcome: 'green' | 'red' | 'fault'
+  /** The program that it did not find. */
+  missing?: string
   exitCode: number | null
   output: string
   ms: number
@@ -46,6 +48,8 @@ export interface CheckRun {
 export interface CheckResult extends CheckRun {
   /** A mission check that was red before this work too. */
   excused?: true
+  /** Green, but it says nothing about this work: a mission check beside a report, or another task's check. */
+  unrelated?: true
   /** It ran under its original definition, in which these files are as they were. */
   original?: string[]
   /** How the submitted tests fare on the old code. */
@@ -104,7 +108,7 @@ export type Fact =
   | { type: 'members'; members: Member[] }
   | { type: 'tasks'; tasks: TaskSpec[] }
   | { type: 'amended'; task: number; changes: Partial<Task> }
-  | { type: 'rechartered'; changes: Partial<Pick<Charter, 'checks' | 'setup' | 'budget'>> }
+  | { type: 'rechartered'; changes: Partial<Pick<Charter, 'checks' | 'setup' | 'budget' | 'settings'>> }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
   | { type: 'saved'; task: number; job: number; work: Work }
   | { type: 'located'; job: number; place: string }
@@ -119,7 +123,8 @@ export type Fact =
   | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget }
   /** For whoever works on the task next: an answer, a handoff, a challenge. */
   | { type: 'note'; task: number; text: string }
-  | { type: 'mail'; from: string; to: number; text: string }
+  /** With `job`, it is about that job alone and ends with it. */
+  | { type: 'mail'; from: string; to: number; text: string; job?: number }
   | { type: 'read'; member: number }
   | { type: 'finding'; task: number; by: number; text: string; runs: ToolRun[]; authored: boolean }
   | { type: 'challenge'; finding: number; by: number; text: string }

@@ -102,7 +102,10 @@ export class Ledger {
     const job = this.jobs.get(id ?? -1)
     if (!job) return
     this.jobs.delete(job.id)
-    if (job.member !== null) this.task(job.task).ms += Math.max(0, at - job.startedAt)
+    if (job.member === null) return
+    this.task(job.task).ms += Math.max(0, at - job.startedAt)
+    const member = this.member(job.member)
+    member.mail = member.mail.filter((letter) => letter.job !== job.id)
   }
 
   #follow(effect: Effect, { event }: Input, at: number): void {
@@ -159,6 +162,10 @@ export class Ledger {
     for (const usage of [this.usage, this.task(reservation.task).usage]) spend(usage, tokens, usd, !!used)
   }
 
+  #settleFindings(task: number | null): void {
+    for (const index of this.task(task).findings) this.findings[index]!.judgeable = false
+  }
+
   #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {
     Object.assign(this.task(task).rounds.at(-1) ?? {}, changes)
   }
@@ -184,6 +191,7 @@ export class Ledger {
         const task = this.task(fact.task)
         const had = [...task.dropped, ...task.spec.checks]
         task.spec = { ...task.spec, ...fact.changes }
+        this.#amendRound(fact.task, { amended: true })
         return (task.dropped = without(had, task.spec.checks))
       }
       case 'rechartered': {
@@ -195,6 +203,7 @@ export class Ledger {
       case 'decision': {
         // Whoever decides may have mended the machine, so what was red is tried again.
         this.#runs.red.clear()
+        if (fact.action === 'uphold') this.#settleFindings(fact.task)
         const { type: _, ...decision } = fact
         return this.decisions.push({ at, ...decision })
       }
@@ -222,8 +231,7 @@ export class Ledger {
       case 'checked':
         return this.#amendRound(fact.task, { checks: fact.checks, flags: fact.flags, verdict: null })
       case 'judged':
-        if (fact.verdict.verdict === 'reject')
-          for (const index of this.task(fact.task).findings) this.findings[index]!.judgeable = false
+        if (fact.verdict.verdict === 'reject') this.#settleFindings(fact.task)
         return this.#amendRound(fact.task, { verdict: fact.verdict })
       case 'conflicted':
         return this.#amendRound(fact.task, { conflict: { files: fact.files, checks: fact.checks } })
@@ -242,7 +250,7 @@ export class Ledger {
       case 'note':
         return this.task(fact.task).notes.push(fact.text)
       case 'mail':
-        return this.member(fact.to).mail.push({ from: fact.from, text: fact.text })
+        return this.member(fact.to).mail.push({ from: fact.from, text: fact.text, job: fact.job })
       case 'read':
         return (this.member(fact.member).mail = [])
       case 'finding': {

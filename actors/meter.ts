@@ -42,6 +42,8 @@ interface Room {
 export class Meter {
   readonly #driver: Driver
   readonly #timer: NodeJS.Timeout
+  /** Members whose latest reply was cut at its cap. Their next one is not held to a share. */
+  readonly #cut = new Set<number | null>()
   #settled = Promise.withResolvers<void>()
 
   constructor(driver: Driver) {
@@ -57,7 +59,8 @@ export class Meter {
       const whole = this.#room(job, request, false)
       const free = this.#room(job, request, true)
       // One member must not set aside so much that the others wait.
-      const share = Math.max(output.usual, Math.floor(whole.output / ledger.members.length / 2))
+      const fair = Math.max(output.usual, Math.floor(whole.output / ledger.members.length / 2))
+      const share = this.#cut.has(job.member) ? Infinity : fair
       const wanted = request.flexible ? Math.min(request.maxOutput, share, whole.output) : least
       if (wanted >= least && free.output >= wanted) return this.#grant(job, request, wanted)
       const others = [...ledger.reservations.values()].some(
@@ -70,9 +73,13 @@ export class Meter {
   }
 
   settle(grant: number, used: Tokens | null): void {
-    if (!this.#driver.ledger.reservations.has(grant)) return
+    const held = this.#driver.ledger.reservations.get(grant)
+    if (!held) return
+    if (used && used.output >= held.most.output) this.#cut.add(held.member)
+    else this.#cut.delete(held.member)
     this.#driver.record({ type: 'settled', grant, used })
-    this.#warn()
+    this.#warn(null)
+    this.#warn(held.task)
     this.#settled.resolve()
     this.#settled = Promise.withResolvers()
   }
@@ -133,9 +140,13 @@ export class Meter {
       request &&
       costOf(ledger.charter.settings.prices, request.route, ledger.usage) === null
     const used = `${amount(unit, spentBy(ledger, task, Date.now())[unit])} of ${amount(unit, budgetOf(ledger, task)[unit]!)}`
+    const next =
+      request && (unit === 'tokens' || unit === 'usd')
+        ? `, and the next request, with up to ${request.inputBound} tokens of input, does not fit`
+        : ''
     const text = unpriced
       ? `The config has no price for ${routeName(request.route)}, so the usd limit cannot be held.`
-      : `It has used ${used}${unit === 'tokens' || unit === 'usd' ? ', and the next request does not fit' : ''}.`
+      : `It has used ${used}${next}.`
     this.#driver.send(
       task === null
         ? { to: 'mission', event: { type: 'exhaust' } }
@@ -144,24 +155,25 @@ export class Meter {
     )
   }
 
-  #warn(): void {
+  #warn(task: number | null): void {
     const { ledger } = this.#driver
-    const used = spentBy(ledger, null, Date.now())
-    for (const [unit, limit] of Object.entries(ledger.charter.budget) as [keyof Budget, number][])
+    const used = spentBy(ledger, task, Date.now())
+    const subject = task === null ? 'The mission' : `Task "${ledger.task(task).spec.id}"`
+    for (const [unit, limit] of Object.entries(budgetOf(ledger, task)) as [keyof Budget, number][])
       for (const percent of [70, 90]) {
-        const key = `${percent}% of ${limit} ${unit}`
-        if (used[unit] * 100 < limit * percent || ledger.warned.has(key)) continue
-        const message = `The mission has used ${percent}% of its ${amount(unit, limit)}.`
-        this.#driver.record({ type: 'warning', key, code: 'budget_warning', message })
+        if (used[unit] * 100 < limit * percent) continue
+        const message = `${subject} has used ${percent}% of its ${amount(unit, limit)}.`
+        if (!ledger.warned.has(message))
+          this.#driver.record({ type: 'warning', key: message, code: 'budget_warning', message })
       }
   }
 
   #watchClock(): void {
     const { ledger } = this.#driver
     if (!this.#driver.running || ledger.jobs.size === 0) return
-    this.#warn()
     for (const job of ledger.jobs.values())
       for (const task of job.member === null ? [null] : [null, job.task]) {
+        this.#warn(task)
         const { minutes = Infinity } = budgetOf(ledger, task)
         if (spentBy(ledger, task, Date.now()).minutes >= minutes) this.#exhaust(job, task, 'minutes')
       }

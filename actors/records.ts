@@ -12,6 +12,8 @@ export interface Round extends Submission {
   checks: CheckResult[]
   flags: Flag[]
   verdict: Verdict | null
+  /** The task changed after this was submitted. */
+  amended?: true
   /** The files that did not merge, or the checks that were red once they had. */
   conflict: { files: string[]; checks: CheckResult[] } | null
 }
@@ -54,7 +56,7 @@ export interface TaskRecord {
 export interface MemberRecord extends Member {
   /** The route of its latest request. */
   route: Route | null
-  mail: { from: string; text: string }[]
+  mail: { from: string; text: string; job?: number | undefined }[]
 }
 
 export interface JobRecord extends Job {

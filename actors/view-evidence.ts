@@ -6,6 +6,10 @@ import type { TaskRecord } from './records.ts'
 
 export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
 
+/** Whether work has a check behind it. If not, a reviewer's evidence must stand in. */
+export const isVouchedFor = (checks: readonly CheckResult[]): boolean =>
+  checks.some(({ outcome, unrelated }) => outcome === 'green' && !unrelated)
+
 const onOldCode = {
   evidence: 'evidence (with the submitted tests it fails on the old code)',
   'no evidence': 'no evidence (with the submitted tests it passes on the old code too)',
@@ -16,6 +20,16 @@ export function checkLine({ command, outcome, excused, original, failFirst }: Ch
   const under = original ? ` with ${someOf(original)} as before` : ''
   const state = excused ? 'red, as it was before this work' : outcome === 'fault' ? 'could not run' : outcome
   return `\`${command}\`${under}: ${state}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
+}
+
+/** `amend` reaches a check only through what lists it, so a notice must say what that is. */
+export function whoseCheck(ledger: Ledger, command: string, task: number | null): string {
+  const owners = (task === null ? ledger.accepted : [ledger.task(task)])
+    .filter(({ spec }) => spec.checks.includes(command))
+    .map(({ spec }) => `the task "${spec.id}"`)
+  const mission = ledger.charter.checks.includes(command) ? ['the mission (name no task)'] : []
+  const all = [...mission, ...owners]
+  return all.length > 0 ? `To change this check, amend ${someOf(all, 5)}.` : ''
 }
 
 export function findingLine(ledger: Ledger, index: number): string {

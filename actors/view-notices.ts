@@ -5,7 +5,7 @@ import { missionRemedies, taskRemedies, type Remedy } from '../machines/rules.ts
 import type { Ledger } from './ledger.ts'
 import type { Notice, TaskRecord } from './records.ts'
 import type { State } from './state.ts'
-import { setbackOf } from './view-evidence.ts'
+import { setbackOf, whoseCheck } from './view-evidence.ts'
 
 export interface NoticeView {
   id: number
@@ -63,11 +63,13 @@ function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
   return `Task "${task.spec.id}" ${texts[cause]}`.trim()
 }
 
-function failing({ final, trouble }: Ledger): string {
+function failing(ledger: Ledger): string {
+  const { final, trouble } = ledger
   const [first, ...others] = (final ?? []).filter(({ outcome }) => outcome === 'red')
   return lines(
     `Every task is accepted, but the check \`${first?.command}\` fails on the result. ${trouble}`,
     fenced(tail(first?.output ?? '', 1500)),
+    first && whoseCheck(ledger, first.command, null),
     others.length > 0 && `Also red: ${someOf(others.map(({ command }) => `\`${command}\``))}`,
   )
 }

@@ -13,6 +13,7 @@ import type { TaskRecord } from './records.ts'
 import type { State } from './state.ts'
 import { goalOf } from './summary.ts'
 import { routeName, type Usage } from './usage.ts'
+import { isVouchedFor } from './view-evidence.ts'
 import { noticeViews, type NoticeView } from './view-notices.ts'
 
 export type { CheckResult, CheckRun, Change, Flag, MissionRow, NoticeView, Usage }
@@ -101,6 +102,8 @@ export interface TaskEvidence extends TaskView {
     challenges: { by: string; text: string }[]
   }[]
   notes: string[]
+  /** Checks that it, or a task that it replaces, once had and no longer has. */
+  droppedChecks: string[]
   usage: Usage
 }
 
@@ -134,7 +137,7 @@ export function taskView(state: State, { index, spec, successor, usage }: TaskRe
 export function taskEvidence(state: State, task: TaskRecord): TaskEvidence {
   const { ledger } = state
   const nameOf = (member: number) => ledger.member(member).name
-  const checked = task.rounds.at(-1)?.checks.some(({ outcome }) => outcome === 'green')
+  const checked = isVouchedFor(task.rounds.at(-1)?.checks ?? [])
   return {
     ...taskView(state, task),
     spec: task.spec,
@@ -157,6 +160,7 @@ export function taskEvidence(state: State, task: TaskRecord): TaskEvidence {
       return { id: `f${index + 1}`, by: nameOf(by), text, runs, challenges: against }
     }),
     notes: task.notes,
+    droppedChecks: task.dropped,
     usage: task.usage,
   }
 }
@@ -191,7 +195,7 @@ export function missionView(state: State, presence?: Presence): MissionView {
   const { criteria = [], checks = [], budget = {} } = ledger.launched ? ledger.charter : {}
   const covering = criteria.map((): string[] => [])
   for (const { index, spec, successor } of ledger.tasks)
-    if (successor === null)
+    if (successor === null && stateOf(state.task(index)) !== 'cancelled')
       for (const criterion of state.task(index).context.covers) covering[criterion]?.push(spec.id)
   const outcome = (runs: CheckRun[] | null, command: string) =>
     runs?.find((run) => run.command === command)?.outcome ?? null

@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { actions } from './actions.ts'
-import { name, text } from './fields.ts'
+import { name } from './fields.ts'
 import { limits } from './limits.ts'
-import { checksSchema, taskSchema } from './plan.ts'
+import { planSchema, taskSchema } from './plan.ts'
 
 /** Fields that are left out stay absent, rather than taking their defaults. */
 function someFieldsOf<Schema extends z.ZodObject>({ shape }: Schema) {
@@ -32,7 +32,9 @@ export const taskAmendment = someFieldsOf(
   }),
 )
 
-export const missionAmendment = z.strictObject({ checks: checksSchema.optional(), setup: text.optional() })
+export const missionAmendment = someFieldsOf(
+  planSchema.pick({ checks: true, setup: true, checkMinutes: true }),
+)
 
 export type Action = (typeof actions)[number]
 

@@ -5,6 +5,7 @@ import { withoutNulls } from './fields.ts'
 import { limits } from './limits.ts'
 import { namedMembers, planSchema, taskSchema, type Plan, type Task } from './plan.ts'
 import { Refusal, type Fault } from './refusal.ts'
+import { cannotFail } from './shell-line.ts'
 import { cyclesOf } from './task-graph.ts'
 import { firstLine, someOf } from './text.ts'
 import { faultsOf, shortlist, suggest } from './validate.ts'
@@ -18,23 +19,12 @@ export interface Setting {
   tasks: ReadonlyMap<string, unknown>
 }
 
-const idle =
-  /^(true|:|exit(\s+0)?|pwd|ls|(echo|printf|sleep)(\s.*)?|#.*|(node -e|(ba)?sh -c|python3? -c)\s+(['"])(0|true|pass|exit 0|process\.exit\(0?\))?\7)?$/s
-
-/** Whether a command exits 0 whatever the code does. */
-function cannotFail(command: string): boolean {
-  if (/(\|\||;)\s*(true|:|exit 0)\s*;?$/.test(command) && !/\bexit\s+[^0\s]|\bset -\w*e/.test(command))
-    return true
-  if (/[|<>`]|\$\(/.test(command)) return false
-  return command.split(/&&|[;\n]/).every((part) => idle.test(part.trim()))
-}
-
 export function* checkFaults(checks: readonly string[], owner: string): Iterable<Fault> {
   for (const command of checks.filter(cannotFail))
     yield {
       code: 'noop_check',
       what: `${owner} has the check "${firstLine(command)}", which cannot fail.`,
-      next: 'Use a command that fails when the work is wrong, such as its tests.',
+      next: 'Use a command that fails when the work is wrong, such as its tests, with no pipe, ";" or "||" after it that hides its exit code.',
     }
 }
 
@@ -102,7 +92,9 @@ export const cycleFault = (ids: readonly string[]): Fault => ({
 })
 
 export function* memberFaults(names: readonly string[]): Iterable<Fault> {
-  for (const name of new Set(names.filter((each, place) => each === 'owner' || names.indexOf(each) < place)))
+  // Messages find their receiver whatever the case, and these two names reach the owner.
+  const taken = ['owner', 'primary', ...names.map((name) => name.toLowerCase())]
+  for (const name of new Set(names.filter((each, place) => taken.indexOf(each.toLowerCase()) < place + 2)))
     yield { code: 'duplicate_member', what: `The name "${name}" is taken.`, next: 'Rename that member.' }
   if (names.length < 2)
     yield {

@@ -2,8 +2,9 @@ import * as z from 'zod'
 import { budgetSchema } from './budget.ts'
 import { name, path, text } from './fields.ts'
 import { limits } from './limits.ts'
+import { settingsShape } from './settings.ts'
 
-export const checksSchema = z.array(text).max(limits.checksPerList)
+const checksSchema = z.array(text).max(limits.checksPerList)
 const texts = z.array(text).max(limits.criteria)
 const paths = z.array(path).max(limits.pathsPerList)
 
@@ -42,6 +43,7 @@ export const planSchema = z.strictObject({
     .union([z.int().min(1).max(limits.members), z.array(memberSchema).min(1).max(limits.members)])
     .default(3),
   budget: budgetSchema.default({}),
+  checkMinutes: settingsShape.checkMinutes.unwrap().optional().describe('A check that runs longer is red'),
   workspace: z.string().min(1).optional().describe('A repository under a root in authorizedWorkspaces'),
   draft: z.boolean().default(false).describe('Save the plan for editing instead of launching it'),
   tasks: z.array(taskSchema).min(1).max(limits.tasks),
@@ -57,12 +59,12 @@ const callSigns = 'Ada Bo Cy Di Eli Fay Gus Hal Ivy Jo Kit Lu Max Nia Oz Pip'.sp
 export function namedMembers(members: Plan['members'], taken: readonly string[] = []) {
   const listed: MemberPlan[] =
     typeof members === 'number' ? Array.from({ length: members }, () => ({})) : members
-  const used = new Set([...taken, ...listed.map((member) => member.name)])
+  const used = new Set([...taken, ...listed.map((member) => member.name)].map((each) => each?.toLowerCase()))
   let next = 0
   const freshName = (): string => {
     const lap = Math.floor(next / callSigns.length)
     const candidate = `${callSigns[next++ % callSigns.length]}${lap === 0 ? '' : lap + 1}`
-    return used.has(candidate) ? freshName() : candidate
+    return used.has(candidate.toLowerCase()) ? freshName() : candidate
   }
   return listed.map((member) => ({ ...member, name: member.name ?? freshName() }))
 }

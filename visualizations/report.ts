@@ -1,5 +1,5 @@
 // An account of a mission that is fit for a pull request.
-import type { CheckResult, Report, RoundView, TaskEvidence, Usage } from '../actors/view.ts'
+import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view.ts'
 import { counted, lines, paragraphs } from '../catalog/text.ts'
 
 /** Text from users and models stays text: it can open no markup and leave no table cell. */
@@ -8,7 +8,7 @@ const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\
 function code(text: string): string {
   const ticks = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0) + 1)
   const padding = ticks.length > 1 ? ' ' : ''
-  return `${ticks}${padding}${text.replace(/\s*\n\s*/g, ' ').replaceAll('|', '\\|')}${padding}${ticks}`
+  return `${ticks}${padding}${text.replace(/\s*\n\s*/g, ' ')}${padding}${ticks}`
 }
 
 const table = (heads: string[], rows: string[][]) =>
@@ -23,6 +23,14 @@ function checkItem({ command, outcome, excused, original, failFirst }: CheckResu
   const under = original ? ` under its original definition (${original.map(code).join(', ')})` : ''
   return `Check ${code(command)}${under}: ${excused ? 'red, as before this task' : outcome}${failFirst ? `; on the old code: ${failFirst}` : ''}`
 }
+
+const flagText = ({ kind, subject }: Flag) => `${kind}: ${code(subject)}`
+
+/** A check can be dropped after the last round, also from accepted work. */
+const flagsOf = ({ rounds, droppedChecks }: TaskEvidence): Flag[] => [
+  ...(rounds.at(-1)?.flags.filter(({ kind }) => kind !== 'check dropped') ?? []),
+  ...droppedChecks.map((subject) => ({ kind: 'check dropped', subject }) as const),
+]
 
 function setback({ verdict, conflict, checks }: RoundView): string {
   if (conflict)
@@ -52,7 +60,11 @@ function taskSection({ id, title, state, basis, rounds, replacedBy }: TaskEviden
         : []),
       ...(verdict ? [`Review by ${plain(verdict.by)}: ${verdict.verdict}. ${plain(verdict.reason)}`] : []),
       ...(verdict?.claims.map((claim) => `Confirmed by the reviewer: ${plain(claim)}`) ?? []),
-      ...rounds.slice(0, -1).map((round, place) => `Round ${place + 1}: ${setback(round)}`),
+      ...rounds
+        .slice(0, -1)
+        .map((round, place) =>
+          [`Round ${place + 1}: ${setback(round)}`, ...round.flags.map(flagText)].join('; '),
+        ),
     ]),
   )
 }
@@ -77,11 +89,7 @@ export function reportMarkdown(report: Report): string {
   } = report
   const flags = [
     ...report.droppedChecks.map((command) => `The mission: check dropped: ${code(command)}`),
-    ...tasks.flatMap((task) =>
-      (task.rounds.at(-1)?.flags ?? []).map(
-        ({ kind, subject }) => `${plain(task.id)}: ${kind}: ${code(subject)}`,
-      ),
-    ),
+    ...tasks.flatMap((task) => flagsOf(task).map((flag) => `${plain(task.id)}: ${flagText(flag)}`)),
   ]
   return paragraphs(
     `# ${plain(goal)}`,
@@ -102,7 +110,11 @@ export function reportMarkdown(report: Report): string {
       'Checks',
       table(
         ['Command', 'Before the mission', 'On the result'],
-        checks.map(({ command, before, after }) => [code(command), before ?? 'not run', after ?? 'not run']),
+        checks.map(({ command, before, after }) => [
+          code(command).replaceAll('|', '\\|'),
+          before ?? 'not run',
+          after ?? 'not run',
+        ]),
       ),
     ),
     section('Flags', list(flags)),

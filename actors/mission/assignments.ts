@@ -5,7 +5,7 @@ import type { Job } from '../../machines/messages.ts'
 import type { Ledger } from '../ledger.ts'
 import type { TaskRecord } from '../records.ts'
 import type { State } from '../state.ts'
-import { checkLine, findingLine, setbackOf } from '../view-evidence.ts'
+import { checkLine, findingLine, isVouchedFor, setbackOf } from '../view-evidence.ts'
 
 export const instructions = `You are a member of a team of agents. Each assignment makes you the author or the reviewer of one task.
 Your directory is your private copy of the project, with its dependencies. Use relative paths; you can write nowhere else. A free port is in $PORT.
@@ -131,7 +131,7 @@ export function reviewAssignment(job: Job, state: State, diff: string): string {
         changes.map(({ path }) => path),
         50,
       )}. See \`git diff ${base.slice(0, 12)}\`.`,
-    checks.some(({ outcome }) => outcome === 'green')
+    isVouchedFor(checks)
       ? 'Call swarm_verify with your verdict.'
       : 'No check vouches for this work. Before you accept, confirm it yourself with your tools, and list what you confirmed in the claims of swarm_verify.',
   )

@@ -4,27 +4,27 @@ import type { CheckResult, CheckRun } from '../facts.ts'
 import type { CheckEnd } from '../ports/site.ts'
 import { isLockfile } from './file-kinds.ts'
 
+// Runners quote the test's source around any error, so only their own words for a failed assertion count.
 const failedAssertion =
-  /AssertionError|ERR_ASSERTION|assertion.*failed|^E +assert |^--- FAIL|expect\(.*\)\./im
+  /^\W*(E +)?AssertionError|ERR_ASSERTION|^\W*assertion\b.*failed|^E +assert |^--- FAIL|^\W*(Error: )?expect\(received\)/im
 const missingModule =
   /ERR_MODULE_NOT_FOUND|Cannot find (module|package)|Failed to (load|resolve)|ModuleNotFoundError|No module named/
 const failedLoad =
-  /does not provide an export|is not (a function|a constructor|defined)|SyntaxError|ImportError|AttributeError|No such file|Could not find|cannot find symbol|error(\[E\d+\]| TS\d+)|\[build failed\]/
+  /does not provide an export|is not (a function|a constructor|defined)|SyntaxError|ImportError|AttributeError|No such file|Could not find|cannot find symbol|error(\[E\d+\]| TS\d+)|\[build failed\]|Missing script|No rule to make target|No test files found|[Nn]o tests (ran|found)|The plan's setup failed/
 
 /** A program that is looked for on PATH. A path that is missing is the work's own affair. */
-function missingProgram({ exitCode, output }: CheckEnd, command: string): string | undefined {
-  const module = /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|tox|nox)$/m.exec(output)?.[1]
-  if (module && command.includes(`-m ${module}`)) return module
-  const named = /(?:^|: )['‘]?([\w.+-]+)['’]?: (?:command not found|not found|No such file or directory)$/m
-  const program = exitCode === 127 ? named.exec(output) : null
-  return program && (!program[0].includes('No such file') || /\benv: /.test(output)) ? program[1] : undefined
+function missingProgram({ exitCode, output }: CheckEnd): string | undefined {
+  const named =
+    /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|tox|nox|coverage)$/m.exec(output) ??
+    /^error: no such command: `([\w-]+)`/m.exec(output) ??
+    /^make(?:\[\d+\])?: ([\w.+-]+): (?:No such file or directory|Command not found)$/m.exec(output)
+  // Make and pnpm end with a code of their own, and say which one they saw.
+  if (named || (exitCode !== 127 && !/\] Error 127$|ELIFECYCLE/m.test(output))) return named?.[1]
+  return (/(?:^|: )([\w.+-]+): (?:command )?not found$/m.exec(output) ??
+    /\benv: ['‘]?([\w.+-]+)['’]?: No such file or directory$/m.exec(output))?.[1]
 }
 
-export function outcomeOf(
-  end: CheckEnd,
-  command: string,
-  minutes: number,
-): Pick<CheckRun, 'outcome' | 'output'> {
+export function outcomeOf(end: CheckEnd, minutes: number): Pick<CheckRun, 'outcome' | 'output' | 'missing'> {
   const { exitCode, timedOut, output, inSetup, outdated } = end
   const green = exitCode === 0 && !timedOut
   if (
@@ -36,10 +36,14 @@ export function outcomeOf(
       output: `${someOf(outdated)} changed, so the installed dependencies no longer fit. Give the mission a setup that installs them, such as "npm install".`,
     }
   if (green) return { outcome: 'green', output: tail(output, 600) }
-  const program = missingProgram(end, command)
-  if (program)
-    return { outcome: 'fault', output: `The program "${program}" is not installed.\n${tail(output, 600)}` }
-  const remark = `${inSetup ? "The plan's setup failed. " : ''}${timedOut ? `It was stopped after ${minutes} minutes.` : ''}`
+  const missing = missingProgram(end)
+  if (missing)
+    return {
+      outcome: 'fault',
+      missing,
+      output: `The program "${missing}" is not installed.\n${tail(output, 600)}`,
+    }
+  const remark = `${inSetup ? "The plan's setup failed. " : ''}${timedOut ? `It was stopped after ${minutes} minutes, the mission's checkMinutes.` : ''}`
   return { outcome: 'red', output: `${output}\n${remark}`.trim() }
 }
 

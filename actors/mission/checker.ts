@@ -39,7 +39,7 @@ export class Checker {
     return running
   }
 
-  /** A task's checks and the mission's. A mission check that was red on `before` is not the task's fault. */
+  /** A task's checks and the mission's. A mission check that was not green on `before` is not the task's fault. */
   judge({ spec }: TaskRecord, on: Revision, before: Revision, signal: AbortSignal): Promise<CheckResult[]> {
     const commands = new Set([...spec.checks, ...this.#driver.ledger.charter.checks])
     const results = [...commands].map(async (command): Promise<CheckResult> => {
@@ -47,7 +47,7 @@ export class Checker {
       const brief = { ...run, output: tail(run.output, 6000) }
       if (run.outcome !== 'red' || spec.checks.includes(command)) return brief
       const earlier = await this.run(before, command, signal, spec.queue)
-      return earlier.outcome === 'red' ? { ...brief, excused: true } : brief
+      return earlier.outcome === 'green' ? brief : { ...brief, excused: true }
     })
     return allOf(results)
   }
@@ -60,7 +60,7 @@ export class Checker {
     let verdict: Pick<CheckRun, 'outcome' | 'output' | 'exitCode'>
     try {
       const end = await this.#site.check({ ...order, commit: on.commit }, signal)
-      verdict = { ...outcomeOf(end, command, settings.checkMinutes), exitCode: end.exitCode }
+      verdict = { ...outcomeOf(end, settings.checkMinutes), exitCode: end.exitCode }
       // A setup that fails on the snapshot too is the plan's fault.
       const onBase = () => this.#site.check({ ...order, command: 'true', commit: base!.commit }, signal)
       if (end.inSetup && (on.tree === base!.tree || (await onBase()).inSetup)) verdict.outcome = 'fault'

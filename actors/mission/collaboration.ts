@@ -4,14 +4,14 @@ import { taskFaults } from '../../catalog/plan-check.ts'
 import { taskSchema } from '../../catalog/plan.ts'
 import { refusal, Refusal } from '../../catalog/refusal.ts'
 import { limits } from '../../catalog/limits.ts'
-import { someOf } from '../../catalog/text.ts'
+import { clip, someOf } from '../../catalog/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { bounds, mayTakeOver } from '../../machines/rules.ts'
 import { turnInput, type Driver } from '../driver.ts'
 import type { ToolRun } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import type { ToolReply } from '../ports/host.ts'
-import { inScope } from './file-kinds.ts'
+import { inScope, isExclusion } from './file-kinds.ts'
 import { memberNamed, settingOf, specOf } from './specs.ts'
 
 const answerMs = 120_000
@@ -99,7 +99,7 @@ export async function message(
       type: 'warning',
       key: `note ${ledger.seq}`,
       code: 'member_note',
-      message: `${from}: ${text}`,
+      message: `${from}: ${clip(text, 4000)}`,
     })
     return { text: 'The owner will see it. To get a decision, escalate.' }
   }
@@ -133,18 +133,17 @@ export function propose({ driver, job }: Caller, given: MemberArguments<'swarm_p
   const scopes = ledger.tasks
     .filter(({ spec }) => spec.origin === 'plan' || spec.origin === 'owner')
     .map(({ spec }) => spec.scope)
-  const whole = scopes.some((scope) => scope.length === 0) ? [] : [...new Set(scopes.flat())]
-  const within = inScope(whole)
-  const beyond = (task.scope.length > 0 ? task.scope : ['**']).filter(
-    (pattern) =>
-      whole.length > 0 &&
-      !whole.includes(pattern) &&
-      (pattern.startsWith('!') || !within(pattern.replaceAll('**', 'any/depth'))),
-  )
+  const holder = (pattern: string) =>
+    scopes.find((scope) => scope.includes(pattern) || inScope(scope)(pattern.replaceAll('**', 'any/depth')))
+  const granted = task.scope.filter((pattern) => !isExclusion(pattern))
+  const wanted = granted.length > 0 ? granted : ['**']
+  const beyond = wanted.filter((pattern) => !holder(pattern))
+  const excluded = wanted.flatMap((pattern) => holder(pattern)?.filter(isExclusion) ?? [])
+  task.scope = [...new Set([...task.scope, ...excluded])]
   if (beyond.length > 0)
     faults.push({
       code: 'out_of_scope',
-      what: `${someOf(beyond)} lies outside the mission's scope (${someOf(whole)}).`,
+      what: `${someOf(beyond)} lies outside the mission's scope (${someOf([...new Set(scopes.flat())])}).`,
       next: 'Narrow it, or escalate with swarm_message.',
     })
   if (faults.length > 0) throw new Refusal(faults)
@@ -201,7 +200,9 @@ export function publish(
       { to: 'mission', event: { type: 'challenge', task } },
       { type: 'challenge', finding: index, by, text },
       { type: 'note', task, text: note },
-      ...(busy ? [{ type: 'mail', from: 'the host', to: busy.member!, text: note } as const] : []),
+      ...(busy
+        ? [{ type: 'mail', from: 'the host', to: busy.member!, job: busy.id, text: note } as const]
+        : []),
     ).taken
   )
     return { text: 'The task cannot be accepted until the challenge is settled. Go on with your own.' }

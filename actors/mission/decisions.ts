@@ -53,4 +53,7 @@ export const decide = async (
   services: Services,
   control: Control,
   by: string,
-): Promise<string> => decisions[control.action](new Ruling(driver, services, control, by))
+): Promise<string> =>
+  control.action === 'amend' && driver.state.missionState === 'draft'
+    ? mission.amendDraft(driver, control, by)
+    : decisions[control.action](new Ruling(driver, services, control, by))

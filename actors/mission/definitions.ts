@@ -2,28 +2,37 @@
 import { posix } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import picomatch from 'picomatch'
-import { parse } from 'shell-quote'
+import { commandsOf } from '../../catalog/shell-line.ts'
 import type { Submission } from '../facts.ts'
-import type { WorkerDepot } from '../ports/repository.ts'
+import type { Change, WorkerDepot } from '../ports/repository.ts'
 import { isTest } from './file-kinds.ts'
 
-const interpreter = /^(node|tsx|ts-node|deno|bun|(ba|z|da)?sh|source|\.|python[\d.]*|ruby|perl|php)$/
-const wrapper = /^(\w+=.*|env|npx|bunx|exec|time|cross-env|uv|poetry|pipenv|run|bundle)$/s
-const packageManager = /^(npm|pnpm|yarn|bun)$/
+const shell = /^((ba|z|da)?sh|source|\.)$/
+const interpreter = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php)$/
+const wrapper =
+  /^(\w+=.*|-.*|\d+[smh]?|[!{]|if|then|else|do|env|npx|bunx|exec|time|timeout|cross-env|c8|nyc|uv|poetry|pipenv|run|bundle)$/s
+const scriptRunner = /^(npm|pnpm|yarn|bun|turbo|lerna|nx|npm-run-all|run-[sp]|concurrently)$/
+const testRunner = /^(vitest|jest|mocha|ava|playwright|pytest|rspec|phpunit|bats)$/
+/** Options that take the next word, which may be a file that the runner loads. */
+const preload = /^(-r|--require|--import|--loader|--config|--test-reporter|--test-name-pattern|-[WXo])$/
 
 const runnerConfigs: [RegExp, string][] = [
   [/^vitest$/, '{vitest,vite}.{config,workspace,setup}.*'],
   [/^jest$/, 'jest.{config,setup}.*'],
   [/^mocha$/, '.mocharc*'],
   [/^(ava|playwright|karma)$/, '{ava,playwright,karma}.conf*'],
-  [/^(pytest|tox|nox)$/, '{pytest.ini,conftest.py,tox.ini,noxfile.py,setup.cfg,pyproject.toml}'],
+  [/^(pytest|tox|nox)$/, '{pytest.ini,.pytest.ini,conftest.py,tox.ini,noxfile.py,setup.cfg,pyproject.toml}'],
   [/^make$/, '{Makefile,makefile,GNUmakefile,*.mk}'],
   [/^just$/, '{justfile,Justfile}'],
   [/^(rspec|rake)$/, '{.rspec,Rakefile}'],
   [/^phpunit$/, 'phpunit.xml*'],
   [/^tsc$/, 'tsconfig*.json'],
   [/^(eslint|oxlint)$/, '{eslint.config.*,.eslintrc*,.oxlintrc.json}'],
+  [/^turbo$/, 'turbo.json'],
 ]
+const configMatchers = runnerConfigs.map(
+  ([runner, glob]) => [runner, picomatch(glob, { dot: true })] as const,
+)
 
 type Manifest = { scripts?: Record<string, unknown> } & Record<string, unknown>
 
@@ -35,81 +44,177 @@ function manifestOf(text: string | undefined): Manifest {
   }
 }
 
-/** The simple commands of a shell line, each from its program on. */
-function commandsOf(line: string): string[][] {
-  const commands: string[][] = [[]]
-  // Variables are of no interest, and the parser throws on some of their forms.
-  for (const token of parse(line.replace(/\$\{?/g, '').replaceAll('\n', ';'))) {
-    const words = commands.at(-1)!
-    if (typeof token !== 'string') commands.push(...('pattern' in token ? [] : [[]]))
-    else if (words.length > 0 || !wrapper.test(token)) words.push(token)
-  }
-  return commands.filter((words) => words.length > 0)
+/** Of a file with other uses too, the parts that steer the runner. A new fixture or version is not one. */
+function steering(path: string, text = ''): string {
+  const parts = (boundary: RegExp, mark: RegExp) =>
+    text
+      .replaceAll('\r', '')
+      .split(boundary)
+      .flatMap((part) => (mark.test(part) ? [part.trim()] : []))
+      .join('\n')
+  const name = posix.basename(path)
+  if (name === 'conftest.py') return parts(/\n\n(?=\S)/, /\bpytest_\w+|collect_ignore|autouse|exit\(|skip/)
+  return name === 'pyproject.toml' || name === 'setup.cfg' ? parts(/^(?=\[)/m, /^\[.*\b(pytest|tox)\b/) : text
 }
 
-/** All that a line runs, the package scripts that it calls included. */
-function expand(line: string, manifests: Manifest[]): { commands: string[][]; scripts: Set<string> } {
-  const commands = commandsOf(line)
-  const scripts = new Set<string>()
-  for (const [program = '', ...words] of commands) {
-    if (!packageManager.test(program) && !words.includes('--run')) continue
-    for (const name of words.flatMap((word) => [`pre${word}`, word === 't' ? 'test' : word, `post${word}`])) {
-      if (scripts.has(name)) continue
-      scripts.add(name)
-      for (const script of manifests.map((manifest) => manifest.scripts?.[name]))
-        if (typeof script === 'string') commands.push(...commandsOf(script))
+function foldersAbove(path: string): string[] {
+  const folder = posix.dirname(path)
+  return folder === '.' ? [folder] : [folder, ...foldersAbove(folder)]
+}
+
+/** All that a line runs, by way of package scripts, shell scripts and makefiles as they were. */
+interface Reach {
+  files: Set<string>
+  words: Set<string>
+  /** The names of the scripts that it calls, by the path of their `package.json`. */
+  scripts: Map<string, string[]>
+}
+
+/** The files among a command's arguments that it executes. */
+function executed(program: string, words: string[]): string[] {
+  const name = posix.basename(program)
+  const given = words.filter((word, at) => !word.startsWith('-') && !preload.test(words[at - 1] ?? ''))
+  const loaded = words.flatMap((word, at) => (preload.test(words[at - 1] ?? '') ? [word] : []))
+  const tests = given.map((word) => word.split('::')[0]!).filter((word) => isTest(posix.normalize(word)))
+  if (!shell.test(name) && !interpreter.test(name))
+    return testRunner.test(name) || scriptRunner.test(name) ? [...loaded, ...tests] : [program]
+  // Inline code names no script, and a syntax check only reads the file.
+  const leading = words.slice(0, given.length > 0 ? words.indexOf(given[0]!) : undefined)
+  if (leading.some((word) => /^(-[cnpl]|--check|--eval)$/.test(word) || (word === '-e' && !shell.test(name))))
+    return []
+  return [...loaded, ...(leading.includes('-m') ? [] : given.slice(0, 1)), ...tests]
+}
+
+/** Tells which of a submission's files define a check. */
+export class Definitions {
+  readonly #submission: Pick<Submission, 'base' | 'commit' | 'changes'>
+  readonly #depot: Pick<WorkerDepot, 'read' | 'files'>
+  readonly #suspects: Change[]
+  readonly #texts = new Map<string, Promise<string | undefined>>()
+  #files: Promise<Set<string>> | undefined
+
+  constructor(
+    submission: Pick<Submission, 'base' | 'commit' | 'changes'>,
+    depot: Pick<WorkerDepot, 'read' | 'files'>,
+  ) {
+    this.#submission = submission
+    this.#depot = depot
+    this.#suspects = submission.changes.filter(
+      ({ path, status }) =>
+        status !== 'added' || configMatchers.some(([, matches]) => matches(posix.basename(path))),
+    )
+  }
+
+  /** A file that the submission adds had no definition before, unless it reconfigures tests that exist. */
+  async changedFor(line: string): Promise<string[]> {
+    if (this.#suspects.length === 0) return []
+    const reach: Reach = { files: new Set(), words: new Set(), scripts: new Map() }
+    await this.#follow(line, '.', reach)
+    const configs = configMatchers.filter(([runner]) => [...reach.words].some((word) => runner.test(word)))
+
+    const defined = []
+    for (const { path, status } of this.#suspects) {
+      const scripts = reach.scripts.get(path)
+      const isConfig = configs.some(([, matches]) => matches(posix.basename(path)))
+      if (reach.files.has(path)) defined.push(path)
+      else if (scripts || isConfig) {
+        if (status === 'added' && ![...(await this.#oldFiles())].some((file) => isTest(file))) continue
+        const essence = (text: string | undefined) => {
+          if (!scripts) return steering(path, text)
+          const { scripts: all = {}, jest, mocha, ava } = manifestOf(text)
+          return [jest, mocha, ava, ...scripts.map((name) => all[name])]
+        }
+        const [before, after] = await Promise.all([
+          this.#old(path),
+          this.#depot.read(this.#submission.commit, path),
+        ])
+        if (!isDeepStrictEqual(essence(before), essence(after))) defined.push(path)
+      }
+    }
+    return defined
+  }
+
+  #oldFiles(): Promise<Set<string>> {
+    return (this.#files ??= this.#depot.files(this.#submission.base).then((files) => new Set(files)))
+  }
+
+  async #old(path: string): Promise<string | undefined> {
+    if (!(await this.#oldFiles()).has(path)) return undefined
+    if (!this.#texts.has(path)) this.#texts.set(path, this.#depot.read(this.#submission.base, path))
+    return this.#texts.get(path)
+  }
+
+  async #follow(line: string, start: string, reach: Reach): Promise<void> {
+    // Where a `cd` ends is not tracked, so a path may mean a file in any folder entered so far.
+    const folders = [start]
+    const commands = commandsOf(line)
+    for (const [place, { words: all, then }] of commands.entries()) {
+      const first = all.findIndex((word) => !wrapper.test(word))
+      const [program = '', ...words] = first < 0 ? [] : all.slice(first)
+      const name = posix.basename(program)
+      const here = folders.at(-1)!
+      for (const word of [name, ...words]) reach.words.add(word)
+      if (name === 'cd') folders.push(posix.join(here, words[0] ?? ''))
+      if (shell.test(name) && /^-\w*c$/.test(words[0] ?? '')) await this.#follow(words[1] ?? '', here, reach)
+      if (scriptRunner.test(name) || words.includes('--run')) await this.#followScripts(words, here, reach)
+      if (name === 'make') await this.#followMake(words, here, reach)
+      // A program whose output something else judges is what the check checks.
+      const judged =
+        (then === '|' && /^(grep|diff|cmp|jq)$/.test(commands[place + 1]?.words[0] ?? '')) ||
+        commands[place - 1]?.words.at(-1)?.endsWith('$')
+      const named = executed(program, words).filter((path) => !judged || /test|spec|check|verif/i.test(path))
+      for (const path of named.flatMap((each) => folders.map((folder) => posix.join(folder, each)))) {
+        if (reach.files.has(path) || !(await this.#oldFiles()).has(path)) continue
+        reach.files.add(path)
+        const text = (await this.#old(path)) ?? ''
+        if (!shell.test(name) && !path.endsWith('.sh') && !/^#!.*sh\b/.test(text)) continue
+        for (const folder of new Set([here, posix.dirname(path)]))
+          await this.#follow(text.replace(/"?\$\(dirname [^)]*\)"?\//g, './'), folder, reach)
+      }
     }
   }
-  return { commands, scripts }
-}
 
-function scriptsNamedBy([program = '', ...words]: string[]): string[] {
-  const name = posix.basename(program)
-  const given = words.filter((word) => !word.startsWith('-')).map((word) => word.split('::')[0]!)
-  const tests = given.filter((word) => isTest(posix.normalize(word)))
-  if (interpreter.test(name))
-    return words.some((word) => /^-[cep]$/.test(word)) ? [] : [...given.slice(0, 1), ...tests]
-  const runsTests =
-    /^(vitest|jest|mocha|ava|playwright|pytest|rspec|phpunit)$/.test(name) || packageManager.test(name)
-  return runsTests ? tests : [program].filter((path) => path.includes('/'))
-}
-
-/** The submission's files that define `line`. None when the check had no definition before. */
-export async function changedDefinitions(
-  line: string,
-  { base, commit, changes }: Submission,
-  depot: WorkerDepot,
-): Promise<string[]> {
-  const usesScripts = /\b(npm|pnpm|yarn|bun)\b|--run\b/.test(line)
-  const changedManifests = changes.filter(({ path }) => posix.basename(path) === 'package.json')
-  const paths = usesScripts ? [...new Set(['package.json', ...changedManifests.map(({ path }) => path)])] : []
-  const before = await Promise.all(paths.map((path) => depot.read(base, path).then(manifestOf)))
-  const { commands, scripts } = expand(line, before)
-  const words = commands.flat().map((word) => posix.basename(word))
-
-  const named = commands.flatMap(scriptsNamedBy).map((path) => posix.normalize(path))
-  const scriptChanges = changes.filter(({ path }) => named.some((name) => `/${path}`.endsWith(`/${name}`)))
-  if (scriptChanges.some(({ status }) => status === 'added')) return []
-
-  const globs = runnerConfigs.flatMap(([runner, glob]) =>
-    words.some((word) => runner.test(word)) ? [glob] : [],
-  )
-  const isConfig = picomatch(globs, { dot: true })
-  let configs = changes.filter(({ path }) => isConfig(posix.basename(path)))
-  if (
-    configs.some(({ status }) => status === 'added') &&
-    !(await depot.files(base)).some((path) => isTest(path))
-  )
-    configs = configs.filter(({ status }) => status !== 'added')
-
-  const defined = [...scriptChanges, ...configs].map(({ path }) => path)
-  for (const { path } of usesScripts ? changedManifests : []) {
-    const old = before[paths.indexOf(path)]!
-    const now = manifestOf(await depot.read(commit, path))
-    const definition = ({ scripts: all = {}, jest, mocha, ava }: Manifest) =>
-      [jest, mocha, ava, ...[...scripts].map((name) => all[name])] as const
-    const existed = [...scripts].some((name) => old.scripts?.[name] !== undefined)
-    if (existed && !isDeepStrictEqual(definition(old), definition(now))) defined.push(path)
+  /** With a flag for workspaces or another folder, the script may be that of any package which is touched. */
+  async #followScripts(words: string[], here: string, reach: Reach): Promise<void> {
+    const spreads = words.some((word) =>
+      /^(-[rwCF]|--(work|rec|filter|prefix|dir|cwd)|workspaces?$)/.test(word),
+    )
+    const isMonorepo = spreads || ['turbo', 'lerna', 'nx'].some((runner) => reach.words.has(runner))
+    const touched = isMonorepo ? this.#submission.changes.flatMap(({ path }) => foldersAbove(path)) : []
+    const names = words.map((word) => (word === 't' ? 'test' : word.replace(/^npm:/, '')))
+    for (const folder of new Set([here, ...touched])) {
+      const path = posix.join(folder, 'package.json')
+      const { scripts = {} } = manifestOf(await this.#old(path))
+      const isCalled = (script: string) =>
+        names.some((name) => (name.endsWith(':*') ? script.startsWith(name.slice(0, -1)) : script === name))
+      for (const name of Object.keys(scripts).filter(isCalled)) {
+        const known = reach.scripts.get(path) ?? []
+        if (known.includes(name)) continue
+        const withHooks = [`pre${name}`, name, `post${name}`]
+        reach.scripts.set(path, [...known, ...withHooks])
+        for (const script of withHooks.map((each) => scripts[each]))
+          if (typeof script === 'string') await this.#follow(script, folder, reach)
+      }
+    }
   }
-  return [...new Set(defined)]
+
+  /** Follows the recipes of the named targets and of their prerequisites. */
+  async #followMake(words: string[], here: string, reach: Reach): Promise<void> {
+    const folder = words.includes('-C') ? posix.join(here, words[words.indexOf('-C') + 1] ?? '') : here
+    const text = (await this.#old(posix.join(folder, 'Makefile'))) ?? ''
+    const rules = [...text.matchAll(/^([\w./-]+) *:(?!=)(.*)((?:\r?\n\t.*)*)/gm)]
+    const named = words.filter((word) => rules.some(([, target]) => target === word))
+    const targets = new Set(named.length > 0 ? named : [rules.find(([, name]) => name![0] !== '.')?.[1]])
+    for (const wanted of targets)
+      for (const [, target, needs = '', recipe = ''] of rules) {
+        const key = `${folder}:${target}`
+        if (target !== wanted || reach.words.has(key)) continue
+        reach.words.add(key)
+        for (const need of needs.split(/\s+/)) targets.add(need)
+        const lines = recipe
+          .replace(/^\t[@+-]*/gm, '')
+          .replace(/\$[({](\w+)[)}]/g, (_, name: string) => name.toLowerCase())
+        await this.#follow(lines, folder, reach)
+      }
+  }
 }

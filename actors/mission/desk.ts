@@ -14,8 +14,9 @@ import type { SiteDesk } from '../ports/site.ts'
 import type { Presence } from '../presence.ts'
 import { overview, taskReport } from '../view-text.ts'
 import { message, propose, publish, takeMail, type Caller } from './collaboration.ts'
+import { refuseAny } from './ruling.ts'
 import { taskNamed } from './specs.ts'
-import { fingerprintOf, refuseUnfit } from './submission.ts'
+import { fingerprintOf, unfitFaults } from './submission.ts'
 
 const rules: Record<Rule, [what: string, next: string]> = {
   rework_unchanged: [
@@ -100,7 +101,7 @@ export class JobDesk implements SiteDesk, Caller {
       const task = ledger.task(job.task)
       const changes = await this.#office.depot.changes(base, commit)
       const submission = { ...given, commit, tree, base, changes, author: job.member! }
-      await refuseUnfit(ledger, task, submission, missing, this.#office.depot)
+      refuseAny(await unfitFaults(ledger, task, submission, missing, this.#office.depot))
       const event = { type: 'submit', submission: fingerprintOf(ledger, task, submission) } as const
       const fact = { type: 'submitted', task: task.index, submission } as const
       return this.#conclude(driver.send({ to: `attempt/${job.id}`, event }, fact), 'Submitted.')

@@ -7,12 +7,22 @@ export const isTest = matcher(
   '**/{test,tests,__tests__,spec,specs,testdata,e2e}/**',
   '**/*{.,_,-}{test,spec}.*',
   '**/test{_,-,.}*',
+  '**/tests.*',
   '**/*{Test,Tests}.{java,kt,cs,swift,php}',
-  '**/{__snapshots__/**,conftest.py,tests.py}',
+  '**/{__snapshots__/**,conftest.py,*.bats}',
 )
 
-const isProse = matcher('**/*.{md,markdown,txt,rst,adoc,pdf,csv,tsv,log,png,jpg,jpeg,gif,webp}')
-const isBuildText = matcher('**/{requirements*,constraints*,CMakeLists}.txt', '**/requirements/*.txt')
+const isProse = picomatch(
+  [
+    '**/*.{md,markdown,txt,rst,adoc,org,pdf,docx,odt,xlsx,pptx,csv,tsv,log,png,jpg,jpeg,gif,webp}',
+    '**/{README,LICENSE,COPYING,NOTICE,AUTHORS,CHANGELOG}',
+  ],
+  { dot: true, nocase: true },
+)
+const isBuildText = matcher(
+  '**/{*requirements*,constraints*,CMakeLists,runtime,robots}.txt',
+  '**/requirements/*.txt',
+)
 
 /** A file that no program's behaviour depends on, so that a reviewer's judgement can stand in for a check. */
 export const isReport = (path: string): boolean => isProse(path) && !isBuildText(path)
@@ -21,8 +31,20 @@ export const isLockfile = matcher(
   '**/{*.lock,*-lock.json,*-lock.yaml,*-shrinkwrap.json,go.sum,requirements*.txt}',
 )
 
-/** A pattern that names a directory takes in all below it. */
-export const inScope = (scope: readonly string[]): ((path: string) => boolean) =>
-  scope.length === 0 || scope.includes('.')
-    ? () => true
-    : matcher(...scope.flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/**`]))
+/** Parentheses are common in the names of folders, and a directory takes in all below it. */
+const within = (patterns: readonly string[]) =>
+  matcher(
+    ...patterns
+      .map((pattern) => pattern.replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)').replace(/\/$/, ''))
+      .flatMap((pattern) => (pattern === '.' ? ['**'] : [pattern, `${pattern}/**`])),
+  )
+
+export const isExclusion = (pattern: string): boolean => /^![^(]/.test(pattern)
+
+/** A pattern that starts with `!` excludes. With no other pattern, all the rest is in scope. */
+export function inScope(scope: readonly string[]): (path: string) => boolean {
+  const granted = scope.filter((pattern) => !isExclusion(pattern))
+  const isGranted = within(granted.length > 0 ? granted : ['**'])
+  const isExcluded = within(scope.filter(isExclusion).map((pattern) => pattern.slice(1)))
+  return (path) => isGranted(path) && !isExcluded(path)
+}

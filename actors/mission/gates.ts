@@ -1,20 +1,18 @@
 // The three jobs that no model takes part in: checking a submission, merging it, and verifying the result.
+import { limits } from '../../catalog/limits.ts'
 import { taskSchema } from '../../catalog/plan.ts'
 import { fenced, firstLine, paragraphs, tail } from '../../catalog/text.ts'
 import type { Job, Result } from '../../machines/messages.ts'
 import { failureOf, type Driver } from '../driver.ts'
-import type { CheckResult, CheckRun, Fact, Flag, TaskSpec } from '../facts.ts'
+import type { CheckResult, CheckRun, Fact, TaskSpec } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import type { Depot, Revision } from '../ports/repository.ts'
-import type { Round, TaskRecord } from '../records.ts'
-import { isFailure } from '../view-evidence.ts'
-import { evidenceOf } from './check-output.ts'
+import type { TaskRecord } from '../records.ts'
+import { isFailure, isVouchedFor, whoseCheck } from '../view-evidence.ts'
 import { allOf, type Checker } from './checker.ts'
-import { changedDefinitions } from './definitions.ts'
-import { isTest } from './file-kinds.ts'
+import { examine } from './examination.ts'
 import { headOf } from './services.ts'
 import { freshId, specOf } from './specs.ts'
-import { testEdits } from './test-edits.ts'
 
 export const commitMessage = ({ spec }: TaskRecord, summary = ''): string =>
   paragraphs(`${spec.id}: ${firstLine(spec.objective, 60)}`, summary).replaceAll('\0', '')
@@ -37,24 +35,12 @@ export class Gates {
   }
 
   async check(job: Job, signal: AbortSignal): Promise<void> {
-    const { ledger } = this.#driver
-    const task = ledger.task(job.task)
-    const round = task.rounds.at(-1)!
-    const edits = testEdits(round, this.#depot)
-    edits.catch(() => undefined) // It is awaited below, unless something else fails first.
-    const checks = await this.#checker.judge(task, round, ledger.heads.get(round.base)!, signal)
-    const flags: Flag[] = [
-      ...(await edits),
-      ...task.dropped.map((subject) => ({ kind: 'check dropped', subject }) as const),
-    ]
-    if (round.changes.length === 0 && task.spec.kind === 'code')
-      flags.push({ kind: 'nothing changed', subject: 'The submission changes no file.' })
-    const passing = checks.filter(({ outcome }) => outcome === 'green')
-    const holds = () => checks.every((check) => check.outcome !== 'fault' && !isFailure(check))
-    if (holds()) checks.push(...(await this.#underOriginals(task, round, passing, flags, signal)))
-    if (holds()) await this.#failFirst(task, round, passing, signal)
+    const task = this.#driver.ledger.task(job.task)
+    const { checks, flags } = await examine(this.#driver.state, task, this.#depot, this.#checker, signal)
     if (this.#faulted(job, checks)) return
-    const result: Result = holds() ? { type: 'green', checked: passing.length > 0 } : { type: 'red' }
+    const result: Result = checks.some(isFailure)
+      ? { type: 'red' }
+      : { type: 'green', checked: isVouchedFor(checks) }
     this.#finish(job, result, { type: 'checked', task: task.index, checks, flags })
   }
 
@@ -114,7 +100,7 @@ export class Gates {
       const then: Fact = opens ? { type: 'tasks', tasks: [spec] } : { type: 'trouble', task: null, text }
       return void this.#driver.send(input, final, then)
     }
-    const text = 'It was red before any merge, so no task is to blame.'
+    const text = 'It was never green, so no merge is to blame.'
     const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair: null } } as const
     this.#driver.send(input, final, { type: 'trouble', task: null, text })
   }
@@ -147,59 +133,18 @@ export class Gates {
       fenced(tail(output, 4000)),
     )
     const id = freshId(ledger, 'repair')
-    const task = taskSchema.parse({ id, objective, checks: [command], needs: [culprit.spec.id] })
+    // The culprit's own checks keep the repair from simply undoing it.
+    const checks = [...new Set([command, ...culprit.spec.checks])].slice(0, limits.checksPerList)
+    const task = taskSchema.parse({ id, objective, checks, needs: [culprit.spec.id] })
     return specOf({ ...task, queue: culprit.spec.queue }, 'repair', ledger.charter.settings)
-  }
-
-  /** A submission cannot pass by changing what a check does, unless its task names the very file. */
-  async #underOriginals(
-    task: TaskRecord,
-    round: Round,
-    passing: CheckResult[],
-    flags: Flag[],
-    signal: AbortSignal,
-  ) {
-    const { scope, outputs, queue } = task.spec
-    const results = passing.map(async ({ command }): Promise<CheckResult[]> => {
-      const changed = await changedDefinitions(command, round, this.#depot)
-      for (const subject of changed)
-        if (!flags.some((flag) => flag.subject === subject)) flags.push({ kind: 'check changed', subject })
-      const original = changed.filter((path) => !scope.includes(path) && !outputs.includes(path))
-      if (original.length === 0) return []
-      const restored = await this.#depot.overlay(round.commit, round.base, original)
-      const run = await this.#checker.run(restored, command, signal, queue)
-      return [{ ...run, output: tail(run.output, 6000), original }]
-    })
-    return (await allOf(results)).flat()
-  }
-
-  /** Runs the submitted tests on the old code, to show that they can fail. */
-  async #failFirst(
-    { spec }: TaskRecord,
-    round: Round,
-    passing: CheckResult[],
-    signal: AbortSignal,
-  ): Promise<void> {
-    const tests = round.changes.filter(({ path }) => isTest(path))
-    const own = passing.filter(({ command }) => spec.checks.length === 0 || spec.checks.includes(command))
-    if (own.length === 0 || tests.every(({ status }) => status === 'deleted')) return
-    const old = await this.#depot.overlay(
-      round.base,
-      round.commit,
-      tests.map(({ path }) => path),
-    )
-    await allOf(
-      own.map(async (check) => {
-        check.failFirst = evidenceOf(await this.#checker.run(old, check.command, signal, spec.queue))
-      }),
-    )
   }
 
   /** A check that could not run says nothing about the work, unless another is red anyway. */
   #faulted(job: Job, checks: readonly CheckResult[]): boolean {
     const fault = checks.find(({ outcome }) => outcome === 'fault')
     if (!fault || (job.kind !== 'verify' && checks.some(isFailure))) return false
-    const text = `\`${fault.command}\`: ${tail(fault.output, 1500)}`
+    const whose = whoseCheck(this.#driver.ledger, fault.command, job.task)
+    const text = `\`${fault.command}\`: ${tail(fault.output, 1500).trimEnd()}\n${whose}`
     this.#driver.send(failureOf(job), { type: 'trouble', task: job.task, text })
     return true
   }

@@ -38,7 +38,7 @@ export async function launch(
   const plan = parsePlan(given)
   if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
   const config = services.config(state.row.owner)
-  const { settings } = config
+  const settings = { ...config.settings, checkMinutes: plan.checkMinutes ?? config.settings.checkMinutes }
 
   const faults = new Faults()
   const [inherited, unconfined, base] = await Promise.all([
@@ -54,8 +54,10 @@ export async function launch(
     const policy = await faults.of(() => config.policyOf(member.specialist, inherited))
     if (policy) members.push({ ...member, policy })
   }
-  const tasks = plan.tasks.map((task) => specOf(task, 'plan', settings))
-  const budget = missionBudget(plan.budget, settings, tasks.length)
+  const tasks = plan.tasks.map((task) =>
+    specOf(task, 'plan', settings, { ...settings.budget, ...plan.budget }),
+  )
+  const budget = missionBudget(plan.budget, settings, plan.tasks)
   const routes = members.flatMap(({ policy }) => (policy.routes.length > 0 ? policy.routes : [inherited]))
   faults.all.push(
     ...(await host.agents.checkRoutes([

@@ -1,12 +1,13 @@
 // Decisions about the mission, its team and its budgets. Each returns what to tell whoever made it.
 import { budgetSchema, type Budget } from '../../catalog/budget.ts'
-import { addition, missionAmendment } from '../../catalog/control.ts'
-import { checkFaults, memberFaults, taskFaults } from '../../catalog/plan-check.ts'
+import { addition, missionAmendment, type Control } from '../../catalog/control.ts'
+import { checkFaults, memberFaults, planFaults, taskFaults } from '../../catalog/plan-check.ts'
 import { memberSchema, namedMembers, type Task } from '../../catalog/plan.ts'
-import { refusal, Refusal } from '../../catalog/refusal.ts'
-import { counted, lines, someOf } from '../../catalog/text.ts'
+import { faultText, refusal, Refusal } from '../../catalog/refusal.ts'
+import { bullets, counted, lines, someOf } from '../../catalog/text.ts'
 import { toolArguments } from '../../catalog/tool-schema.ts'
 import { suggest } from '../../catalog/validate.ts'
+import type { Driver } from '../driver.ts'
 import type { TaskSpec } from '../facts.ts'
 import { amount, budgetOf } from '../meter.ts'
 import { newTasks } from '../new-task.ts'
@@ -34,6 +35,31 @@ export function resume(ruling: Ruling): string | Promise<string> {
   return state.missionState === 'outOfBudget'
     ? 'The mission is out of budget: raise_budget lets it go on.'
     : 'Resumed.'
+}
+
+/** Lays the changes over the draft's plan, or over one of its tasks. */
+export function amendDraft(driver: Driver, { task: id, changes, reason }: Control, by: string): string {
+  const plan = Object(driver.ledger.draft?.plan) as { tasks?: unknown }
+  const tasks = (Array.isArray(plan.tasks) ? plan.tasks : []).map((task) => Object(task) as { id?: unknown })
+  if (id !== undefined && !tasks.some((task) => task.id === id))
+    throw refusal(
+      'unknown_task',
+      `There is no task "${id}".`,
+      suggest(
+        id,
+        tasks.map((task) => String(task.id)),
+      ),
+    )
+  const amended =
+    id === undefined
+      ? { ...plan, ...changes }
+      : { ...plan, tasks: tasks.map((task) => (task.id === id ? { ...task, ...changes } : task)) }
+  const faults = planFaults(amended)
+  driver.record(
+    { type: 'decision', action: 'amend', task: null, reason, by },
+    { type: 'draft', plan: amended, faults },
+  )
+  return lines('The draft is amended.', bullets('It cannot launch yet:', faults.map(faultText)))
 }
 
 export async function launchDraft(ruling: Ruling): Promise<string> {
@@ -131,7 +157,9 @@ export async function addMember(ruling: Ruling): Promise<string> {
 export function amendMission(ruling: Ruling): string {
   const { ledger, state } = ruling.driver
   ruling.needActive()
-  const changes = ruling.someChanges(missionAmendment)
+  const { checkMinutes, ...given } = ruling.someChanges(missionAmendment)
+  const { settings } = ledger.charter
+  const changes = { ...given, ...(checkMinutes && { settings: { ...settings, checkMinutes } }) }
   refuseAny(checkFaults(changes.checks ?? [], 'The mission'))
   const unchecked = ledger.tasks
     .filter((task) => task.successor === null && ruling.stateOf(task) !== 'cancelled')

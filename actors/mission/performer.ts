@@ -25,9 +25,8 @@ export class MissionPerformer implements Performer {
   readonly #driver: Driver
   readonly #services: Services
   readonly #messenger: Messenger
-  #over = new AbortController()
   #crew: Promise<Crew> | undefined
-  #baseline: Promise<unknown> | undefined
+  #baseline: { done: Promise<unknown>; controller: AbortController } | undefined
 
   constructor(driver: Driver, services: Services) {
     this.#driver = driver
@@ -51,14 +50,12 @@ export class MissionPerformer implements Performer {
     if (effect.type === 'halt') return job.member === null ? undefined : turns.halt(job)
     if (effect.type === 'nudge') return turns.nudge(job, signal)
     // A gate may be waiting for a baseline check that hangs, and its halt must not wait for that too.
-    if (job.member === null) signal.addEventListener('abort', () => void this.#endBaseline())
-    if (job.kind === 'verify') await this.#baseline
+    if (job.member === null) signal.addEventListener('abort', () => this.#baseline?.controller.abort())
+    if (job.kind === 'verify') await this.#startBaseline(gates)
     signal.throwIfAborted()
     const running =
       job.kind === 'work' || job.kind === 'review' ? turns.start(job, signal) : gates[job.kind](job, signal)
-    // Beside the first work. What fails here fails again, and is reported, in the first task's check.
-    if (!this.#driver.ledger.baseline)
-      this.#baseline ??= gates.baseline(this.#over.signal).catch(() => undefined)
+    void this.#startBaseline(gates)
     return running
   }
 
@@ -85,14 +82,20 @@ export class MissionPerformer implements Performer {
     return { depot, site, meter, turns, gates: new Gates(driver, depot, new Checker(driver, site)) }
   }
 
+  /** Beside the first work. What fails here fails again, and is reported, in the first task's check. */
+  async #startBaseline(gates: Gates): Promise<void> {
+    if (this.#driver.ledger.baseline) return
+    if (!this.#baseline || this.#baseline.controller.signal.aborted) {
+      const controller = new AbortController()
+      const done = Promise.allSettled([this.#baseline?.done, gates.baseline(controller.signal)])
+      this.#baseline = { done, controller }
+    }
+    await this.#baseline.done
+  }
+
   async #endBaseline(): Promise<void> {
-    const over = this.#over
-    over.abort()
-    await this.#baseline
-    if (this.#over !== over) return
-    // The next job begins it anew.
-    this.#over = new AbortController()
-    this.#baseline = undefined
+    this.#baseline?.controller.abort()
+    await this.#baseline?.done
   }
 
   async #close({ site, depot }: Crew): Promise<void> {

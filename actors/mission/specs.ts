@@ -11,20 +11,44 @@ import type { TaskRecord } from '../records.ts'
 import { costOf, noUsage, routeName } from '../usage.ts'
 
 /** Far above honest work: these are there to end a runaway. Cached input counts, and it adds up fast. */
-const taskDefaults: Budget = { tokens: 20_000_000, steps: 300, minutes: 120 }
+const defaults = {
+  tokens: { task: 20_000_000, mission: 20_000_000, perTask: 10_000_000 },
+  steps: { task: 300, mission: 300, perTask: 150 },
+  minutes: { task: 120, mission: 120, perTask: 30 },
+}
 
-export const missionBudget = (given: Budget, settings: Settings, tasks: number): Budget => ({
-  tokens: 20_000_000 + 10_000_000 * tasks,
-  steps: 300 + 150 * tasks,
-  minutes: 120 + 30 * tasks,
+type Unit = keyof typeof defaults
+
+const byUnit = (limit: (unit: Unit) => number): Budget =>
+  Object.fromEntries((Object.keys(defaults) as Unit[]).map((unit) => [unit, limit(unit)]))
+
+// A default never stands in the way of a limit that someone set: it grows to leave that usable.
+export const missionBudget = (given: Budget, settings: Settings, tasks: readonly Task[]): Budget => ({
+  ...byUnit((unit) => {
+    const { mission, perTask } = defaults[unit]
+    const shares = tasks.map(({ budget }) =>
+      Math.max(perTask, budget[unit] ?? settings.taskBudget[unit] ?? 0),
+    )
+    return shares.reduce((sum, share) => sum + share, mission)
+  }),
   ...settings.budget,
   ...given,
 })
 
-export const specOf = (task: Task, origin: TaskSpec['origin'], settings: Settings): TaskSpec => ({
+/** `mission` holds the limits that were set for the mission. */
+export const specOf = (
+  task: Task,
+  origin: TaskSpec['origin'],
+  settings: Settings,
+  mission: Budget = {},
+): TaskSpec => ({
   ...task,
   origin,
-  budget: { ...taskDefaults, ...settings.taskBudget, ...task.budget },
+  budget: {
+    ...byUnit((unit) => Math.max(defaults[unit].task, mission[unit] ?? 0)),
+    ...settings.taskBudget,
+    ...task.budget,
+  },
 })
 
 export function freshId({ tasksById }: Ledger, stem: string, from = 1): string {

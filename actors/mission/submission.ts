@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { Refusal, type Fault } from '../../catalog/refusal.ts'
+import type { Fault } from '../../catalog/refusal.ts'
 import { someOf } from '../../catalog/text.ts'
 import type { Submission } from '../facts.ts'
 import type { Ledger } from '../ledger.ts'
@@ -9,17 +9,21 @@ import { inScope, isReport } from './file-kinds.ts'
 
 const escalate = 'escalate with swarm_message'
 
+export const isOrIsIn = (path: string, output: string): boolean =>
+  `${path}/`.startsWith(output.replace(/\/?$/, '/'))
+
 /** What the author can still mend within its turn, at no cost in rework. */
-export async function refuseUnfit(
+export async function unfitFaults(
   ledger: Ledger,
   { spec, rounds }: TaskRecord,
   { commit, changes }: Submission,
   missing: readonly string[],
   depot: WorkerDepot,
-): Promise<void> {
+): Promise<Fault[]> {
   const paths = changes.map(({ path }) => path)
-  const allowed = inScope(spec.scope)
   const named = new Set([...spec.scope, ...spec.outputs])
+  const inside = inScope(spec.scope)
+  const allowed = (path: string) => inside(path) || spec.outputs.some((output) => isOrIsIn(path, output))
   const unchecked = spec.checks.length + ledger.charter.checks.length === 0
   const unresolved = []
   for (const path of rounds.at(-1)?.conflict?.files ?? [])
@@ -47,7 +51,7 @@ export async function refuseUnfit(
     'These still hold conflict markers',
     'Resolve them, then submit again.',
   )
-  if (faults.length > 0) throw new Refusal(faults)
+  return faults
 }
 
 /** Changes when the work does: its files, its recorded findings, or the answer of a piece of research. */

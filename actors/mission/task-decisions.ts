@@ -19,13 +19,21 @@ export function retryTask(ruling: Ruling): string {
 export function answer(ruling: Ruling): string {
   const { task, control } = ruling
   if (!control.reason) throw refusal('missing_field', 'The answer is missing.', 'Put it in reason.')
+  const { cause, submission } = ruling.driver.state.task(task.index).context
+  if (cause !== 'question') ruling.refuse()
   const text = lines(task.trouble, `The owner answers: ${control.reason}`)
-  ruling.decide([retry], { type: 'note', task: task.index, text })
+  // The answer may be that the objection was wrong, so the author may hand in the same work again.
+  ruling.decide(submission === null ? [{ type: 'amend' }, retry] : [retry], {
+    type: 'note',
+    task: task.index,
+    text,
+  })
   return 'The member goes on with your answer.'
 }
 
 export function uphold(ruling: Ruling): string {
-  ruling.decide([{ type: 'uphold' }], ...ruling.note())
+  const text = `The owner upholds the challenge, so your submission came back. ${ruling.control.reason}`
+  ruling.decide([{ type: 'uphold' }], { type: 'note', task: ruling.task.index, text: text.trim() })
   return 'The submission is turned down.'
 }
 
@@ -92,7 +100,13 @@ export function amendTask(ruling: Ruling): string {
   } else {
     const working = [...ledger.jobs.values()].filter((job) => job.task === task.index && job.kind === 'work')
     const text = `Your task has changed: ${JSON.stringify(changes)} ${control.reason}`
-    const mail = working.map(({ member }): Fact => ({ type: 'mail', from: 'the owner', to: member!, text }))
+    const mail = working.map(({ id, member }): Fact => ({
+      type: 'mail',
+      from: 'the owner',
+      to: member!,
+      job: id,
+      text,
+    }))
     ruling.decide([{ type: 'amend' }], amended, ...mail, ...ruling.note())
     ruling.retryBlocked([...passing, 'rework_exhausted', 'conflicts_exhausted', 'question'], [task])
   }

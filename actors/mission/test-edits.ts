@@ -4,22 +4,30 @@ import type { WorkerDepot } from '../ports/repository.ts'
 import { isTest } from './file-kinds.ts'
 
 const skip =
-  /\.(skip|todo|only|fails)\b|\b(skip|todo|only) *:|\bx(it|test|describe)\(|mark\.(skip|xfail)|@(unittest\.)?skip|\.Skip(Now|f|Test)?\(|skipTest\(|#\[ignore|@(Disabled|Ignore)\b/g
+  /\.(skip|skipIf|runIf|todo|only|fails|failing|fixme|xfail|importorskip)\b|\b(skip|todo|only) *:|\b(x(it|test|describe)|fit|fdescribe)[( ]|mark\.(skip|xfail)|@(unittest\.)?(skip|expectedFailure)|\.Skip(Now|f|Test)?\(|[sS]kipTest\b|#\[ignore|@(Disabled|Ignore)\b/g
+
+/** Rust keeps unit tests in the source files. */
+const inlineTest = /#\[(\w+::)?test\b/g
 
 /** Past this many, test files are named as edited without a look for skips. */
 const inspected = limits.pathsPerList / 10
 
 /** Names each test file that a submission deletes, skips in or edits. New tests are the usual case. */
-export function testEdits({ base, commit, changes }: Submission, depot: WorkerDepot): Promise<Flag[]> {
-  const skipsIn = async (revision: string, path: string) =>
-    (await depot.read(revision, path))?.match(skip)?.length ?? 0
+export async function testEdits(
+  { base, commit, changes }: Pick<Submission, 'base' | 'commit' | 'changes'>,
+  depot: Pick<WorkerDepot, 'read'>,
+): Promise<Flag[]> {
   const flags = changes
-    .filter(({ path }) => isTest(path))
+    .filter(({ path }) => isTest(path) || path.endsWith('.rs'))
     .map(async ({ path, status }, place): Promise<Flag[]> => {
-      if (status === 'deleted') return [{ kind: 'test deleted', subject: path }]
-      const skips = place < inspected ? await skipsIn(commit, path) : 0
-      if (skips > 0 && skips > (await skipsIn(base, path))) return [{ kind: 'test skipped', subject: path }]
-      return status === 'modified' ? [{ kind: 'test edited', subject: path }] : []
+      const flag = (kind: Flag['kind']) => [{ kind, subject: path }]
+      if (status === 'deleted' && isTest(path)) return flag('test deleted')
+      const [before, after] =
+        place < inspected ? await Promise.all([base, commit].map((each) => depot.read(each, path))) : []
+      const growth = (mark: RegExp) => (after?.match(mark)?.length ?? 0) - (before?.match(mark)?.length ?? 0)
+      if (growth(inlineTest) < 0) return flag('test deleted')
+      if (growth(isTest(path) ? skip : /#\[ignore/g) > 0) return flag('test skipped')
+      return status === 'modified' && isTest(path) ? flag('test edited') : []
     })
-  return Promise.all(flags).then((lists) => lists.flat())
+  return (await Promise.all(flags)).flat()
 }
