@@ -1,0 +1,196 @@
+// Whole missions through the built CLI, in the real host, with a scripted model.
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import type { MissionView } from '../actors/view.ts'
+import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import type { Needs } from '../catalog/task-graph.ts'
+import { root } from '../tools/dev/checkout.ts'
+import { makeSample } from '../tools/sample.ts'
+import { bash, call, say, startModel, type Exchange } from '../tools/scripted-model.ts'
+import { idealMs, seeded, shapes } from './graphs.ts'
+import { atMost, exec, inScratch, median, milliseconds, repeat, type Row } from './measure.ts'
+
+interface Bench {
+  home: string
+  requests: Exchange[]
+  node(args: string[], env?: NodeJS.ProcessEnv): Promise<string>
+  muster(...args: string[]): Promise<string>
+  /** Rejects unless the mission completes. */
+  run(env?: NodeJS.ProcessEnv): Promise<MissionView>
+}
+
+interface Workload {
+  needs: Needs
+  members: number
+  /** How long the model takes over each of a task's two work requests, and over its review. */
+  delays?: (task: number) => [work: number, review: number]
+}
+
+const filesPerTask = 20
+
+const withBench = <Value>(
+  { needs, members, delays = () => [0, 0] }: Workload,
+  use: (bench: Bench) => Promise<Value>,
+) =>
+  inScratch(async (directory) => {
+    const tasks = needs.map((list, task) => ({
+      id: `t${task}`,
+      objective: `Write the files of t${task}`,
+      needs: list.map((need) => `t${need}`),
+      checks: [`test -f t${task}/1`],
+    }))
+    const model = await startModel(({ role, task, step, lastMessage }) => {
+      const [work, review] = delays(Number(task.slice(1)))
+      if (role === 'review')
+        return call('swarm_verify', { verdict: 'accept', reason: 'Read.' }, { delayMs: review })
+      if (role !== 'work')
+        return lastMessage.includes('swarm_launch')
+          ? call('swarm_launch', { goal: 'Write files', members, tasks })
+          : say('Done.')
+      const write = `mkdir ${task}; for i in {1..${filesPerTask}}; do printf "${task} $i %s\\n" {1..30} > ${task}/$i; done`
+      return step === 0
+        ? bash(write, { delayMs: work })
+        : call('swarm_submit', { summary: 'Done.' }, { delayMs: work })
+    })
+    const [cwd, home] = [join(directory, 'project'), join(directory, 'muster')]
+    makeSample(cwd)
+    const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await pinnedHost() }
+    const node: Bench['node'] = async (args, env) =>
+      (
+        await exec(process.execPath, args, {
+          cwd,
+          env: { ...hostEnvironment(), ...model.env, ...homes, ...env },
+          maxBuffer: Infinity,
+        })
+      ).stdout
+    const cli = join(root, 'dist/muster.js')
+    const run: Bench['run'] = async (env) =>
+      JSON.parse(await node([cli, 'run', 'Write files', '--json'], env)) as MissionView
+    return use({
+      home,
+      requests: model.requests,
+      node,
+      run,
+      muster: (...args) => node([cli, ...args]),
+    }).finally(() => model.close())
+  })
+
+const prefixBytes = ({ body, system }: Exchange) => Buffer.byteLength(JSON.stringify(body.tools) + system)
+
+async function scheduleRows(): Promise<Row[]> {
+  const needs = shapes.random(20)
+  const random = seeded(8)
+  const delays = needs.map((): [number, number] => [2000 + random(3000), 2000 + random(2000)])
+  const ideal = idealMs(
+    needs,
+    delays.map(([work, review]) => [2 * work, review]),
+    8,
+  )
+  return withBench({ needs, members: 8, delays: (task) => delays[task] ?? [0, 0] }, async (bench) => {
+    const { minutes } = await bench.run()
+    const primary = bench.requests.filter(({ role }) => role === 'primary').length
+    const member = Math.max(...bench.requests.filter(({ role }) => role !== 'primary').map(prefixBytes))
+
+    const patch = join(bench.home, 'patch.yml')
+    writeFileSync(
+      patch,
+      JSON.stringify([
+        { insert: [{ id: 'muster', name: pathToFileURL(join(root, 'dist/plugin.js')).href }] },
+      ]),
+    )
+    const headless = async (...flags: string[]) => {
+      await bench.node([await pinnedHost(), '--profile', 'headless', ...flags, 'Hello'])
+      return bench.requests.at(-1)!
+    }
+    const [stock, ours] = [await headless(), await headless('--patch', patch)]
+    if (ours.role !== 'primary') throw new Error('Muster did not load.')
+    const ms = minutes * 60_000
+    return [
+      atMost(
+        'Mission time with 8 members',
+        ms / ideal,
+        1.15,
+        'times the ideal schedule',
+        `${(ms / 1000).toFixed(1)} s against ${(ideal / 1000).toFixed(1)} s, for 20 tasks in a random graph at 2 to 5 s a request`,
+      ),
+      atMost(
+        "Tools and system prompt in a member's request",
+        member,
+        15_000,
+        'bytes',
+        `Stock DSH sends ${prefixBytes(stock)}`,
+      ),
+      atMost(
+        "Added to each of the primary's requests",
+        ours.bytes - stock.bytes,
+        4800,
+        'bytes',
+        `A request of ${ours.bytes} bytes with Muster, ${stock.bytes} without`,
+      ),
+      atMost(
+        'Primary requests for a clean mission of 20 tasks',
+        primary,
+        2,
+        'requests',
+        'From the launch call on',
+      ),
+    ]
+  })
+}
+
+/** The median time of each command on a finished mission. */
+async function commandTimes({ muster }: Bench): Promise<Map<string, number>> {
+  const commands = ['list', 'status', 'diff', 'report', 'audit', 'apply', 'undo', 'clean']
+  const rounds = await repeat(3, () =>
+    repeat(commands.length, (place) => milliseconds(() => muster(commands[place]!))),
+  )
+  return new Map(commands.map((command, place) => [command, median(rounds.map((times) => times[place]!))]))
+}
+
+async function sizeRows(): Promise<Row[]> {
+  const usual = await withBench({ needs: shapes.apart(6), members: 3 }, (bench) =>
+    bench.run().then(() => commandTimes(bench)),
+  )
+  // Long enough for all 64 to be at work together.
+  return withBench({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
+    const { minutes } = await bench.run({
+      NODE_OPTIONS: `--import=${pathToFileURL(join(import.meta.dirname, 'loop-probe.ts')).href}`,
+    })
+    const together =
+      new Set(
+        bench.requests
+          .slice(
+            0,
+            bench.requests.findIndex(({ role }) => role === 'review'),
+          )
+          .map(({ task }) => task),
+      ).size - 1
+    const loop = JSON.parse(readFileSync(join(bench.home, 'loop.json'), 'utf8')) as Record<
+      'p99' | 'worst' | 'megabytes',
+      number
+    >
+    const large = await commandTimes(bench)
+    const times = [...large].map(
+      ([command, ms]) => `${command} ${usual.get(command)!.toFixed(0)} → ${ms.toFixed(0)}`,
+    )
+    return [
+      atMost(
+        'Event-loop delay at p99 with 64 members',
+        loop.p99,
+        50,
+        'ms',
+        `${together} began before the first review; completed in ${(minutes * 60).toFixed(1)} s; worst delay ${loop.worst.toFixed(0)} ms; peak memory ${loop.megabytes.toFixed(0)} MB`,
+      ),
+      atMost(
+        `Slowest command on a mission of 64 tasks and ${64 * filesPerTask} files`,
+        Math.max(...large.values()),
+        1000,
+        'ms',
+        `ms, from 6 tasks to 64: ${times.join(', ')}`,
+      ),
+    ]
+  })
+}
+
+export const missionRows = async (): Promise<Row[]> => [...(await scheduleRows()), ...(await sizeRows())]
