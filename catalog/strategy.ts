@@ -107,6 +107,5 @@ export type Cohort = Omit<WrittenCohort, 'members'> & { members: Record<string, 
 export type Strategy = Omit<z.infer<typeof strategySchema>, 'team'> & { cohort: string }
 export type Stage = z.infer<typeof stageSchema>
 export type Advancement = z.infer<typeof advancementSchema>
-export type StrategyLimits = z.infer<typeof strategyLimitsSchema>
 export type Contract = z.infer<typeof resultContract>
 export type PauseReason = z.infer<typeof pauseReasonSchema>
