@@ -82,7 +82,7 @@ export async function memberPolicyOn(
   backends: Backends | undefined,
   loaded: LoadedConfig,
   name: string | undefined,
-  inherited: Route,
+  inherited: Route | undefined,
 ): Promise<Policy> {
   const routes = entryOf(loaded.specialists, name ?? '')?.routes
   return memberPolicy(loaded, name, inherited, routes && (await backends?.facts(routes)))

@@ -11,6 +11,7 @@ import { gitRepositories } from '../adapters/git/index.ts'
 import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
 import { memberPolicyOn } from './config.ts'
 import { musterHome } from './home.ts'
+import { probeRemote, remoteSite } from './remote.ts'
 
 /** Muster's parts, put together once for each process. */
 export interface Runtime {
@@ -28,6 +29,8 @@ export function openRuntime(
     repositories: gitRepositories(musterHome()),
     host,
     presence: new Presence(),
+    remoteSite,
+    probeRemote,
     config(conversation) {
       const loaded = config(conversation)
       return {

@@ -20,6 +20,8 @@ export const limits = {
   /** The part of a diff that a reviewer is handed; the rest is in its directory. */
   reviewDiffBytes: 48 * KiB,
   replyChars: 12 * KiB,
+  /** One assignment or tool call for a remote worker. Temporal takes 2 MiB. */
+  remotePayloadBytes: 2000 * KiB,
   routes: 8,
   promptFiles: 32,
   /** The most that `maxResourceBytes` can allow one specialist's prompt files. */

@@ -1,7 +1,34 @@
 import * as z from 'zod'
 import { budgetSchema } from './budget.ts'
+import { name } from './fields.ts'
 
 const perMillion = z.number().nonnegative()
+
+const gitAddress = z
+  .string()
+  .refine((address) => /^(\/|[^/:-][^/:]*:.)/.test(address), {
+    error: 'every machine must be able to use it, which a name or a relative path does not allow',
+    params: { next: 'Give the URL of the remote, or an absolute path.' },
+  })
+  // It is stored with the mission, and sent to every worker.
+  .refine((address) => !/^https?:\/\/([^/]*@|.*\?)|^\w+:\/\/[^/]*:[^/]*@/i.test(address), {
+    error: 'it must hold no credentials',
+    params: { next: "Leave them out, and use each machine's SSH key or Git credential helper." },
+  })
+
+const remoteSchema = z.strictObject({
+  git: gitAddress.describe('The Git remote that commits travel through'),
+  queue: name.default('default').describe('For work whose task and specialist name no queue'),
+  profile: z.string().min(1).optional().describe("A profile of Temporal's temporal.toml"),
+  lostAfterSeconds: z
+    .number()
+    .min(3)
+    .max(3600)
+    .default(60)
+    .describe('A worker or coordinator that is silent for this long counts as lost'),
+})
+
+export type RemoteSettings = z.infer<typeof remoteSchema>
 
 /** Muster's own keys in the config document, beside those of the specialist catalog. */
 export const settingsShape = {
@@ -27,6 +54,7 @@ export const settingsShape = {
     .describe('A member that shows no activity for this long is replaced'),
   parallelChecks: z.int().min(1).max(64).optional().describe('Default: the number of cores'),
   allowUnconfined: z.boolean().default(false).describe('Start missions where the host has no sandbox'),
+  remote: remoteSchema.optional().describe('Run members and checks on remote workers, through Temporal'),
 }
 
 export const settingsSchema = z.strictObject(settingsShape)

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { budgetSchema } from './budget.ts'
+import { name } from './fields.ts'
 import { limits } from './limits.ts'
 
 export const nameSchema = z
@@ -70,6 +71,7 @@ export const specialistSchema = z
     defaultRunInBackground: z.boolean().default(true),
     result: z.enum(['text', 'findings-v1', 'review-v1', 'plan-delta-v1']).default('text'),
     budget: budgetSchema.default({}),
+    queue: name.optional().describe('The queue of the remote workers that run it as a member of a mission'),
   })
   .refine(({ agentOptions, routes }) => !(agentOptions && routes), {
     message: 'agentOptions and routes cannot be combined',

@@ -171,6 +171,7 @@ export async function runForeground(app: App, starting: Promise<Hosted>): Promis
     const [hosted] = await Promise.all([starting, app.ready])
     if (request.type === 'doctor') return (await import('./doctor.ts')).examineHost(hosted, request)
     if (request.type === 'resumeRun') return (await import('./resume-run.ts')).resumeRun(hosted, app, request)
+    if (request.type === 'worker') return (await import('./worker.ts')).workInHost(hosted, app, request)
     const foreground = new Foreground(hosted)
     const interrupted = new Promise<true>((resolve) => app.onInterrupt(() => resolve(true)))
     const stopped = await Promise.race([foreground.drive(request), interrupted])

@@ -6,6 +6,7 @@ export type Work =
   | { type: 'resume'; id: string; apply: boolean }
   | { type: 'resumeRun'; id: string }
   | { type: 'doctor'; directory: string; verbose: boolean }
+  | { type: 'worker'; queue?: string | undefined; name?: string | undefined; concurrency: number }
 
 /** What the CLI asks of the host that it starts. Plain JSON. */
 export type HostRequest = Work & { json?: boolean | undefined; config?: LoadedConfig | undefined }

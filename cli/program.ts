@@ -144,6 +144,17 @@ for (const [name, description] of [
   )
     .option('--providers <file>', "a host's facts, in place of the real host")
     .option('--dsh <path>', 'the DSH to check')
+inHost(
+  command(
+    'worker',
+    "Run other machines' assignments and checks, through Temporal",
+    'worker --queue gpu --concurrency 2',
+    async (options: Options) => (await import('./worker.ts')).workerCommand(options),
+  )
+    .option('--queue <name>', 'the queue to join (default: "default")')
+    .option('--concurrency <count>', 'the most assignments at once, and the most checks', '4')
+    .option('--name <name>', "shown where its members run (default: the machine's)"),
+)
 
 const machines = ['mission', 'task', 'attempt', 'review'] as const
 type Machine = (typeof machines)[number] | undefined

@@ -14,5 +14,6 @@ export function policyOf(
     routes: routes.map(({ id: _, instructions: __, constraints: ___, ...route }) => route),
     failover: specialist.failover,
     readOnly: isReadOnly(specialist),
+    ...(specialist.queue && { queue: specialist.queue }),
   }
 }

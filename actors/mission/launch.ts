@@ -40,14 +40,17 @@ export async function launch(
   const config = services.config(state.row.owner)
   const settings = { ...config.settings, checkMinutes: plan.checkMinutes ?? config.settings.checkMinutes }
 
+  // Remote workers answer for their own sandbox and credentials.
+  const { remote } = settings
   const faults = new Faults()
   const [inherited, unconfined, base] = await Promise.all([
-    faults.of(() => host.agents.defaultRoute(state.row.owner)),
-    settings.allowUnconfined ? undefined : host.shell.confinementFault(),
+    (remote ? new Faults() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
+    settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
     faults.of(() => depotOf(repositories, state).snapshot()),
   ])
   if (unconfined) faults.all.push(unconfined)
-  if (!inherited || !base) throw faults.refusal()
+  if (!(inherited || remote) || !base) throw faults.refusal()
+  if (remote) await faults.of(() => services.probeRemote?.(remote, depotOf(repositories, state)))
 
   const members = []
   for (const member of namedMembers(plan.members)) {
@@ -58,11 +61,12 @@ export async function launch(
     specOf(task, 'plan', settings, { ...settings.budget, ...plan.budget }),
   )
   const budget = missionBudget(plan.budget, settings, plan.tasks)
-  const routes = members.flatMap(({ policy }) => (policy.routes.length > 0 ? policy.routes : [inherited]))
+  const routes = members.flatMap(({ policy }) =>
+    policy.routes.length > 0 ? policy.routes : (inherited ?? []),
+  )
+  const distinct = new Map(routes.map((route) => [JSON.stringify(route), route]))
   faults.all.push(
-    ...(await host.agents.checkRoutes([
-      ...new Map(routes.map((route) => [JSON.stringify(route), route])).values(),
-    ])),
+    ...(remote ? [] : await host.agents.checkRoutes([...distinct.values()])),
     ...priceFaults([budget, ...tasks.map((task) => task.budget)], routes, settings.prices),
   )
   if (faults.all.length === 0 && members.every(({ policy }) => policy.readOnly))

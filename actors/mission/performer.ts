@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os'
+import { limits } from '../../catalog/limits.ts'
 import type { Effect } from '../../machines/messages.ts'
 import type { Driver } from '../driver.ts'
 import { LocalSite } from '../local-site.ts'
@@ -37,7 +38,8 @@ export class MissionPerformer implements Performer {
   /** The site queues commands itself, so this only bounds the jobs in the mission's snapshot. */
   get checkSlots(): number {
     const { ledger } = this.#driver
-    return this.#services.host && ledger.launched ? Math.max(this.#cores(), ledger.members.length) : 0
+    if (!this.#services.host || !ledger.launched) return 0
+    return ledger.charter.settings.remote ? limits.members : Math.max(this.#cores(), ledger.members.length)
   }
 
   async perform(effect: Effect, signal: AbortSignal): Promise<void> {

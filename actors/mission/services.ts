@@ -1,4 +1,4 @@
-import type { Settings } from '../../catalog/settings.ts'
+import type { RemoteSettings, Settings } from '../../catalog/settings.ts'
 import type { Driver } from '../driver.ts'
 import type { Host, Policy, Route } from '../ports/host.ts'
 import type { Depot, Repositories } from '../ports/repository.ts'
@@ -16,10 +16,12 @@ export interface Services {
   config(conversation?: string | null): {
     settings: Settings
     specialists: string[]
-    policyOf(specialist: string | undefined, inherited: Route): Policy | Promise<Policy>
+    policyOf(specialist: string | undefined, inherited: Route | undefined): Policy | Promise<Policy>
   }
   /** Undefined: on this machine. */
   remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>
+  /** Refuses when remote workers could not be reached. */
+  probeRemote?(settings: RemoteSettings, depot: Depot): Promise<void>
   /** A conversation was woken about a mission. */
   onWake?(conversation: string, mission: string): void
 }

@@ -90,7 +90,9 @@ export class Turns {
   }
 
   #seatOf({ id, task, member }: Job): Seat {
-    return { job: id, name: `member-${member! + 1}`, queue: this.#office.driver.ledger.task(task).spec.queue }
+    const { ledger } = this.#office.driver
+    const queue = ledger.task(task).spec.queue ?? ledger.member(member).policy.queue
+    return { job: id, name: `member-${member! + 1}`, queue }
   }
 
   async #turn(desk: JobDesk, order: TurnOrder, signal: AbortSignal): Promise<void> {

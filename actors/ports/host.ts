@@ -39,6 +39,8 @@ export interface Policy {
   deny?: string[]
   /** Held by the host's sandbox. */
   readOnly: boolean
+  /** The queue of remote workers that it runs on, unless its task names one. */
+  queue?: string
 }
 
 /** What a delegate takes over from the conversation that called for it. */

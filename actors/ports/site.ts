@@ -11,7 +11,7 @@ export interface Setup {
 export interface Seat {
   job: number
   name: string
-  /** The queue of remote workers that the task asks for. */
+  /** The queue of remote workers that the task, or else the member's specialist, asks for. */
   queue?: string | undefined
 }
 

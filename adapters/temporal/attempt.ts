@@ -1,0 +1,117 @@
+import type { ToolReply, TurnEnd } from '../../actors/ports/host.ts'
+import type { SiteDesk } from '../../actors/ports/site.ts'
+import { limits } from '../../catalog/limits.ts'
+import { messageOf } from '../../catalog/refusal.ts'
+import { clip } from '../../catalog/text.ts'
+import type { Courier } from './courier.ts'
+import type { Letter, Notes, Outcome, Question } from './protocol.ts'
+
+export const over = { error: 'This assignment is over.' }
+
+/** JSON spends up to six bytes on a character. */
+const answerChars = Math.floor(limits.remotePayloadBytes / 7)
+
+/**
+ * The coordinator's side of one member's job on a worker. It hands each note and question to the job's
+ * desk exactly once, however often it arrives, and none once the turn is over.
+ */
+export class RemoteAttempt {
+  /** Aborts when the job is halted. */
+  readonly signal: AbortSignal
+  readonly #halt = new AbortController()
+  readonly #desk: SiteDesk
+  readonly #courier: Courier
+  readonly #answers = new Map<number, Promise<Outcome<unknown>>>()
+  readonly #closed = Promise.withResolvers<void>()
+  #isClosed = false
+  #heard = 0
+  #turn: PromiseWithResolvers<TurnEnd> | undefined
+  /** Set while the worker waits to learn whether there is another turn. */
+  #next: PromiseWithResolvers<string | null> | undefined
+
+  constructor(desk: SiteDesk, courier: Courier) {
+    this.#desk = desk
+    this.#courier = courier
+    this.signal = this.#halt.signal
+  }
+
+  /** The first turn, or with a message the next one. After an abort it waits for the worker's last notes. */
+  async turn(signal: AbortSignal, message?: string): Promise<TurnEnd> {
+    if (this.#isClosed) throw new Error('Its worker was lost between two turns.')
+    const turn = (this.#turn = Promise.withResolvers<TurnEnd>())
+    if (message !== undefined) this.#next?.resolve(message)
+    const halt = () => void this.halt()
+    signal.addEventListener('abort', halt)
+    return turn.promise.finally(() => signal.removeEventListener('abort', halt))
+  }
+
+  /** Resolves once the activity has closed, or has been given up. */
+  halt(): Promise<void> {
+    this.#halt.abort()
+    this.#next?.resolve(null)
+    return this.#closed.promise
+  }
+
+  close(how: { end: TurnEnd } | { error: unknown }): void {
+    if ('end' in how) this.#turn?.resolve(how.end)
+    else this.#turn?.reject(how.error)
+    this.#turn = undefined
+    this.#isClosed = true
+    this.#closed.resolve()
+    void this.halt()
+  }
+
+  hear(notes: Notes): void {
+    for (const note of notes) {
+      if (!this.#turn || note.number <= this.#heard) continue
+      this.#heard = note.number
+      if (note.type === 'locate') this.#desk.locate(note.place)
+      else if (note.type === 'observe') this.#desk.observe(note.activity)
+      else this.#desk.settle(note.grant, note.used).catch((error: unknown) => this.#turn?.reject(error))
+    }
+  }
+
+  answer({ number, notes, question }: Letter): Promise<Outcome<unknown>> {
+    const answering = async () => {
+      this.hear(notes)
+      return this.#turn && !this.signal.aborted ? { value: await this.#serve(question) } : over
+    }
+    const answer = this.#answers.get(number) ?? answering().catch((error) => ({ error: messageOf(error) }))
+    this.#answers.set(number, answer)
+    return answer
+  }
+
+  async #serve(question: Question): Promise<unknown> {
+    const desk = this.#desk
+    switch (question.type) {
+      case 'reserve':
+        return desk.reserve(question.request)
+      case 'mail': {
+        const mail = await desk.mail()
+        return mail.map((text) => clip(text, Math.floor(answerChars / mail.length)))
+      }
+      case 'call':
+        return this.#reply(await desk.call(question.tool, question.args))
+      case 'submit': {
+        const { commit, missing } = question.capture
+        const revision = await this.#courier.receive(commit, this.signal)
+        return this.#reply(await desk.submit(question.args, { ...revision, missing }))
+      }
+      case 'ended':
+        this.#next = Promise.withResolvers()
+        this.#endTurn(question.end)
+        return this.#next.promise
+    }
+  }
+
+  /** No request follows a tool that ends the turn, so the task need not wait for the worker to tidy up. */
+  #reply(reply: ToolReply): ToolReply {
+    if (reply.endsTurn) this.#endTurn({ type: 'ended', text: '' })
+    return { ...reply, text: clip(reply.text, answerChars) }
+  }
+
+  #endTurn(end: TurnEnd): void {
+    this.#turn?.resolve(end)
+    this.#turn = undefined
+  }
+}

@@ -1,0 +1,89 @@
+// What a coordinator and its workers say to each other. Every value is plain JSON.
+import type { Activity, Request, Tokens, TurnEnd } from '../../actors/ports/host.ts'
+import type { Capture } from '../../actors/ports/repository.ts'
+import type { CheckOrder, SiteDesk, TurnOrder } from '../../actors/ports/site.ts'
+import { limits } from '../../catalog/limits.ts'
+import { refusal } from '../../catalog/refusal.ts'
+
+/** Releases work together when they differ in the patch number at most. */
+export const lineOf = (release: string): string => release.split('.', 2).join('.')
+
+/**
+ * Temporal's task queues behind one of Muster's. Jobs go to queues of one release line, so no other line
+ * ever gets one. Every worker also polls the roster, where nothing is sent: that shows it even when busy.
+ */
+export const queuesOf = (queue: string, release: string) => ({
+  roster: `muster/${queue}`,
+  attempt: `muster/${queue}/${lineOf(release)}/attempts`,
+  check: `muster/${queue}/${lineOf(release)}/checks`,
+})
+
+export const identityOf = (release: string, name: string): string => `muster ${release} ${name}`
+
+export function parseIdentity(identity: string): { release: string; name: string } | undefined {
+  const [, release, name] = /^muster (\S+) (.+)$/.exec(identity) ?? []
+  return release && name ? { release, name } : undefined
+}
+
+/** The ref under which a worker keeps an author's files so far. Any other commit goes by its own id. */
+export const progressRef = (job: number): string => `progress-${job}`
+
+interface Origin {
+  mission: string
+  /** The Git remote that the mission's commits travel through. */
+  git: string
+}
+
+export interface CheckParcel extends Origin {
+  order: CheckOrder
+}
+
+export interface AttemptParcel extends Origin {
+  order: TurnOrder & Required<Pick<TurnOrder, 'checkout'>>
+  /** The task queue on which the coordinator answers questions. */
+  desk: string
+  /** Tells this delivery of the attempt from any other. */
+  ticket: string
+  lostAfterMs: number
+}
+
+/** What needs no answer. A note is repeated, in heartbeats, questions and the outcome, until an answer came. */
+export type Note =
+  | { type: 'locate'; place: string }
+  | { type: 'observe'; activity: Activity }
+  | { type: 'settle'; grant: number; used: Tokens | null }
+
+export type Notes = (Note & { number: number })[]
+
+export type Question =
+  | { type: 'mail' }
+  | { type: 'reserve'; request: Request }
+  | { type: 'call'; tool: string; args: unknown }
+  | { type: 'submit'; args: Parameters<SiteDesk['submit']>[0]; capture: Capture }
+  /** The turn ended and the job did not. The answer is the next message, or null. */
+  | { type: 'ended'; end: TurnEnd }
+
+export interface Letter {
+  ticket: string
+  number: number
+  notes: Notes
+  question: Question
+}
+
+/** A failure travels as a value, because Temporal would take a thrown one for a reason to try again. */
+export type Outcome<Value> = ({ value: Value } | { error: string }) & { notes?: Notes }
+
+export function valueOf<Value>(outcome: Outcome<Value>): Value {
+  if ('error' in outcome) throw new Error(outcome.error)
+  return outcome.value
+}
+
+export function fitting<Payload>(payload: Payload, what: string): Payload {
+  const bytes = Buffer.byteLength(JSON.stringify(payload))
+  if (bytes <= limits.remotePayloadBytes) return payload
+  throw refusal(
+    'payload_too_large',
+    `${what} takes ${bytes} bytes, and at most ${limits.remotePayloadBytes} can travel through Temporal.`,
+    'Shorten it, or move the long text into a file of the repository.',
+  )
+}

@@ -1,0 +1,83 @@
+import type { TurnEnd } from '../../actors/ports/host.ts'
+import type { CheckEnd } from '../../actors/ports/site.ts'
+import { messageOf } from '../../catalog/refusal.ts'
+import { clip } from '../../catalog/text.ts'
+import { identityOf, queuesOf } from './protocol.ts'
+import type { AttemptParcel, CheckParcel, Notes, Outcome } from './protocol.ts'
+import { Relay } from './relay.ts'
+import { heartbeatMs, Server, type Running, type Service } from './server.ts'
+
+/** What does the jobs that a worker takes. */
+export interface Hands {
+  attempt(parcel: AttemptParcel, relay: Relay): Promise<TurnEnd>
+  check(parcel: CheckParcel, signal: AbortSignal): Promise<CheckEnd>
+}
+
+export interface Post {
+  name: string
+  release: string
+  queue: string
+  profile?: string | undefined
+  /** How many of each it runs at once. Checks have slots of their own, so that no merge waits for a model. */
+  attempts: number
+  checks: number
+}
+
+const outageMs = 5000
+
+async function beating<Value>(running: Running, notes: () => Notes, work: () => Promise<Value>) {
+  const beat = () => running.heartbeat(notes())
+  const timer = setInterval(beat, heartbeatMs)
+  beat()
+  const outcome: Outcome<Value> = await work().then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error: clip(messageOf(error), 4000) }),
+  )
+  clearInterval(timer)
+  return { ...outcome, notes: notes() }
+}
+
+/** Connects, or refuses with the cause. `serve` takes jobs until `drain` aborts, and then finishes those it has. */
+export async function joinQueue(post: Post, say: (text: string) => void) {
+  const { name, release, queue } = post
+  const server = new Server(identityOf(release, name), post.profile)
+  await server.probe()
+  let toldAt = 0
+  server.onOutage = (ms) => {
+    if (ms < outageMs || Date.now() - toldAt < 12 * outageMs) return
+    toldAt = Date.now()
+    say(`Temporal at ${server.address} does not answer. Waiting for it.`)
+  }
+
+  function servicesOf(hands: Hands): Service[] {
+    const queues = queuesOf(queue, release)
+    const attempt = (parcel: AttemptParcel, running: Running) => {
+      const relay = new Relay(server, parcel, running.cancellationSignal)
+      relay.locate(name)
+      const work = async () => {
+        const end = await hands.attempt(parcel, relay).finally(() => relay.close())
+        if (relay.failure) throw relay.failure
+        return end
+      }
+      return beating(running, () => [...relay.notes], work)
+    }
+    const check = (parcel: CheckParcel, running: Running) =>
+      beating(
+        running,
+        () => [],
+        () => hands.check(parcel, running.cancellationSignal),
+      )
+    return [
+      { queue: queues.attempt, activity: 'attempt', concurrency: post.attempts, run: attempt },
+      { queue: queues.check, activity: 'check', concurrency: post.checks, run: check },
+      { queue: queues.roster, activity: 'release', concurrency: 1, run: async () => release },
+    ]
+  }
+
+  return {
+    async serve(hands: Hands, drain: AbortSignal): Promise<void> {
+      const ready = () => say(`${name} takes work from the queue "${queue}" at ${server.address}.`)
+      await server.serve(servicesOf(hands), drain, ready).finally(() => server.close())
+    },
+  }
+}
