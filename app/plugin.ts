@@ -1,6 +1,7 @@
 // The entry that DSH loads.
 import { Runs } from '../actors/delegation/runs.ts'
 import { appOf, connectHost, type App, type Context } from '../adapters/dsh/index.ts'
+import { serveWeb } from '../adapters/dsh/web/serve.ts'
 import { messageOf } from '../catalog/refusal.ts'
 import type { HostRequest } from '../cli/host-request.ts'
 import { openStore } from '../persistence/store.ts'
@@ -31,6 +32,7 @@ async function start(ctx: Context, row: unknown, app: App | undefined): Promise<
   const usage = new PrimaryUsage(missions, host.owners)
   services.onWake = (conversation, mission) => usage.woken(conversation, mission)
   offerToOwners(runtime, host.owners, usage)
+  serveWeb(ctx, async () => (await import('./panel.ts')).panelBackend(runtime, catalogs.live), report)
 
   // A run from the terminal drives its own mission only. Any other host takes over what has no driver.
   const adopt = () => missions.adopt(report).catch(report)

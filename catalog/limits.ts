@@ -37,4 +37,8 @@ export const limits = {
   promptChars: 1 * MiB,
   /** Tasks plus prerequisites in a task graph that is drawn as SVG. */
   drawnParts: 4000,
+  /** The same for the web panel, which lists a larger graph instead. */
+  panelGraphParts: 1500,
+  /** One file's diff in the web panel. */
+  panelDiffBytes: 8 * MiB,
 } as const

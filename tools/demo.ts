@@ -42,6 +42,13 @@ async function run(program: string, ...args: string[]): Promise<boolean> {
   return code === 0
 }
 
+if (values.web) {
+  const { demoWeb } = await import('./demo-web.ts')
+  await demoWeb(project, env)
+  await model?.close()
+  process.exit()
+}
+
 const done =
   (await run('muster', 'run', samplePlan.goal)) &&
   (await run('muster', 'apply')) &&

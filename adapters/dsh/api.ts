@@ -1,6 +1,7 @@
 // The part of DSH that Muster uses. Written out here, so that the package builds without a host.
 import type { Heritage, Route, ToolSpec } from '../../actors/ports/host.ts'
 import type { SettingsService, SubagentService } from './delegation/api.ts'
+import type { WebServices } from './web/api.ts'
 
 export interface Block {
   type: string
@@ -213,7 +214,7 @@ interface LoaderEntry {
 }
 
 /** Only some profiles have these. */
-interface OptionalServices {
+interface OptionalServices extends WebServices {
   agentPresets: {
     list(): Promise<{ id: string }[]>
     composedPreset(scope: AgentContext): string | undefined

@@ -1,0 +1,57 @@
+// The parts of the web profile that Muster uses, in the host and in the page.
+import type { IncomingMessage } from 'node:http'
+import type { Duplex } from 'node:stream'
+
+export interface WebServices {
+  connection: {
+    rpc: {
+      handle(
+        channel: string,
+        handler: (endpoint: string, payload: unknown) => Promise<{ ok: true; value: unknown }>,
+        options: { authority: 'loopback' },
+      ): unknown
+    }
+  }
+  webServer: {
+    registerUpgrade(route: {
+      path: string
+      handler(request: IncomingMessage, socket: Duplex, head: Buffer): void
+    }): () => void
+  }
+}
+
+interface Observable<Value> {
+  getSnapshot(): Value
+  subscribe(listener: () => void): () => void
+}
+
+/** A Cordis context in the page. */
+export interface PageContext {
+  inject(services: string[], start: (ctx: PageContext) => void): unknown
+  effect(start: () => () => unknown): void
+  on(event: 'command/executed', listener: (conversation: string, name: string) => void): void
+  connection: {
+    rpc: {
+      call(
+        channel: string,
+        endpoint: string,
+        payload: unknown,
+      ): Promise<{ ok: true; value: unknown } | { ok: false; error: { message: string } }>
+    }
+  }
+  locale: Observable<{ active: string }>
+  sessions: {
+    list: Observable<{
+      current?: string
+      currentAddress?: { parentSessionId: string }
+      byId: Record<string, { cwd?: string }>
+    }>
+    open(conversation: string): void
+    refreshSubagents(parent: string): Promise<void>
+    openSubagent(address: { parentSessionId: string; childSessionId: string; mode: 'continuable' }): void
+  }
+  slots: {
+    inject(name: string, register: () => unknown): void
+    register(entry: { name: string }, component: unknown): unknown
+  }
+}

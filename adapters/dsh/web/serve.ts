@@ -1,0 +1,65 @@
+// The panel's way to the host. Questions go through the host's guarded channel; a socket says only "changed".
+import { randomUUID } from 'node:crypto'
+import type { WebSocketServer } from 'ws'
+import type { Context } from '../api.ts'
+import { channel, socketPath, ticketEndpoint } from './route.ts'
+
+export interface Backend {
+  answer(question: string, input: unknown): Promise<unknown>
+  /** Called only while a page listens. */
+  watch(changed: () => void): () => void
+}
+
+const ticketMs = 30_000
+
+function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
+  // The host guards no socket, so one is admitted only with a ticket from the channel that it does guard.
+  const tickets = new Set<string>()
+  function issue(): string {
+    const ticket = randomUUID()
+    tickets.add(ticket)
+    setTimeout(() => tickets.delete(ticket), ticketMs).unref()
+    return ticket
+  }
+  ctx.get('connection')!.rpc.handle(
+    channel,
+    async (endpoint, payload) => ({
+      ok: true,
+      value: endpoint === ticketEndpoint ? issue() : await backend.answer(endpoint, payload),
+    }),
+    { authority: 'loopback' },
+  )
+
+  let unwatch: (() => void) | undefined
+  const changed = () => sockets.clients.forEach((client) => client.send('changed'))
+  const rest = () => (unwatch = void unwatch?.())
+  ctx.effect(() =>
+    ctx.get('webServer')!.registerUpgrade({
+      path: socketPath,
+      handler(request, socket, head) {
+        if (!tickets.delete(request.url?.split('?ticket=')[1] ?? ''))
+          return void socket.end('HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n')
+        sockets.handleUpgrade(request, socket, head, (client) => {
+          unwatch ??= backend.watch(changed)
+          client.on('error', () => client.terminate())
+          client.on('close', () => sockets.clients.size === 0 && rest())
+        })
+      },
+    }),
+  )
+  ctx.effect(() => () => {
+    rest()
+    sockets.clients.forEach((client) => client.terminate())
+  })
+}
+
+/** Does nothing, and loads nothing, in a profile that serves no page. */
+export function serveWeb(ctx: Context, open: () => Promise<Backend>, report: (error: unknown) => void): void {
+  ctx.inject(['connection', 'webServer'], (scope) => {
+    Promise.all([open(), import('ws')])
+      .then(([backend, { WebSocketServer }]) =>
+        serve(scope, backend, new WebSocketServer({ noServer: true, maxPayload: 16 })),
+      )
+      .catch(report)
+  })
+}

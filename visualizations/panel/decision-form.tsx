@@ -1,0 +1,58 @@
+// The decisions that need words from the user.
+import { useState, type FormEvent } from 'react'
+import type { MissionView } from '../../actors/view.ts'
+import { FormButtons, ListField, TextField } from './fields.tsx'
+import { useOrders, usePanel, useQuery } from './hooks.ts'
+import { Faults } from './parts.tsx'
+import type { Fields } from './values.ts'
+
+export const wordedActions = ['answer', 'uphold', 'add', 'amend', 'replace'] as const
+export type WordedAction = (typeof wordedActions)[number]
+
+interface Props {
+  mission: MissionView
+  task: string | null
+  action: WordedAction
+  onClose: () => void
+}
+
+export function DecisionForm({ mission, task, action, onClose }: Props) {
+  const { t } = usePanel()
+  const { decide, disabled, faults } = useOrders(mission.id)
+  const { value: evidence } = useQuery('evidence', task === null ? null : { mission: mission.id, task })
+  const [reason, setReason] = useState<string>()
+  const [edits, setEdits] = useState<Fields>({})
+  const edit = (key: string) => (value: unknown) => setEdits({ ...edits, [key]: value ?? '' })
+
+  const hasFields = action !== 'answer' && action !== 'uphold'
+  const given =
+    action === 'add' ? {} : (evidence?.spec ?? { checks: mission.checks.map(({ command }) => command) })
+  const shown: Fields = { ...given, ...edits }
+  const covers = mission.criteria.flatMap(({ id, met }) => (met ? [] : id))
+
+  function submit(event: FormEvent): void {
+    event.preventDefault()
+    const changes = action === 'add' ? { ...edits, covers } : edits
+    void decide({ action, task: task ?? undefined, reason, changes }).then((done) => done && onClose())
+  }
+
+  return (
+    <form className="stack" onSubmit={submit}>
+      {action === 'add' && <TextField label={t('field.id')} value={shown.id} onChange={edit('id')} />}
+      {hasFields && (task !== null || action === 'add') && (
+        <TextField long label={t('field.objective')} value={shown.objective} onChange={edit('objective')} />
+      )}
+      {hasFields && (
+        <ListField code label={t('field.checks')} value={shown.checks} onChange={edit('checks')} />
+      )}
+      <TextField
+        long
+        label={t(action === 'answer' ? 'field.answer' : 'field.reason')}
+        value={reason}
+        onChange={setReason}
+      />
+      <Faults faults={faults} />
+      <FormButtons label={t(`action.${action}`)} disabled={disabled} onCancel={onClose} />
+    </form>
+  )
+}

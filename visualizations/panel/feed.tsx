@@ -1,0 +1,41 @@
+import type { FeedEvent } from '../../actors/view-feed.ts'
+import { timeOf } from './format.ts'
+import { usePanel } from './hooks.ts'
+import type { Tone } from './parts.tsx'
+
+const tones: Partial<Record<FeedEvent['kind'], Tone>> = {
+  green: 'good',
+  approved: 'good',
+  merged: 'good',
+  completed: 'good',
+  red: 'bad',
+  rejected: 'bad',
+  conflict: 'bad',
+  trouble: 'warn',
+  blocked: 'warn',
+  warning: 'warn',
+  challenge: 'warn',
+}
+
+export function Happening({ event: { at, kind, task, member, detail } }: { event: FeedEvent }) {
+  const { t } = usePanel()
+  return (
+    <span className="happening" data-tone={tones[kind] ?? 'idle'}>
+      <time className="quiet figure">{timeOf(at)}</time>
+      <span className="clip" title={detail}>
+        {task && <strong>{task} </strong>}
+        {t(`event.${kind}`, { name: member ?? '' })} <span className="quiet">{detail}</span>
+      </span>
+    </span>
+  )
+}
+
+export const Feed = ({ events }: { events: FeedEvent[] }) => (
+  <ol className="feed" tabIndex={0} aria-label={usePanel().t('feed')}>
+    {events.map((event, index) => (
+      <li key={index}>
+        <Happening event={event} />
+      </li>
+    ))}
+  </ol>
+)

@@ -1,0 +1,108 @@
+import { createContext, useContext, useEffect, useMemo, useRef, useState, useSyncExternalStore } from 'react'
+import type { Answer, InputOf, Order, Question, ValueOf } from '../../actors/view-panel.ts'
+import type { Panel } from './panel.ts'
+
+export const PanelContext = createContext<Panel | null>(null)
+
+/** Renders again when the shared state changes. */
+export function usePanel(): Panel {
+  const panel = useContext(PanelContext)!
+  useSyncExternalStore(panel.onUi, () => panel.ui)
+  return panel
+}
+
+/** In a member's conversation the panel only shows. */
+export function useReadOnly(): boolean {
+  const { conversation, owner } = usePanel().ui
+  return conversation !== owner
+}
+
+/** One run at a time, and one more after it if any was asked for meanwhile. */
+function coalesced(run: () => Promise<void>): () => void {
+  let running = false
+  let wanted = false
+  async function drain(): Promise<void> {
+    running = true
+    while (wanted) {
+      wanted = false
+      await run()
+    }
+    running = false
+  }
+  return () => {
+    wanted = true
+    if (!running) void drain()
+  }
+}
+
+/**
+ * The latest answer, which stays while the next is on its way. `current` says that it is for this input.
+ * With `live` it is asked again after each change in the host; otherwise only when `version` changes.
+ */
+export function useQuery<Name extends Question>(
+  question: Name,
+  input: InputOf<Name> | null,
+  { live = false, version }: { live?: boolean; version?: unknown } = {},
+): Partial<Answer<ValueOf<Name>>> & { current: boolean; refresh: () => void } {
+  const { ask, onChange, ui } = usePanel()
+  const key = JSON.stringify(input)
+  const wanted = useRef(key)
+  const [latest, setLatest] = useState<{ key: string; answer: Answer<ValueOf<Name>> }>()
+  const refresh = useMemo(
+    () =>
+      coalesced(async () => {
+        const asked = wanted.current
+        if (asked === 'null') return
+        const answer = await ask(question, JSON.parse(asked) as InputOf<Name>)
+        const lost = answer.faults?.[0]?.code === 'unreachable'
+        setLatest((old) => (lost && old?.key === asked ? old : { key: asked, answer }))
+      }),
+    [ask, question],
+  )
+  useEffect(() => {
+    wanted.current = key
+    refresh()
+  }, [key, version, ui.online, refresh])
+  useEffect(() => {
+    if (!live) return undefined
+    // A tab that nobody sees costs the host nothing, and catches up when it is shown.
+    const ifSeen = () => void (document.hidden || refresh())
+    document.addEventListener('visibilitychange', ifSeen)
+    const stop = onChange(ifSeen)
+    return () => {
+      stop()
+      document.removeEventListener('visibilitychange', ifSeen)
+    }
+  }, [live, onChange, refresh])
+  return { ...latest?.answer, current: latest?.key === key, refresh }
+}
+
+export function useOverview() {
+  const { conversation, owner, directory, mission } = usePanel().ui
+  return useQuery('overview', { conversation, owner, directory, mission }, { live: true })
+}
+
+/** Sends commands to a mission, and remembers how the last one ended. `send` says whether it was obeyed. */
+export function useOrders(mission: string) {
+  const { ask, ui } = usePanel()
+  const [busy, setBusy] = useState(false)
+  const [answer, setAnswer] = useState<Answer<ValueOf<'order'>>>()
+  async function send(command: Order): Promise<boolean> {
+    setBusy(true)
+    const given = await ask('order', { mission, command })
+    setAnswer(given)
+    setBusy(false)
+    return !given.faults
+  }
+  const decide = (control: object) => send({ type: 'decide', control })
+  return { send, decide, disabled: busy || !ui.online, faults: answer?.faults, outcome: answer?.value }
+}
+
+export function useClock(): number {
+  const [, tick] = useState(0)
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), 1000)
+    return () => clearInterval(timer)
+  }, [])
+  return Date.now()
+}

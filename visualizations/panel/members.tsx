@@ -1,0 +1,81 @@
+import { useState } from 'react'
+import type { Present } from '../../actors/view-panel.ts'
+import type { MemberView } from '../../actors/view.ts'
+import { duration } from './format.ts'
+import { useClock, usePanel } from './hooks.ts'
+import { Block, Tag } from './parts.tsx'
+import { Portrait } from './portrait.tsx'
+
+/** A streaming model is heard from every few seconds. */
+const staleMs = 30_000
+
+function Operation({ job: { signal, since, place } }: { job: NonNullable<MemberView['job']> }) {
+  const { t, ui } = usePanel()
+  const now = useClock()
+  const operation = signal?.operation ?? ''
+  const confirmed = ui.online && signal !== null && now - signal.seenAt < staleMs
+  return (
+    <span className="line quiet">
+      {!confirmed && <Tag tone="warn">{t('unconfirmed')}</Tag>}
+      <span className="clip grow" title={operation}>
+        {place && `${place} · `}
+        {operation === 'thinking' || operation === 'starting' ? t(operation) : <code>{operation}</code>}
+      </span>
+      <span className="figure">{duration(now - (signal?.since ?? since), ui.language)}</span>
+    </span>
+  )
+}
+
+export function Members({ present: { mission, conversations } }: { present: Present }) {
+  const { t, page, ui } = usePanel()
+  const [failed, setFailed] = useState(false)
+  const { owner, members } = mission
+  const open = (conversation: string) =>
+    void page.openSubagent(owner!, conversation).then(
+      () => setFailed(false),
+      () => setFailed(true),
+    )
+  return (
+    <Block title={t('members')}>
+      <ul>
+        {members.map(({ name, role, specialist, model, job }) => {
+          const conversation = Object.hasOwn(conversations, name) ? conversations[name] : undefined
+          return (
+            <li key={name}>
+              <button
+                type="button"
+                className="member"
+                disabled={!owner || !conversation}
+                aria-current={conversation !== undefined && conversation === ui.conversation}
+                onClick={() => open(conversation!)}
+              >
+                <Portrait name={name} />
+                <span className="grow">
+                  <span className="spread">
+                    <span className="clip">
+                      <strong>{name}</strong>{' '}
+                      {job ? (
+                        t(`job.${job.kind}`, { task: job.task })
+                      ) : (
+                        <span className="quiet">{t('free')}</span>
+                      )}
+                    </span>
+                    <span className="quiet clip" title={model ?? undefined}>
+                      {[role, specialist, model?.slice(model.indexOf('/') + 1)].filter(Boolean).join(' · ')}
+                    </span>
+                  </span>
+                  {job && <Operation job={job} />}
+                </span>
+              </button>
+            </li>
+          )
+        })}
+      </ul>
+      {failed && (
+        <p role="alert" className="quiet">
+          {t('noConversation')}
+        </p>
+      )}
+    </Block>
+  )
+}

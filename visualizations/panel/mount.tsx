@@ -1,0 +1,79 @@
+// Puts Muster's parts in their seats.
+import { useEffect, useState, type ComponentType } from 'react'
+import { ErrorBoundary, type FallbackProps } from 'react-error-boundary'
+import { messageOf } from '../../catalog/refusal.ts'
+import { Dock, NavButton } from './dock.tsx'
+import { Heavy } from './heavy.tsx'
+import { PanelContext, usePanel } from './hooks.ts'
+import type { Page } from './page.ts'
+import { Panel } from './panel.ts'
+import { Button, Icon } from './parts.tsx'
+import base from './styles/base.css?inline'
+import dock from './styles/dock.css?inline'
+
+/** In a narrower window, the tab and the side panel would squeeze each other. */
+const roomForBoth = 1600
+
+function Tab() {
+  const { set } = usePanel()
+  useEffect(() => {
+    if (innerWidth < roomForBoth) set({ dock: 'closed' })
+  }, [set])
+  return (
+    <div className="seat" data-conversation-composer-overlay>
+      <Heavy view="MissionTab" />
+    </div>
+  )
+}
+
+function SettingsCard() {
+  const { t } = usePanel()
+  // Once opened it stays mounted, so that folding it keeps the staged edits.
+  const [open, setOpen] = useState<boolean>()
+  return (
+    <div className="settings-card">
+      <button type="button" className="line" aria-expanded={open === true} onClick={() => setOpen(!open)}>
+        <span className="grow">
+          <strong>Muster</strong>
+          <span className="quiet">{t('settings.about')}</span>
+        </span>
+        <Icon name="chevron" />
+      </button>
+      <div hidden={!open}>{open !== undefined && <Heavy view="SettingsForm" />}</div>
+    </div>
+  )
+}
+
+function Broken({ error, resetErrorBoundary }: FallbackProps) {
+  const { t } = usePanel()
+  return (
+    <div className="card broken" data-tone="bad" role="alert">
+      <h3>{t('broken')}</h3>
+      <p className="message">{messageOf(error)}</p>
+      <div className="buttons">
+        <Button onClick={() => resetErrorBoundary()}>{t('action.retry')}</Button>
+      </div>
+    </div>
+  )
+}
+
+export function mountPanel(page: Page): void {
+  const panel = new Panel(page)
+  const contained =
+    (Part: ComponentType, Frame: 'div' | 'li' = 'div') =>
+    (props: object) => (
+      <PanelContext.Provider value={panel}>
+        <Frame className="muster">
+          <ErrorBoundary FallbackComponent={Broken}>
+            <Part {...props} />
+          </ErrorBoundary>
+        </Frame>
+      </PanelContext.Provider>
+    )
+  page.style(base + dock)
+  page.seat('dock', contained(Dock))
+  page.seat('button', contained(NavButton))
+  page.seat('tab', contained(Tab), () => panel.t('mission'))
+  page.seat('card', contained(SettingsCard, 'li'))
+  page.onCommand('agent-swarm', () => panel.set({ dock: 'open', mission: undefined, task: undefined }))
+}

@@ -1,0 +1,81 @@
+// The state that all of Muster's seats in one page share.
+import type { Answer, InputOf, Question, ValueOf } from '../../actors/view-panel.ts'
+import type { Page, Place } from './page.ts'
+import { translate, type Word } from './words.ts'
+
+export type Section = 'tasks' | 'changes' | 'runs'
+
+/** Unsaved edits of a revision. `text` takes the place of `plan` while it is edited as JSON. */
+export interface Draft {
+  revision: number
+  plan: unknown
+  text?: string
+}
+
+export interface Ui extends Place {
+  online: boolean
+  /** `wide` stands in for the Mission tab where the page has no tabs. */
+  dock: 'closed' | 'open' | 'wide'
+  /** Unset: the conversation's latest mission. */
+  mission?: string
+  task?: string
+  section: Section
+  /** Unsaved plans by mission. They are kept here so that they outlive the editor. */
+  drafts: Record<string, Draft | undefined>
+}
+
+const dockKey = 'muster.dock'
+
+export class Panel {
+  readonly page: Page
+  ui: Ui = {
+    language: 'en',
+    online: true,
+    dock: sessionStorage.getItem(dockKey) === 'open' ? 'open' : 'closed',
+    section: 'tasks',
+    drafts: {},
+  }
+  readonly #uiListeners = new Set<() => void>()
+  readonly #changeListeners = new Set<() => void>()
+
+  constructor(page: Page) {
+    this.page = page
+    page.follow((place) =>
+      this.set(place.owner === this.ui.owner ? place : { ...place, mission: undefined, task: undefined }),
+    )
+    page.listen((news) => {
+      this.set({ online: news !== 'offline' })
+      if (news !== 'offline') for (const listener of this.#changeListeners) listener()
+    })
+  }
+
+  readonly set = (changes: Partial<Ui>): void => {
+    if (Object.entries(changes).every(([key, value]) => this.ui[key as keyof Ui] === value)) return
+    this.ui = { ...this.ui, ...changes }
+    for (const listener of this.#uiListeners) listener()
+    if (changes.dock) sessionStorage.setItem(dockKey, changes.dock)
+  }
+
+  readonly onUi = (listener: () => void) => listen(this.#uiListeners, listener)
+  readonly onChange = (listener: () => void) => listen(this.#changeListeners, listener)
+
+  readonly t = (word: Word, values?: Record<string, string | number>): string =>
+    translate(this.ui.language, word, values)
+
+  /** Never rejects. */
+  readonly ask = async <Name extends Question>(question: Name, input: InputOf<Name>) => {
+    const unreachable = { code: 'unreachable', what: this.t('unreachable'), next: this.t('unreachable.next') }
+    const answer = await this.page.call(question, input).catch(() => ({ faults: [unreachable] }))
+    return answer as Answer<ValueOf<Name>>
+  }
+
+  /** Shows a part of the Mission tab. */
+  readonly show = (part: Pick<Ui, 'section' | 'task'>): void => {
+    this.set(this.page.openTab(this.t('mission')) ? part : { ...part, dock: 'wide' })
+  }
+}
+
+function listen(listeners: Set<() => void>, listener: () => void): () => void {
+  listeners.add(listener)
+  return () => void listeners.delete(listener)
+}

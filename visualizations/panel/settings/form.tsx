@@ -1,0 +1,117 @@
+// The settings card. Edits are staged, the host checks them, and only Save stores them.
+import { useState } from 'react'
+import type { Fault } from '../../../catalog/refusal.ts'
+import { budgetUnits, Choice, NumberField, Toggle } from '../fields.tsx'
+import { usePanel, useQuery } from '../hooks.ts'
+import { Block, Button, Faults } from '../parts.tsx'
+import { fieldsIn, type Fields } from '../values.ts'
+import { setting, typedSetting, type Stage } from './setting.tsx'
+import { Specialists, specialistsOf } from './specialists.tsx'
+
+const numbers = ['checkMinutes', 'silenceMinutes', 'parallelChecks'] as const
+const switches = [
+  'enableRunInBackground',
+  'enableStrategies',
+  'enableDurableRuns',
+  'allowUnconfined',
+] as const
+
+function Settings({ stage }: { stage: Stage }) {
+  const { t } = usePanel()
+  const specialists = Object.fromEntries(specialistsOf(stage).map((name) => [name, name]))
+  return (
+    <>
+      <Block title={t('settings.policies')}>
+        <div className="pairs">
+          {numbers.map((key) => (
+            <NumberField key={key} {...typedSetting(stage, [key], t(`setting.${key}`), t('unset'))} />
+          ))}
+          <Choice
+            {...setting(stage, ['defaultSpecialist'], t('setting.defaultSpecialist'))}
+            placeholder={t('unset')}
+            options={specialists}
+          />
+        </div>
+        {switches.map((key) => (
+          <Toggle key={key} {...setting(stage, [key], t(`setting.${key}`))} />
+        ))}
+      </Block>
+      {(['budget', 'taskBudget'] as const).map((key) => (
+        <Block key={key} title={t(`settings.${key}`)}>
+          <div className="pairs">
+            {budgetUnits.map((unit) => (
+              <NumberField
+                key={unit}
+                {...typedSetting(stage, [key, unit], t(`budget.${unit}`), t('noLimit'))}
+              />
+            ))}
+          </div>
+        </Block>
+      ))}
+      <Block title={t('settings.specialists')}>
+        <Specialists stage={stage} />
+      </Block>
+    </>
+  )
+}
+
+export function SettingsForm() {
+  const { t, ask } = usePanel()
+  const stored = useQuery('settings', {})
+  /** `was` is what the edits began from. */
+  const [staged, setStaged] = useState<{ override: Fields; was: object }>()
+  const [outcome, setOutcome] = useState<{ faults?: readonly Fault[] }>()
+  const check = useQuery('checkSettings', staged ? { override: staged.override } : null)
+  if (!stored.value) return <Faults faults={stored.faults} />
+  const { base, override, problem } = stored.value
+  const changed = staged !== undefined && JSON.stringify(staged.override) !== JSON.stringify(override)
+
+  function onChange(edited: Fields): void {
+    setStaged({ override: edited, was: changed ? staged.was : override })
+    setOutcome(undefined)
+  }
+  function discard(): void {
+    setStaged(undefined)
+    setOutcome(undefined)
+    stored.refresh()
+  }
+  async function save(): Promise<void> {
+    setOutcome(await ask('saveSettings', staged!))
+    stored.refresh()
+  }
+
+  return (
+    <div className="settings">
+      {problem && (
+        <p className="banner text" data-tone="warn">
+          {t('settings.problem')} {problem}
+        </p>
+      )}
+      <Settings
+        stage={{
+          base: { ...base, ...base.settings },
+          override: staged?.override ?? fieldsIn(override),
+          onChange,
+        }}
+      />
+      <footer className="stack">
+        <Faults faults={outcome?.faults ?? (changed ? check.faults : undefined)} />
+        <div className="buttons">
+          <span className="quiet grow" role="status">
+            {changed ? t('unsaved') : outcome && t('saved')}
+          </span>
+          <Button disabled={!changed} onClick={discard}>
+            {t('discard')}
+          </Button>
+          <Button
+            look="primary"
+            disabled={!changed || !check.current || check.faults !== undefined}
+            onClick={() => void save()}
+          >
+            {t('save')}
+          </Button>
+        </div>
+      </footer>
+    </div>
+  )
+}
