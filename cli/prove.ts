@@ -26,8 +26,9 @@ function resultLine({ name, bounds, states, seeds }: ScenarioResult): string {
 }
 
 function outcome({ states, transitions, invariants, scenarios: results }: Proof): string {
-  return results.some(({ method }) => method === 'simulation')
-    ? `Too large to search, so it was simulated: no violation in ${count(states)} steps. That is a test, not a proof.`
+  const simulated = results.find(({ method }) => method === 'simulation')
+  return simulated
+    ? `Too large to search in full, so it was simulated: no violation in ${count(simulated.states)} steps. That is a test, not a proof.`
     : `Exhaustive: all ${invariants.length} invariants hold in ${count(states)} states and ${count(transitions)} transitions.`
 }
 

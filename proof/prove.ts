@@ -4,7 +4,7 @@ import type { MachineSet } from './coverage.ts'
 import { explore } from './explore.ts'
 import { memoised } from './memo.ts'
 import type { Feature, Scenario } from './moves.ts'
-import { describeBounds } from './scenarios.ts'
+import { describeBounds, interruptions } from './scenarios.ts'
 import { everyFeature, simulate } from './simulate.ts'
 import { describeViolation, type Violation } from './trace.ts'
 
@@ -76,30 +76,41 @@ export function prove(scenarios: Scenario[], watcher = unwatched, set: MachineSe
   return proofOf(results, undefined)
 }
 
-const searchLimits = { tasks: 8, team: 4, states: 2_000_000 }
-const searchedFeatures: Feature[] = ['red', 'reject', 'restart', 'pause', 'exhaust', 'stop']
+/** Ever wider searches of a plan. Each is some tens of times the size of the one before. */
+const ladder: Feature[][] = [[], ['red'], ['red', 'reject', ...interruptions]]
+const searchLimits = { tasks: 30, team: 8, toGoOn: 100_000, states: 2_000_000 }
 
-/** Checks one task graph: every state if they are few enough, else seeded runs with every feature. */
+/**
+ * Checks one task graph with the widest search that fits. Unless that is the widest of all, seeded
+ * runs with every feature follow.
+ */
 export function provePlan(
   plan: Omit<Scenario, 'features' | 'extra'>,
   seed = 1,
   watcher = unwatched,
-  simulatedSteps = 20_000,
+  simulatedSteps = 10_000,
 ): Proof {
   const onProgress = (states: number) => watcher(plan.name, states)
-  if (plan.tasks.length <= searchLimits.tasks && plan.team <= searchLimits.team) {
-    const scenario = { ...plan, extra: 0, features: searchedFeatures }
-    const found = explore(scenario, { maxStates: searchLimits.states, onProgress })
-    if (found.exhaustive || found.violation) return proofOf([resultOf(scenario, found)], found.violation)
+  const isSmall = plan.tasks.length <= searchLimits.tasks && plan.team <= searchLimits.team
+  let searched: ScenarioResult[] = []
+  for (const features of isSmall ? ladder : []) {
+    const scenario = { ...plan, extra: 0, features }
+    const maxStates = searched.length === 0 ? searchLimits.toGoOn : searchLimits.states
+    const found = explore(scenario, { maxStates, onProgress })
+    if (!found.exhaustive && !found.violation) break
+    searched = [resultOf(scenario, found)]
+    if (found.violation || features === ladder.at(-1)) return proofOf(searched, found.violation)
+    if (found.states > searchLimits.toGoOn) break
   }
+
   const scenario = { ...plan, extra: 3, features: everyFeature }
   let [steps, last] = [0, seed - 1]
   let violation: Violation | undefined
   while (steps < simulatedSteps && !violation) {
-    const run = simulate(scenario, ++last)
+    const run = simulate(scenario, ++last, { onProgress: (more) => onProgress(steps + more) })
     violation = run.violation
-    onProgress((steps += run.trace.length))
+    steps += run.trace.length
   }
   const counted = resultOf(scenario, { states: steps, transitions: steps })
-  return proofOf([{ ...counted, method: 'simulation', seeds: { first: seed, last } }], violation)
+  return proofOf([...searched, { ...counted, method: 'simulation', seeds: { first: seed, last } }], violation)
 }

@@ -5,7 +5,7 @@ import type { InvariantName } from '../machines/invariants.ts'
 import { kindOf, type Input } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import type { Advance } from '../machines/step.ts'
-import { jobNamedBy, missionIn, notLaunched, numberOf } from '../machines/witness.ts'
+import { jobNamedBy, missionIn, notLaunched, numberOf, taskIn } from '../machines/witness.ts'
 import { checkedStep } from './checked-step.ts'
 import { failedRemedy, mayRest, remedies } from './liveness.ts'
 import { features, interruptions, isProgress, isUnattended, launch } from './moves.ts'
@@ -29,6 +29,15 @@ const odds: Partial<Record<Feature, number>> = {
   cancel: 0.002,
 }
 const otherOdds = 0.01
+
+/** An input that comes once for each member is no likelier in a large team. `bound` are never rare. */
+function weightOf({ input: { event }, feature }: Move, team: number, bound: (number | null)[]): number {
+  if (event.type === 'dispatch')
+    return event.job.member === null || bound.includes(event.job.member) ? 1 : 1 / team
+  if (feature === undefined) return 1
+  return (odds[feature] ?? otherOdds) / (feature === 'assign' || feature === 'handoff' ? team : 1)
+}
+
 /** No task can take this many steps in a row by itself. */
 const stepsPerTask = 500
 
@@ -47,7 +56,11 @@ function randomFrom(seed: number) {
 }
 
 /** Runs until the mission has ended. Whenever it waits for its owner, the owner picks a remedy. */
-export function simulate(scenario: Scenario, seed: number, advance?: Advance): Run {
+export function simulate(
+  scenario: Scenario,
+  seed: number,
+  { advance, onProgress }: { advance?: Advance; onProgress?: (steps: number) => void } = {},
+): Run {
   const random = randomFrom(seed)
   const replay = new Replay(advance)
   const { world } = replay
@@ -61,7 +74,7 @@ export function simulate(scenario: Scenario, seed: number, advance?: Advance): R
   function send(input: Input): boolean {
     const checked = broken ? undefined : replay.send(input)
     if (!checked) return false
-    trace.push(input)
+    if (trace.push(input) % 1000 === 0) onProgress?.(trace.length)
     if (input.event.type === 'dispatch') lastId++
     unattended = isUnattended(input) ? unattended + 1 : 0
     broken = checked.broken ?? (unattended > stepsPerTask * mission().tasks ? 'no-endless-loop' : undefined)
@@ -80,17 +93,21 @@ export function simulate(scenario: Scenario, seed: number, advance?: Advance): R
       : taskMoves(scenario, world, task, () => lastId + 1)
 
   function tryOneMove(): boolean {
-    const { running, tasks } = mission()
+    const { running, tasks, team } = mission()
     const subjects = [
       ...running.map(({ task }) => task),
       ...active.values().take(6),
       random.below(tasks),
       null,
     ]
-    const moves = movesOf(subjects[random.below(subjects.length)] ?? null)
-    const move = moves[random.below(moves.length)]
-    if (!move) return false
-    return random.next() < (move.feature ? (odds[move.feature] ?? otherOdds) : 1) && send(move.input)
+    const subject = subjects[random.below(subjects.length)] ?? null
+    const task = subject === null ? undefined : taskIn(world, subject).snapshot.context
+    const bound = task ? [task.author, task.reviewer] : []
+    const moves = movesOf(subject)
+    const weights = moves.map((move) => weightOf(move, team, bound))
+    let left = random.next() * weights.reduce((sum, weight) => sum + weight, 0)
+    const move = moves.find((_, index) => (left -= weights[index] ?? 0) < 0)
+    return move !== undefined && send(move.input)
   }
 
   function repeatOneReport(): void {
@@ -122,7 +139,7 @@ export function simulate(scenario: Scenario, seed: number, advance?: Advance): R
   for (let misses = 0; !broken && missionIn(world)?.snapshot.status === 'active';) {
     if (random.next() < 0.01) repeatOneReport()
     misses = tryOneMove() ? 0 : misses + 1
-    if (misses % 400 === 399 && !canProgress()) callOwner()
+    if (misses % 100 === 99 && !canProgress()) callOwner()
   }
   if (!broken) return { trace }
   return { trace, violation: { invariant: broken, scenario: `${scenario.name}, seed ${seed}`, trace } }

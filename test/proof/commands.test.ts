@@ -51,7 +51,7 @@ test('prove gives its states, its bounds and what it leaves out', () => {
 
 test('prove --plan says whether it searched or simulated', () => {
   expect(muster('prove', '--plan', plan(pair)).stdout).toContain('Exhaustive: all')
-  const large = plan(range(30).map((index) => ({ id: `t${index}` })))
+  const large = plan(range(40).map((index) => ({ id: `t${index}` })))
   expect(muster('prove', '--plan', large, '--seed', '5').stdout).toMatch(/steps, seeds 5 to.*simulated/s)
 })
 

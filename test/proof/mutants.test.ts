@@ -118,7 +118,7 @@ describe('a violation', () => {
 test.each(['no-dead-end', 'one-job-at-a-time', 'remedies-work'])(
   'a simulation finds the bug planted for %s, and its seed finds it again',
   (name) => {
-    const run = (seed) => simulate(randomScenario(seed, 20), seed, advancer(plantedBugs[name]))
+    const run = (seed) => simulate(randomScenario(seed, 20), seed, { advance: advancer(plantedBugs[name]) })
     const seed = [1, 2, 3, 4, 5, 6, 7, 8].find((each) => run(each).violation)
     expect(run(seed).violation?.invariant).toBe(name)
     expect(run(seed)).toEqual(run(seed))

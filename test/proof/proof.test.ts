@@ -49,7 +49,7 @@ test('a small plan is searched, and a large one simulated', () => {
     violations: [],
     scenarios: [{ method: 'exhaustive' }],
   })
-  expect(provePlan(randomScenario(1, 12), 7, undefined, 500)).toMatchObject({
+  expect(provePlan(randomScenario(1, 40), 7, undefined, 500)).toMatchObject({
     violations: [],
     scenarios: [{ method: 'simulation', seeds: { first: 7 } }],
   })

@@ -1,6 +1,7 @@
 // The real driver on a real store, with the scheduler off, beside the model that it must agree with.
+import assert from 'node:assert/strict'
 import { setImmediate } from 'node:timers/promises'
-import { expect, vi } from 'vitest'
+import { vi } from 'vitest'
 import { Driver } from '../../actors/driver.ts'
 import { loadState, State } from '../../actors/state.ts'
 import { persisted } from '../../machines/snapshot.ts'
@@ -51,7 +52,7 @@ export class Lockstep {
 
   #sendToModel(input) {
     const checked = this.model.send(input)
-    expect(checked?.broken).toBeUndefined()
+    assert.equal(checked?.broken, undefined)
     this.expected.push(...(checked?.effects ?? []))
     return checked
   }
@@ -60,7 +61,8 @@ export class Lockstep {
     const before = this.mission
     const checked = this.#sendToModel(input)
     const result = this.driver.send(input, ...factsFor(before, this.model))
-    expect(result.taken && result.effects).toEqual(checked?.effects ?? false)
+    assert.deepEqual(result.taken && result.effects, checked?.effects ?? false)
+    return result
   }
 
   /** Waits until every effect has been performed, then compares them and the stored snapshots. */
@@ -68,11 +70,11 @@ export class Lockstep {
     do await setImmediate().then(() => this.driver.stored())
     while (this.store.outbox(this.id).length > 0)
     await setImmediate()
-    expect(sorted(this.performed.splice(0))).toEqual(sorted(this.expected.splice(0)))
+    assert.deepEqual(sorted(this.performed.splice(0)), sorted(this.expected.splice(0)))
     if (!snapshots) return
     const stored = Object.fromEntries(this.store.snapshots(this.id, true))
     const modelled = [...this.model.cells].map(([address, { snapshot }]) => [address, persisted(snapshot)])
-    expect(stored).toEqual(Object.fromEntries(modelled))
+    assert.deepEqual(stored, Object.fromEntries(modelled))
   }
 
   /** As after a crash: the old driver gets no last word, and the new one has only what is on disk. */
