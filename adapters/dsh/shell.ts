@@ -63,7 +63,8 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
     try {
       return await ctx.get('sandbox').confine(argv, { mode, workspaceRoot: directory })
     } catch (error) {
-      if (allowUnconfined()) return { argv }
+      // A bare command could write, which a read-only specialist must never do.
+      if (allowUnconfined() && mode !== 'read-only') return { argv }
       throw error
     }
   }

@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process'
+import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { quote } from 'shell-quote'
 import { describe, expect, test } from 'vitest'
 import { bash, call, fail, say } from '../../tools/scripted-model.ts'
 import { dsh } from '../support/host.ts'
+import { hang } from '../support/project.ts'
 import { plugin, textOf, until, webHost } from './web-host.ts'
 
 const [flash, pro] = ['deepseek-v4-flash', 'deepseek-v4-pro']
@@ -34,6 +36,7 @@ const config = {
     thrifty: waiting('A budget.', { routes: [route('only', flash)], budget: { tokens: 40_000 } }),
     forked: waiting('Sees the history.', { subagentProvider: 'fork', toolFilter: { allow: ['read'] } }),
     manager: waiting('May be nested.', { maxDepth: 2, routes: [route('only', flash)] }),
+    auditor: waiting('Only reads.', { readOnly: true }),
     later: { description: 'In the background.', maxDepth: 1 },
   },
 }
@@ -189,6 +192,19 @@ test('a delegate can ask only the specialists that maxDepth lets go deeper', asy
   expect(talk.delegates[1].lastResult).toContain('[too_deep]')
 })
 
+test('a read-only specialist can write neither by itself nor through a delegate', async () => {
+  const write = call('write', { file_path: 'leak.txt', content: 'x' })
+  const talk = await host.talk(({ tools, step }) => {
+    const next = tools.includes('legion')
+      ? call('legion', { specialist: 'manager', prompt: 'Write.' })
+      : say('No.')
+    return [write, next][step] ?? say('No.')
+  })
+  await talk.legion({ specialist: 'auditor', prompt: 'Go.' })
+  expect(talk.delegates.filter(({ lastResult }) => lastResult.startsWith('[read_only]'))).toHaveLength(2)
+  expect(readdirSync(talk.directory)).toEqual([])
+})
+
 test('a fork sees the finished turns, and only the tools that it is allowed', async () => {
   const talk = await host.talk()
   await talk.reply(bash('echo the-password-is-fish'))
@@ -252,4 +268,13 @@ test('settings reach new conversations and new calls at once, and bad ones chang
   await until(() => host.log().includes('Did you mean "routes"?'))
   await older.legion({ specialist: 'choosy', prompt: 'Go.' })
   expect(older.delegates[1].model).toBe(pro)
+})
+
+test('a delegate that shows no activity is given up', async () => {
+  host.put('settings.yaml', { muster: { silenceMinutes: 0.001, guidance: 'Be impatient.' } })
+  await until(async () => (await (await host.talk()).tool()).description.includes('Be impatient.'))
+  const talk = await host.talk(hang)
+  expect(await talk.legion({ specialist: 'choosy', prompt: 'Go.' })).toContain(
+    'No activity for 0.001 minutes',
+  )
 })

@@ -25,6 +25,7 @@ const stairs = (advancement) => ({
 const host = await webHost({
   enableStrategies: true,
   enableDurableRuns: true,
+  durableRunPolicy: { maxStartsPerActivation: 4 },
   cohorts: {
     pair: {
       description: 'Two.',
@@ -126,11 +127,17 @@ describe('a stair-step strategy', () => {
     ['verification_failure', 2, [{ verified: false, done: true }]],
     ['verification_failure', 2, [{ artifacts: [], done: true }]],
     ['no_progress', 4, [{ progress: false }, { progress: false }]],
-    ['milestones_exhausted', 6, []],
   ])('rests with %s after %i agents', async (code, agents, milestones) => {
     const talk = await climbing(...milestones)
     expect(await talk.legion(run('brisk', journal))).toContain(`[${code}]`)
     expect(talk.delegates).toHaveLength(agents)
+  })
+
+  test('takes only so many steps in one go, and only so many in all', async () => {
+    const talk = await climbing()
+    expect(await talk.legion(run('brisk', journal))).toContain('[activation_limit]')
+    expect(talk.delegates).toHaveLength(4)
+    expect(await talk.legion({ action: 'resume' })).toMatch(/^\[milestones_exhausted\][^]*Step 3\./)
   })
 
   test('does not believe in a file that is not there', async () => {
