@@ -8,7 +8,6 @@ import Database from 'better-sqlite3'
 import { beforeAll, expect, onTestFinished, test } from 'vitest'
 import { createMachine } from 'xstate'
 import { newTask, ofMission, range } from '../../proof/moves.ts'
-import { build } from '../../tools/dev/checkout.ts'
 import { chromium } from '../../tools/programs.ts'
 import { scratch } from '../support/scratch.ts'
 import { Lockstep, recordMission } from './runtime.ts'
@@ -34,7 +33,6 @@ function plan(tasks) {
 const pair = [{ id: 'a' }, { id: 'b', needs: ['a'], author: 'Bo' }]
 
 beforeAll(async () => {
-  await build()
   await recordMission(home, 'done')
 })
 

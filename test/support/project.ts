@@ -93,7 +93,7 @@ export async function project({
     await model.close()
     for (const { id } of (await muster('list', '--all', '--json')).json?.missions ?? []) {
       const { code, stdout, stderr } = await muster('audit', id)
-      if (!stderr.includes('unknown command')) expect(code, stdout + stderr).toBe(0)
+      expect(code, stdout + stderr).toBe(0)
     }
   })
 
