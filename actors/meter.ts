@@ -8,6 +8,9 @@ import { costOf, routeName, totalOf } from './usage.ts'
 /** A reply gets at least `usual` tokens while the budget allows, and is not worth asking for below `least`. */
 const output = { usual: 8192, least: 256 }
 const tickMs = 200
+const usable = 0.7
+
+const promptKey = ({ route, prompt }: Request) => `${routeName(route)} ${prompt?.hash}`
 
 type Amounts = Record<keyof Budget, number>
 
@@ -44,6 +47,11 @@ export class Meter {
   readonly #timer: NodeJS.Timeout
   /** Members whose latest reply was cut at its cap. Their next one is not held to a share. */
   readonly #cut = new Set<number | null>()
+  /** By route and prompt: the least input reported for a request that held it, which bounds its size. */
+  readonly #prompts = new Map<string, number>()
+  readonly #promptOf = new Map<number, string>()
+  /** Jobs whose next request is too large for what the mission has left. */
+  readonly #stalled = new Set<number>()
   #settled = Promise.withResolvers<void>()
 
   constructor(driver: Driver) {
@@ -52,10 +60,11 @@ export class Meter {
   }
 
   /** Null: the job is over, or a budget is spent and the machines have been told. */
-  async reserve(job: Job, request: Request): Promise<Grant | null> {
+  async reserve(job: Job, asked: Request): Promise<Grant | null> {
     const { ledger } = this.#driver
-    const least = request.flexible ? Math.min(output.least, request.maxOutput) : request.maxOutput
+    const least = asked.flexible ? Math.min(output.least, asked.maxOutput) : asked.maxOutput
     while (ledger.jobs.has(job.id)) {
+      const request = this.#tightened(asked)
       const whole = this.#room(job, request, false)
       const free = this.#room(job, request, true)
       // One member must not set aside so much that the others wait.
@@ -63,10 +72,11 @@ export class Meter {
       const share = this.#cut.has(job.member) ? Infinity : fair
       const wanted = request.flexible ? Math.min(request.maxOutput, share, whole.output) : least
       if (wanted >= least && free.output >= wanted) return this.#grant(job, request, wanted)
-      const others = [...ledger.reservations.values()].some(
+      const held = [...ledger.reservations.values()].some(
         ({ task }) => free.task === null || task === free.task,
       )
-      if (others) await this.#settled.promise
+      if (!held) this.#stalled.add(job.id)
+      if (held || this.#othersMayFit(whole)) await this.#settled.promise
       else this.#exhaust(job, whole.task, whole.unit, request)
     }
     return null
@@ -77,11 +87,14 @@ export class Meter {
     if (!held) return
     if (used && used.output >= held.most.output) this.#cut.add(held.member)
     else this.#cut.delete(held.member)
+    const prompt = this.#promptOf.get(grant)
+    const input = used ? used.input + used.cached : 0
+    if (prompt && input > 0) this.#prompts.set(prompt, Math.min(input, this.#prompts.get(prompt) ?? Infinity))
+    this.#promptOf.delete(grant)
     this.#driver.record({ type: 'settled', grant, used })
     this.#warn(null)
     this.#warn(held.task)
-    this.#settled.resolve()
-    this.#settled = Promise.withResolvers()
+    this.#wake()
   }
 
   /** Call it when a job's turn is over: a request that never reported back counts as spent. */
@@ -92,6 +105,31 @@ export class Meter {
 
   dispose(): void {
     clearInterval(this.#timer)
+  }
+
+  #wake(): void {
+    this.#settled.resolve()
+    this.#settled = Promise.withResolvers()
+  }
+
+  /** A bound from bytes is about four times too high, which would leave much of a small budget unused. */
+  #tightened(request: Request): Request {
+    const known = this.#prompts.get(promptKey(request)) ?? Infinity
+    return {
+      ...request,
+      inputBound: Math.min(request.inputBound, known + (request.prompt?.restBound ?? Infinity)),
+    }
+  }
+
+  /** One large request must not end a mission while much is left that smaller ones could use. */
+  #othersMayFit({ task, unit }: Room): boolean {
+    const { ledger } = this.#driver
+    const isAble = ({ id, member }: Job) => member !== null && !this.#stalled.has(id)
+    return (
+      task === null &&
+      spentBy(ledger, null, Date.now())[unit] < usable * budgetOf(ledger, null)[unit]! &&
+      [...ledger.jobs.values()].some(isAble)
+    )
   }
 
   #room(job: Job, { route, inputBound }: Request, lessReserved: boolean): Room {
@@ -124,8 +162,11 @@ export class Meter {
     return rooms.reduce((least, room) => (room.output < least.output ? room : least))
   }
 
-  async #grant(job: Job, { route, inputBound }: Request, maxOutput: number): Promise<Grant> {
+  async #grant(job: Job, request: Request, maxOutput: number): Promise<Grant> {
+    const { route, inputBound } = request
+    this.#stalled.delete(job.id)
     const id = this.#driver.ledger.seq + 1
+    if (request.prompt) this.#promptOf.set(id, promptKey(request))
     const most = { input: inputBound, cached: 0, output: maxOutput }
     const reservation = { task: job.task!, member: job.member!, route, most }
     this.#driver.record({ type: 'reserved', grant: id, reservation })
@@ -171,6 +212,7 @@ export class Meter {
   #watchClock(): void {
     const { ledger } = this.#driver
     if (!this.#driver.running || ledger.jobs.size === 0) return
+    this.#wake() // What a stalled job waits for may have ended without a request.
     for (const job of ledger.jobs.values())
       for (const task of job.member === null ? [null] : [null, job.task]) {
         this.#warn(task)

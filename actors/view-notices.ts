@@ -5,7 +5,7 @@ import { missionRemedies, taskRemedies, type Remedy } from '../machines/rules.ts
 import type { Ledger } from './ledger.ts'
 import type { Notice, TaskRecord } from './records.ts'
 import type { State } from './state.ts'
-import { setbackOf, whoseCheck } from './view-evidence.ts'
+import { isFailure, setbackOf, whoseCheck } from './view-evidence.ts'
 
 export interface NoticeView {
   id: number
@@ -45,11 +45,12 @@ function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
       ? all.map((each) => `"${text}" is challenged by ${ledger.member(each.by).name}: ${each.text}`)
       : []
   })
+  const red = task.rounds.at(-1)?.checks.find(isFailure)
   const texts: Record<TaskCause, string> = {
     question: `waits for an answer. ${task.trouble}`,
     provider_failed: `cannot reach its model, and no other route is listed. ${task.trouble}`,
     task_budget_exhausted: `is out of budget; its work is kept. ${task.trouble}`,
-    rework_exhausted: `has come back again after ${counted(reworks, 'rework')}, which is all that it is allowed.\n${setbackOf(ledger, task, 1500)}`,
+    rework_exhausted: `has come back again after ${counted(reworks, 'rework')}, which is all that it is allowed.\n${lines(setbackOf(ledger, task, 1500), red && whoseCheck(ledger, red.command, task.index))}`,
     conflicts_exhausted: `keeps colliding with accepted work.\n${setbackOf(ledger, task, 1500)}`,
     member_failed: `was given to a fresh member, who did not finish either; the work is kept. ${task.trouble}`,
     check_faulted: `has a check that could not run, twice, through no fault of its author. ${task.trouble}`,

@@ -14,11 +14,13 @@ import {
 import { taskNamed } from '../actors/mission/specs.ts'
 import { startMission } from '../actors/mission/start.ts'
 import type { Caller, Owners, ToolReply } from '../actors/ports/host.ts'
+import { noticeViews } from '../actors/view-notices.ts'
 import { overview, statusText, taskReport } from '../actors/view-text.ts'
 import { missionView } from '../actors/view.ts'
 import { withoutNulls } from '../catalog/fields.ts'
 import { limits } from '../catalog/limits.ts'
 import { refusal, Refusal } from '../catalog/refusal.ts'
+import { lines, someOf } from '../catalog/text.ts'
 import { toolArguments } from '../catalog/tool-schema.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
@@ -153,7 +155,11 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
       const { state, attention } = missions.store.mission(id)!
       if (state === 'running' && attention === 0)
         return { text: `${text} You will be woken when you are needed.`, endsTurn: true }
-      return { text: attention > 0 ? `${text}\n\n${overview(missions.stateOf(id))}` : text }
+      // Each notice reaches the primary once, in a message of its own, so this only names them.
+      const due = noticeViews(missions.stateOf(id))
+        .filter(({ actions }) => actions.length > 0)
+        .map(({ task, code }) => `${task ?? 'the mission'} (${code})`)
+      return { text: lines(text, due.length > 0 && `Still waiting for a decision: ${someOf(due)}.`) }
     }),
   )
 

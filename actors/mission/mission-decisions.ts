@@ -11,6 +11,7 @@ import type { Driver } from '../driver.ts'
 import type { TaskSpec } from '../facts.ts'
 import { amount, budgetOf } from '../meter.ts'
 import { newTasks } from '../new-task.ts'
+import { isFailure } from '../view-evidence.ts'
 import { launch } from './launch.ts'
 import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
 import { priceFaults, settingOf, specOf } from './specs.ts'
@@ -169,5 +170,9 @@ export function amendMission(ruling: Ruling): string {
   ruling.record({ type: 'rechartered', changes })
   if (state.mission?.context.cause !== 'criteria_uncovered') ruling.attempt(retry)
   ruling.retryBlocked(['check_faulted'])
+  // What a check turned down may pass now.
+  for (const { index, rounds } of ledger.tasks)
+    if (state.task(index).context.cause === 'rework_exhausted' && rounds.at(-1)?.checks.some(isFailure))
+      ruling.attempt({ type: 'decide', task: index, decisions: [{ type: 'amend' }, retry] })
   return lines('The mission is amended.', droppedLine(ledger.dropped))
 }

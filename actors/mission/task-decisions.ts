@@ -129,6 +129,6 @@ export function reassign(ruling: Ruling): string {
   if (author !== undefined) decisions.push({ type: 'assignAuthor', member: author })
   if (reviewer !== undefined) decisions.push({ type: 'assignReviewer', member: reviewer })
   ruling.decide(decisions, ...ruling.note())
-  ruling.retryBlocked(passing, [ruling.task])
+  ruling.retryBlocked([...passing, 'question'], [ruling.task])
   return 'Reassigned. The work so far is kept.'
 }

@@ -79,6 +79,8 @@ export interface Request {
   route: Route
   /** The provider cannot count more input than this. */
   inputBound: number
+  /** Names its system prompt and tools, which other conversations share, and bounds the rest of its input. */
+  prompt?: { hash: string; restBound: number }
   /** The output that the route allows. A grant may allow less. */
   maxOutput: number
   /** False when the request's output cap is already fixed, as for compaction. */

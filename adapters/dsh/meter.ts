@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { Desk, Grant, Request, Route, Tokens } from '../../actors/ports/host.ts'
 import type { Agent, Chunk, ModelCall } from './api.ts'
 import { boundFromLog, messagesBound, promptBound } from './bound.ts'
@@ -17,6 +18,7 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
   /** The output cap must be set before the host builds a step's request, so its grant comes earlier. */
   let forNextStep: Grant | undefined
   let position = { turn: 0, prompt: 0 }
+  let promptHash = ''
   let lastHeard = 0
 
   async function reserve(request: Request): Promise<Grant> {
@@ -53,16 +55,24 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
   return {
     setPrompt(prompt: unknown): void {
       position = { ...position, prompt: promptBound(prompt) }
+      promptHash = hash('sha1', JSON.stringify(prompt))
     },
 
     /** The output that the next step may have. */
     async reserveStep(agent: Agent, turn: number, route: Route, maxOutput: number): Promise<number> {
       position = { ...position, turn }
-      const inputBound = Math.min(
-        position.prompt + messagesBound(agent.session.deriveMessages()),
-        boundFromLog(eventsOf(agent.session), { ...position, route }),
-      )
-      forNextStep = await reserve({ route, inputBound, maxOutput, flexible: true })
+      const messages = messagesBound(agent.session.deriveMessages())
+      const events = eventsOf(agent.session)
+      const boundWith = (prompt: number) =>
+        Math.min(prompt + messages, boundFromLog(events, { turn, prompt, route }))
+      const prompt = { hash: promptHash, restBound: boundWith(0) }
+      forNextStep = await reserve({
+        route,
+        inputBound: boundWith(position.prompt),
+        prompt,
+        maxOutput,
+        flexible: true,
+      })
       return Math.min(maxOutput, forNextStep.maxOutput)
     },
 

@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { actions } from '../../catalog/actions.ts'
+import { parseDocument } from '../../catalog/document.ts'
+import { memberTools } from '../../catalog/member-tools.ts'
+import { planFaults } from '../../catalog/plan-check.ts'
+import { planSchema, taskSchema } from '../../catalog/plan.ts'
+import { missionRemedies, taskRemedies } from '../../machines/rules.ts'
+
+const page = readFileSync(new URL('../../docs/missions.md', import.meta.url), 'utf8')
+
+/** The rows of the table with this first heading, each cell as the names that it quotes. */
+const rowsOf = (heading) =>
+  page
+    .split('\n\n')
+    .find((block) => block.startsWith(`| ${heading} `))
+    .split('\n')
+    .slice(2)
+    .map((row) =>
+      row
+        .split('|')
+        .slice(1, -1)
+        .map((cell) => [...cell.matchAll(/`(\w+)`/g)].map(([, name]) => name)),
+    )
+
+test('the example plans are sound', () => {
+  const plans = [...page.matchAll(/```yaml\n([^]*?)```/g)].map(([, text]) => parseDocument(text, 'example'))
+  expect(plans.map(planFaults)).toEqual([[], []])
+})
+
+test.each([
+  ['Plan field', Object.keys(planSchema.shape).filter((key) => key !== '$schema')],
+  ['Task field', Object.keys(taskSchema.shape)],
+  ['Action', actions],
+  ['Tool', Object.keys(memberTools)],
+])('the table "%s" is complete', (heading, names) =>
+  expect(
+    rowsOf(heading)
+      .flatMap(([first]) => first)
+      .sort(),
+  ).toEqual(names.toSorted()),
+)
+
+test.each([
+  ['Notice about a task', taskRemedies],
+  ['Notice about the mission', missionRemedies],
+])('the table "%s" gives what each offers', (heading, remedies) =>
+  expect(Object.fromEntries(rowsOf(heading).map(([[code], , offers]) => [code, offers]))).toEqual(remedies),
+)
