@@ -52,7 +52,7 @@ export async function planningPrompt(
     if (settings.authorizedWorkspaces.length === 0) throw error
   })
   const [unconfined] = await Promise.all([
-    settings.allowUnconfined ? undefined : host?.shell.confinementFault(),
+    settings.allowUnconfined || settings.remote ? undefined : host?.shell.confinementFault(),
     host?.agents.defaultRoute(conversation),
     root && repositories.depot(root, 'planning').snapshot(),
   ])

@@ -142,7 +142,8 @@ export async function addMember(ruling: Ruling): Promise<string> {
       `This mission has no specialist "${specialist}".`,
       suggest(specialist, Object.keys(policies).filter(Boolean)),
     )
-  const routeFaults = (await ruling.services.host?.agents.checkRoutes(policy.routes)) ?? []
+  const agents = settings.remote ? undefined : ruling.services.host?.agents // Workers have their own keys.
+  const routeFaults = (await agents?.checkRoutes(policy.routes)) ?? []
   const names = settingOf(ledger).members
   const member = { ...namedMembers([given], names)[0]!, policy }
   refuseAny([

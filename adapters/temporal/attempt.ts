@@ -45,6 +45,10 @@ export class RemoteAttempt {
     return turn.promise.finally(() => signal.removeEventListener('abort', halt))
   }
 
+  hasAsked(): boolean {
+    return this.#answers.size > 0
+  }
+
   /** Resolves once the activity has closed, or has been given up. */
   halt(): Promise<void> {
     this.#halt.abort()

@@ -11,12 +11,13 @@ export interface Dispatch {
   /** The activity's input, for its first delivery or a later one. */
   parcel(delivery: number): unknown
   hear?(notes: Notes): void
+  hasAsked?(): boolean
 }
 
 const deliveries = 3
 /** How long a worker has to save its work once it is told to stop. */
 const windUpMs = 20_000
-const terminateMs = 2000
+const briefMs = 2000
 
 const ignore = () => undefined
 
@@ -45,9 +46,10 @@ export class Dispatcher {
           return await this.#server.result(job.id, signal)
         } catch (error) {
           if (!(error instanceof Lost)) throw error
-          // It went to a poll whose worker was gone already, so nothing has been tried yet.
-          if (error.timedOut && error.heartbeat === undefined && delivery < deliveries) continue
-          job.hear?.((error.heartbeat ?? []) as Notes)
+          // With no sign of life, it went to a poll whose worker was gone, and nothing has been tried yet.
+          const isUntried = async () =>
+            !job.hasAsked?.() && !(await this.#server.look(job.id, signal)).heartbeat
+          if (error.timedOut && delivery < deliveries && (await isUntried())) continue
           const what = error.timedOut
             ? `Its worker gave no sign of life for ${this.#lostAfterMs / 1000} seconds.`
             : `Temporal has no result for it (${error.message}).`
@@ -66,14 +68,14 @@ export class Dispatcher {
     try {
       return (await this.#server.result<Outcome<unknown>>(id, deadline)).notes ?? []
     } catch (error) {
-      if (error instanceof Lost) return (error.heartbeat ?? []) as Notes
-      await this.terminate(id)
-      return []
+      if (!(error instanceof Lost)) await this.terminate(id)
+      const last = await this.#server.look(id, AbortSignal.timeout(briefMs)).catch(ignore)
+      return (last?.heartbeat ?? []) as Notes
     }
   }
 
   terminate(id: string): Promise<void> {
-    return this.#server.end(id, 'terminate', AbortSignal.timeout(terminateMs)).catch(ignore)
+    return this.#server.end(id, 'terminate', AbortSignal.timeout(briefMs)).catch(ignore)
   }
 
   #start(job: Dispatch, delivery: number, signal: AbortSignal): Promise<unknown> {

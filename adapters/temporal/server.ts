@@ -30,15 +30,13 @@ export interface Service {
   run(input: never, running: Running): Promise<unknown>
 }
 
-/** Why an activity gave no result. `heartbeat` is the last one that the server had. */
+/** Why an activity gave no result. */
 export class Lost extends Error {
   readonly timedOut: boolean
-  readonly heartbeat: unknown
 
   constructor(cause: unknown) {
     super(messageOf(cause), { cause })
     this.timedOut = cause instanceof TimeoutFailure
-    this.heartbeat = cause instanceof TimeoutFailure ? cause.lastHeartbeatDetails : undefined
   }
 }
 
@@ -152,6 +150,7 @@ export class Server {
     )
   }
 
+  /** The last heartbeat is only here: a standalone activity's timeout does not carry it. */
   look(id: string, signal: AbortSignal): Promise<{ waiting: boolean; heartbeat: unknown }> {
     return this.#persist(signal, async () => {
       const found = await this.#client.activity.getHandle(id).describe({ includeHeartbeatDetails: true })

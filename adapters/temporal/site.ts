@@ -6,7 +6,7 @@ import type { CheckEnd, CheckOrder, Seat, Site, SiteDesk, TurnOrder } from '../.
 import type { RemoteSettings } from '../../catalog/settings.ts'
 import { over, RemoteAttempt } from './attempt.ts'
 import { Courier } from './courier.ts'
-import { Dispatcher } from './dispatcher.ts'
+import { Dispatcher, type Dispatch } from './dispatcher.ts'
 import { progressRef, valueOf, type AttemptParcel, type CheckParcel, type Letter } from './protocol.ts'
 import { Roster, type Warning } from './roster.ts'
 import { Server } from './server.ts'
@@ -169,9 +169,16 @@ export class RemoteSite implements Site {
       const lostAfterMs = settings.lostAfterSeconds * 1000
       return { mission, git: settings.git, order, desk: this.#deskQueue(), ticket, lostAfterMs }
     }
+    const dispatch: Dispatch = {
+      id,
+      activity: 'attempt',
+      queue,
+      parcel,
+      hear: (notes) => attempt.hear(notes),
+      hasAsked: () => attempt.hasAsked(),
+    }
     this.#attempts.set(job, attempt)
     const ending = async (): Promise<TurnEnd> => {
-      const dispatch = { id, activity: 'attempt', queue, parcel, hear: attempt.hear.bind(attempt) } as const
       try {
         const outcome = await this.#dispatcher.run<TurnEnd>(dispatch, attempt.signal)
         attempt.hear(outcome.notes ?? [])
