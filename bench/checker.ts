@@ -29,7 +29,7 @@ export async function checkerRows() {
   })
   const ours = timed(() => explore(same).states)
   // It would take minutes to finish, and only gets slower, so it is stopped early.
-  const library = timed(() => countStates(same, 8000))
+  const library = timed(() => countStates(same, 6000))
   const whole = timed(() => {
     const { states, violations } = prove(scenarios)
     if (violations.length > 0) throw new Error('The proof fails. Run "muster prove".')
