@@ -24,6 +24,12 @@ function missingProgram({ exitCode, output }: CheckEnd): string | undefined {
     /\benv: ['‘]?([\w.+-]+)['’]?: No such file or directory$/m.exec(output))?.[1]
 }
 
+/** A package that is installed, less the files that its build makes: a sibling in a monorepo, as a rule. */
+export const unbuiltPackage = (output: string): string | undefined =>
+  (/Cannot find module '[^'\n]*\/node_modules\/((?:@[\w.-]+\/)?[\w.-]+)\/(?:dist|build|lib|out)\//.exec(
+    output,
+  ) ?? /Failed to resolve entry for package "([^"\n]+)"/.exec(output))?.[1]
+
 export function outcomeOf(end: CheckEnd, minutes: number): Pick<CheckRun, 'outcome' | 'output' | 'missing'> {
   const { exitCode, timedOut, output, inSetup, outdated } = end
   const green = exitCode === 0 && !timedOut

@@ -6,7 +6,7 @@ import type { Ledger } from '../ledger.ts'
 import type { Revision } from '../ports/repository.ts'
 import type { Setup, Site } from '../ports/site.ts'
 import type { TaskRecord } from '../records.ts'
-import { outcomeOf } from './check-output.ts'
+import { outcomeOf, unbuiltPackage } from './check-output.ts'
 
 export function setupOf({ charter: { setup, settings } }: Ledger): Setup | undefined {
   return setup === undefined ? undefined : { command: setup, timeoutMs: settings.checkMinutes * 60_000 }
@@ -64,6 +64,14 @@ export class Checker {
       // A setup that fails on the snapshot too is the plan's fault.
       const onBase = () => this.#site.check({ ...order, command: 'true', commit: base!.commit }, signal)
       if (end.inSetup && (on.tree === base!.tree || (await onBase()).inSetup)) verdict.outcome = 'fault'
+      // So is a package that nothing builds.
+      const unbuilt = verdict.outcome === 'red' && !order.setup && unbuiltPackage(end.output)
+      if (unbuilt) {
+        const before =
+          on.tree === base!.tree ? end : await this.#site.check({ ...order, commit: base!.commit }, signal)
+        const output = `The package "${unbuilt}" is not built: build output that Git ignores is not copied. Give the mission a setup that builds it, such as "npm run build".`
+        if (unbuiltPackage(before.output) === unbuilt) verdict = { ...verdict, outcome: 'fault', output }
+      }
     } catch (error) {
       signal.throwIfAborted()
       verdict = { outcome: 'fault', output: messageOf(error), exitCode: null }

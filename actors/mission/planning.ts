@@ -18,5 +18,5 @@ Each task is done by one member in a private copy of the project, with its insta
 - needs: only tasks whose result this one builds on.
 - scope: optional globs that the task may change. If it must change a file that a check names or is configured by, such as the test file that the check runs, list that exact path in scope, or else the old version of the file must pass too.
 - kind: research for a task that changes no code. It needs no check. Its answer is its summary, or the files that you list in outputs.
-- setup: only when a task changes the dependencies, or the checks need generated files that Git ignores; for example "npm install".
+- setup: only when a task changes the dependencies, or the checks need generated files that Git ignores, such as a sibling package's dist; for example "npm install" or "npm run build".
 - Leave out members (3) and budget unless the user asks.${specialists.length > 0 ? ` A member may be a specialist: ${specialists.join(', ')}.` : ''}`

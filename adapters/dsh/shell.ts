@@ -6,6 +6,7 @@ import type { Command, CommandEnd, Shell } from '../../actors/ports/host.ts'
 import { limits } from '../../catalog/limits.ts'
 import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Confined, Context, SandboxMode } from './api.ts'
+import { cacheEnv } from './caches.ts'
 import { dshHome } from './home.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 import { pace } from './waiting.ts'
@@ -52,12 +53,13 @@ export type Runner = (job: Job, signal: AbortSignal) => Promise<CommandEnd & { t
 
 export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runner {
   async function confine({ line, env, mode, directory }: Job): Promise<Confined> {
+    const caches = mode === 'workspace-write' ? await cacheEnv(directory, line) : {}
     const argv = [
       'bash',
       '-c',
       entry,
       line,
-      ...Object.entries(env).map(([name, value]) => `${name}=${value}`),
+      ...Object.entries({ ...caches, ...env }).map(([name, value]) => `${name}=${value}`),
     ]
     if (mode === 'danger-full-access') return { argv }
     try {
