@@ -76,18 +76,15 @@ export function workAssignment(job: Job, state: State): string {
   const { ledger } = state
   const task = ledger.task(job.task)
   const { checks, scope, outputs, kind } = task.spec
-  const wasRed = (command: string) =>
-    ledger.baseline?.some((run) => run.command === command && run.outcome === 'red')
   const shared = ledger.charter.checks.filter((command) => !checks.includes(command))
   const setback = setbackOf(ledger, task)
   return paragraphs(
     brief(job, state, task),
-    bullets('Checks that the host will run:', [
-      ...quoted(checks),
-      ...shared.map(
-        (command) => `\`${command}\`${wasRed(command) ? ' (it failed before the mission too)' : ''}`,
-      ),
-    ]),
+    bullets('Checks that must pass:', quoted(checks)),
+    bullets(
+      "The mission's checks, which you must not break. One that fails before your work does not hold you up:",
+      quoted(shared),
+    ),
     lines(
       scope.length > 0 && `Change only: ${[...new Set([...scope, ...outputs])].join(', ')}`,
       outputs.length > 0 && `These files must exist: ${outputs.join(', ')}`,

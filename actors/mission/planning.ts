@@ -12,8 +12,9 @@ You plan it; the team does it. Look at the project only as far as a good plan ne
 
 Each task is done by one member in a private copy of the project, with its installed dependencies. The host runs the checks, another member reviews, and the host merges. So add no task for reviewing, testing or merging.
 
+- goal: the user's words, unchanged. Every member reads them.
 - criteria: what done means. They are c1, c2, … in order, and each must be in the covers of some task.
-- checks: shell commands, run from the repository's top, that fail when the work is wrong. The plan's checks must pass on the combined result, and a task's own before its review. Each runs alone in a fresh checkout, so join steps with &&. Code needs at least one.
+- checks: shell commands, run from the repository's top, that fail when the work is wrong. A task's own must pass before its review. The plan's must pass on the final result; they run on every task too, where one that already failed is excused. Each runs alone in a fresh checkout, so join steps with &&. Code needs at least one.
 - tasks: as few as the goal needs; one is fine. Split only work that can proceed apart, in different files. A member sees the goal and its own task, never this conversation: put what you learned into the objective (paths, names, interfaces that tasks share). A change and its tests are one task.
 - needs: only tasks whose result this one builds on.
 - scope: optional globs that the task may change. If it must change a file that a check names or is configured by, such as the test file that the check runs, list that exact path in scope, or else the old version of the file must pass too.

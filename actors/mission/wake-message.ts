@@ -25,16 +25,19 @@ function completion({ ledger, row }: State): string {
   const { accepted, final, usage } = ledger
   const listed = accepted.slice(-20)
   const flags = accepted.flatMap(({ rounds }) => rounds.at(-1)?.flags ?? [])
+  const basis = final?.length
+    ? `${counted(final.length, 'check')} green on the result`
+    : 'on review, as there are no checks'
   return paragraphs(
-    `It is complete: ${counted(accepted.length, 'task')} accepted, ${counted(final?.length ?? 0, 'check')} green on the result. ${usageLine(usage)}.`,
+    `It is complete: ${counted(accepted.length, 'task')} accepted, ${basis}. ${usageLine(usage)}.`,
     bullets(
-      'Results:',
+      'What the authors wrote as they submitted, before the final checks:',
       listed.map(
         ({ spec, rounds }) => `${spec.id}: ${clip(rounds.at(-1)?.summary ?? '', 8000 / listed.length)}`,
       ),
     ),
     bullets(
-      'Flagged:',
+      'Changes to tests and checks, which the reviewers saw:',
       flags.slice(0, 10).map(({ kind, subject }) => `${kind}: ${subject}`),
     ),
     `The user's files are unchanged. Tell the user briefly what was done, and that "/agent-swarm apply" or "muster apply ${row.id}" brings it into their project. Call no tool.`,
