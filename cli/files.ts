@@ -15,15 +15,23 @@ function rangeOf(state: State, task: string | undefined) {
   return base ? { base: base.commit, commit: headOf(state).commit } : null
 }
 
-export const diff = (id: string | undefined, options: Options & { task?: string }) =>
+export const diff = (id: string | undefined, options: Options & { task?: string; stat?: boolean }) =>
   withState(id, options, async (state) => {
     const depot = depotOf(gitRepositories(musterHome()), state)
     const range = rangeOf(state, options.task)
-    const text = range ? await depot.diff(range.base, range.commit) : ''
-    if (options.json) {
-      const changes = range ? await depot.changes(range.base, range.commit) : []
-      return show(options, { id: state.row.id, changes, diff: text }, () => text)
+    const listChanges = async () => (range ? depot.changes(range.base, range.commit) : [])
+    if (options.stat) {
+      const changes = await listChanges()
+      return show(options, { id: state.row.id, changes }, () =>
+        lines(
+          changes.map(({ status, path }) => `${status.padEnd(9)} ${path}`).join('\n'),
+          `${counted(changes.length, 'file')} changed.`,
+        ),
+      )
     }
+    const text = range ? await depot.diff(range.base, range.commit) : ''
+    if (options.json)
+      return show(options, { id: state.row.id, changes: await listChanges(), diff: text }, () => text)
     if (text === '')
       say(options.task === undefined ? 'No accepted change yet.' : 'The task has no saved change.')
     // A pipe gets the exact bytes, so that "git apply" takes them.

@@ -71,7 +71,9 @@ command(
 ).option('--task <id>', "show one task's evidence")
 command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: Options) =>
   (await files()).diff(id, options),
-).option('--task <id>', "show one task's work, accepted or not")
+)
+  .option('--task <id>', "show one task's work, accepted or not")
+  .option('--stat', 'list only the changed files')
 command(
   'report [id]',
   'Write an account fit for a pull request',

@@ -24,6 +24,22 @@ function missingProgram({ exitCode, output }: CheckEnd): string | undefined {
     /\benv: ['‘]?([\w.+-]+)['’]?: No such file or directory$/m.exec(output))?.[1]
 }
 
+const installers: Record<string, string> = {
+  'pnpm-lock.yaml': 'pnpm install',
+  'yarn.lock': 'yarn install',
+  'uv.lock': 'uv sync',
+  'poetry.lock': 'poetry install',
+  'pyproject.toml': 'pip install -e .',
+  'requirements.txt': 'pip install -r requirements.txt',
+  'composer.lock': 'composer install',
+  'Gemfile.lock': 'bundle install',
+  'go.sum': 'go mod vendor',
+}
+
+const installerOf = (manifests: readonly string[]): string =>
+  Object.entries(installers).find(([name]) => manifests.some((path) => path.endsWith(name)))?.[1] ??
+  'npm install'
+
 /** A package that is installed, less the files that its build makes: a sibling in a monorepo, as a rule. */
 export const unbuiltPackage = (output: string): string | undefined =>
   (/Cannot find module '[^'\n]*\/node_modules\/((?:@[\w.-]+\/)?[\w.-]+)\/(?:dist|build|lib|out)\//.exec(
@@ -39,7 +55,7 @@ export function outcomeOf(end: CheckEnd, minutes: number): Pick<CheckRun, 'outco
   )
     return {
       outcome: 'fault',
-      output: `${someOf(outdated)} changed, so the installed dependencies no longer fit. Give the mission a setup that installs them, such as "npm install".`,
+      output: `${someOf(outdated)} changed, so the installed dependencies no longer fit. Give the mission a setup that installs them, such as "${installerOf(outdated)}".`,
     }
   if (green) return { outcome: 'green', output: tail(output, 600) }
   const missing = missingProgram(end)

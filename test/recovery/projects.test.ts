@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, globSync, mkdirSync, symlinkSync } from 'node:fs'
+import { existsSync, globSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { expect, test } from 'vitest'
 import { bash } from '../../tools/scripted-model.ts'
@@ -109,14 +109,15 @@ test('pnpm installs over copied modules, and keeps its store out of the result',
     env: offline,
     files: {
       '.gitignore': 'node_modules\n',
-      'package.json': JSON.stringify({ dependencies: { fresh: freshPackage() } }),
+      'package.json': JSON.stringify({ dependencies: { fresh: 'file:fresh.tgz' } }),
+      'fresh.tgz': readFileSync(freshPackage()),
     },
     script: running({ a: `node ${pnpm} install && echo 1 > a.txt` }),
   })
   execFileSync(process.execPath, [pnpm, 'install', '--store-dir', scratch()], { cwd: p.root, env: p.env })
   const { code, stderr } = await p.run({ tasks: [task('a')] })
   expect(code, stderr).toBe(0)
-  expect((await p.muster('diff', '--json')).json.changes).toEqual([{ path: 'a.txt', status: 'added' }])
+  expect((await p.muster('diff', '--stat')).stdout).toBe('added     a.txt\n1 file changed.\n')
 })
 
 test('a check that hangs or never stops printing is red, and leaves no process', async () => {
