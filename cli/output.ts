@@ -28,7 +28,7 @@ export function show({ json }: Options, value: object, text: () => string): void
 
 /** The user's own input is at fault. */
 const usageCodes =
-  /^(usage|unreadable_document|prompt_file_\w+|path_not_confined|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
+  /^(?!missing_credentials|unknown_model)(usage|unreadable_document|prompt_file_\w+|path_not_confined|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
 
 /** Reports the error and returns the exit code. */
 export function fail({ json }: Options, error: unknown): number {
