@@ -1,17 +1,24 @@
 import { expect, test } from 'vitest'
+import { advancer, machines } from '../../machines/step.ts'
 import { explore } from '../../proof/explore.ts'
 import { countStates } from '../../proof/library-graph.ts'
+import { memoised } from '../../proof/memo.ts'
 import { features, newTask } from '../../proof/moves.ts'
-import { prove, provePlan } from '../../proof/prove.ts'
+import { provePlan } from '../../proof/prove.ts'
 import { scenario, scenarios, shapes, smallScenarios } from '../../proof/scenarios.ts'
 import { randomScenario } from '../../proof/simulate.ts'
+import { describeViolation } from '../../proof/trace.ts'
 
-test('every invariant holds in every state of every scenario', () => {
-  const proof = prove(scenarios)
-  expect(proof.violations.map(({ text }) => text)).toEqual([])
-  expect(proof.scenarios).toHaveLength(scenarios.length)
-  expect(proof.states).toBeGreaterThan(1_000_000)
-})
+const advance = memoised(advancer(machines))
+
+test.each(scenarios.map((each) => [each.name, each]))(
+  'every invariant holds in every state of %s',
+  (_, each) => {
+    const { violation, exhaustive } = explore(each, { advance })
+    expect(violation && describeViolation(violation)).toBeUndefined()
+    expect(exhaustive).toBe(true)
+  },
+)
 
 test('each feature is in some scenario, and no two scenarios share a name', () => {
   expect(new Set(scenarios.flatMap((each) => each.features))).toEqual(new Set(Object.keys(features)))
