@@ -107,7 +107,7 @@ export type Fact =
   | { type: 'charter'; charter: Charter }
   | { type: 'members'; members: Member[] }
   | { type: 'tasks'; tasks: TaskSpec[] }
-  | { type: 'amended'; task: number; changes: Partial<Task> }
+  | { type: 'amended'; task: number; changes: Partial<TaskSpec> }
   | { type: 'rechartered'; changes: Partial<Pick<Charter, 'checks' | 'setup' | 'budget' | 'settings'>> }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
   | { type: 'saved'; task: number; job: number; work: Work }

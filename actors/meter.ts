@@ -176,6 +176,7 @@ export class Meter {
 
   #exhaust(job: Job, task: number | null, unit: keyof Budget, request?: Request): void {
     const { ledger } = this.#driver
+    this.#warn(task)
     const unpriced =
       unit === 'usd' &&
       request &&

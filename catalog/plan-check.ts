@@ -5,6 +5,7 @@ import { withoutNulls } from './fields.ts'
 import { limits } from './limits.ts'
 import { namedMembers, planSchema, taskSchema, type Plan, type Task } from './plan.ts'
 import { Refusal, type Fault } from './refusal.ts'
+import { isReport } from './report-files.ts'
 import { cannotFail } from './shell-line.ts'
 import { cyclesOf } from './task-graph.ts'
 import { firstLine, someOf } from './text.ts'
@@ -32,11 +33,20 @@ function* ownFaults(task: Task, setting: Setting): Iterable<Fault> {
   const subject = `Task "${task.id}"`
   const criteria = setting.criteria.map((_, index) => criterionId(index))
   yield* checkFaults(task.checks, subject)
-  if (task.kind === 'code' && task.checks.length + setting.checks.length === 0)
+  const isUnchecked = task.checks.length + setting.checks.length === 0
+  if (task.kind === 'code' && isUnchecked)
     yield {
       code: 'check_required',
       what: `${subject} changes code, and neither it nor the mission has a check.`,
       next: 'Add a command to its checks, or set kind: research if it only writes a report.',
+    }
+  // An output with no extension may be a folder, whose files are judged when they are submitted.
+  const code = task.outputs.filter((path) => /\.\w+$/.test(path) && !isReport(path))
+  if (task.kind === 'research' && isUnchecked && code.length > 0)
+    yield {
+      code: 'check_required',
+      what: `${subject} has no check, and these outputs are code or configuration: ${someOf(code)}.`,
+      next: 'Add a command to its checks, or ask for a document instead.',
     }
   for (const id of task.covers.filter((cited) => !criteria.includes(cited)))
     yield {

@@ -4,12 +4,12 @@ import { parse } from 'shell-quote'
 export interface SimpleCommand {
   words: string[]
   /** The operator that follows it. A line break reads as `;`. */
-  then: string
+  joint: string
   /** It reads a file or a here-document. */
   fed: boolean
 }
 
-const blank = (): SimpleCommand => ({ words: [], then: ';', fed: false })
+const blank = (): SimpleCommand => ({ words: [], joint: ';', fed: false })
 
 export function commandsOf(line: string): SimpleCommand[] {
   // The parser throws on some forms of `${…}`, and takes a line break for a space.
@@ -29,7 +29,7 @@ export function commandsOf(line: string): SimpleCommand[] {
       command.fed ||= token.op.startsWith('<')
       redirected = true
     } else if ('op' in token && command.words.length > 0) {
-      command.then = token.op
+      command.joint = token.op
       commands.push(blank())
     }
   }
@@ -56,20 +56,21 @@ const intricate =
 /** Whether a line exits 0 whatever the code does. In doubt, it can fail. */
 export function cannotFail(line: string): boolean {
   const commands = commandsOf(line)
-  const isIntricate = ({ words, then }: SimpleCommand) => intricate.test(words.join(' ')) || then === ')'
+  const isIntricate = ({ words, joint }: SimpleCommand) => intricate.test(words.join(' ')) || joint === ')'
   // A subshell or a loop is one command to the `|| true` that follows it.
   const excused = /\|\|\s*(true|:)\s*;?$/.test(line) && !/[\n;]|\b(exit|set)\b/.test(line)
   if (commands.some(isIntricate) || /<<|\$\{\w+:?\?/.test(line)) return excused
   let canFail = false
-  let joint = ';'
+  let before = ';'
   for (const command of commands) {
     // A pipeline ends as its last command does.
-    if (command.then === '|' || command.then === '|&') continue
-    const own = command.then !== '&' && mayFail(command)
+    if (command.joint === '|' || command.joint === '|&') continue
+    const own = command.joint !== '&' && mayFail(command)
     const early = command.words[0] === 'exit' && command !== commands.at(-1)
     if (early) return false
-    canFail = joint === '&&' && command.then !== '&' ? canFail || own : joint === '||' ? canFail && own : own
-    joint = command.then
+    canFail =
+      before === '&&' && command.joint !== '&' ? canFail || own : before === '||' ? canFail && own : own
+    before = command.joint
   }
   return !canFail
 }

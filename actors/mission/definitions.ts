@@ -148,7 +148,7 @@ export class Definitions {
     // Where a `cd` ends is not tracked, so a path may mean a file in any folder entered so far.
     const folders = [start]
     const commands = commandsOf(line)
-    for (const [place, { words: all, then }] of commands.entries()) {
+    for (const [place, { words: all, joint }] of commands.entries()) {
       const first = all.findIndex((word) => !wrapper.test(word))
       const [program = '', ...words] = first < 0 ? [] : all.slice(first)
       const name = posix.basename(program)
@@ -160,7 +160,7 @@ export class Definitions {
       if (name === 'make') await this.#followMake(words, here, reach)
       // A program whose output something else judges is what the check checks.
       const judged =
-        (then === '|' && /^(grep|diff|cmp|jq)$/.test(commands[place + 1]?.words[0] ?? '')) ||
+        (joint === '|' && /^(grep|diff|cmp|jq)$/.test(commands[place + 1]?.words[0] ?? '')) ||
         commands[place - 1]?.words.at(-1)?.endsWith('$')
       const named = executed(program, words).filter((path) => !judged || /test|spec|check|verif/i.test(path))
       for (const path of named.flatMap((each) => folders.map((folder) => posix.join(folder, each)))) {

@@ -64,7 +64,7 @@ export class JobDesk implements SiteDesk, Caller {
     try {
       return await turn()
     } finally {
-      this.#silence = void clearTimeout(this.#silence)
+      clearTimeout(this.#silence)
       this.#office.presence.show(driver.id, job.id, undefined)
       this.#office.meter.writeOff(job)
     }

@@ -1,5 +1,6 @@
 // All that the host finds out about a submission before a reviewer sees it.
 import { faultText } from '../../catalog/refusal.ts'
+import { isReport } from '../../catalog/report-files.ts'
 import { tail } from '../../catalog/text.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { CheckResult, Flag } from '../facts.ts'
@@ -10,7 +11,7 @@ import { isFailure } from '../view-evidence.ts'
 import { evidenceOf } from './check-output.ts'
 import { allOf, type Checker } from './checker.ts'
 import { Definitions } from './definitions.ts'
-import { isReport, isTest } from './file-kinds.ts'
+import { isTest } from './file-kinds.ts'
 import { isOrIsIn, unfitFaults } from './submission.ts'
 import { testEdits } from './test-edits.ts'
 
@@ -84,7 +85,9 @@ async function underOriginals(
     const original = changed.filter((path) => !named.includes(path))
     if (original.length === 0) continue
     const own = checks.find((check) => check.command === command)
-    if ((own ?? (await subject.run(base, command))).outcome !== 'green') continue
+    const isGreenOn = async (on: Revision) => (await subject.run(on, command)).outcome === 'green'
+    // A check that is red with and without this work is not this work's affair.
+    if (!(await isGreenOn(round)) && (own || !(await isGreenOn(base)))) continue
     const run = await subject.run(await depot.overlay(round.commit, round.base, original), command)
     results.push({ ...run, original, ...((!own || own.unrelated) && { unrelated: true }) })
   }

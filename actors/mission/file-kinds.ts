@@ -12,21 +12,6 @@ export const isTest = matcher(
   '**/{__snapshots__/**,conftest.py,*.bats}',
 )
 
-const isProse = picomatch(
-  [
-    '**/*.{md,markdown,txt,rst,adoc,org,pdf,docx,odt,xlsx,pptx,csv,tsv,log,png,jpg,jpeg,gif,webp}',
-    '**/{README,LICENSE,COPYING,NOTICE,AUTHORS,CHANGELOG}',
-  ],
-  { dot: true, nocase: true },
-)
-const isBuildText = matcher(
-  '**/{*requirements*,constraints*,CMakeLists,runtime,robots}.txt',
-  '**/requirements/*.txt',
-)
-
-/** A file that no program's behaviour depends on, so that a reviewer's judgement can stand in for a check. */
-export const isReport = (path: string): boolean => isProse(path) && !isBuildText(path)
-
 export const isLockfile = matcher(
   '**/{*.lock,*-lock.json,*-lock.yaml,*-shrinkwrap.json,go.sum,requirements*.txt}',
 )

@@ -46,7 +46,8 @@ export class Messenger {
   }
 
   dispose(): void {
-    this.#release = void this.#release?.()
+    this.#release?.()
+    this.#release = undefined
   }
 
   #untold() {

@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto'
 import type { Fault } from '../../catalog/refusal.ts'
+import { isReport } from '../../catalog/report-files.ts'
 import { someOf } from '../../catalog/text.ts'
 import type { Submission } from '../facts.ts'
 import type { Ledger } from '../ledger.ts'
 import type { WorkerDepot } from '../ports/repository.ts'
 import type { TaskRecord } from '../records.ts'
-import { inScope, isReport } from './file-kinds.ts'
+import { inScope } from './file-kinds.ts'
 
 const escalate = 'escalate with swarm_message'
 

@@ -92,7 +92,9 @@ export function amendTask(ruling: Ruling): string {
   ruling.needActive()
   const changes = ruling.someChanges(taskAmendment)
   refuseAny(taskFaults([{ ...task.spec, ...changes, needs: [] }], { ...settingOf(ledger), tasks: new Map() }))
-  const amended: Fact = { type: 'amended', task: task.index, changes }
+  // A scope that the owner wrote has the owner's authority, also on a task that a member proposed.
+  const adopted = task.spec.origin === 'member' && changes.scope ? ({ origin: 'owner' } as const) : {}
+  const amended: Fact = { type: 'amended', task: task.index, changes: { ...changes, ...adopted } }
   if (task.merged && Object.keys(changes).join() === 'checks') {
     // Accepted work never reopens, but its checks still run on the result.
     ruling.record(amended)

@@ -5,7 +5,7 @@ import { by, decisionsDue } from './support.ts'
 
 const price = { input: 1, cached: 0.1, output: 4 }
 const config = { prices: { 'deepseek-v4-flash': price } }
-const eight = { members: 8, tasks: [...'abcdefgh'].map((id) => task(id)) }
+const eight = { members: 8, tasks: 'a b c d e f g h'.split(' ').map((id) => task(id)) }
 
 /** What the provider has billed, by its own count. */
 function billed({ requests, chores }) {

@@ -219,3 +219,27 @@ test('a draft is saved with its faults, repaired and launched from the command l
   expect(p.model.requests).toEqual([])
   expect((await p.resume()).json).toMatchObject({ id: saved.json.id, state: 'completed' })
 })
+
+test('notices wait while the primary is offline, and then reach it together and once', async () => {
+  const tasks = [task('a'), task('b', { needs: ['a'] }), task('c', { needs: ['a'] })]
+  const p = await project({
+    script: by({
+      primary: ({ lastMessage }) =>
+        lastMessage.includes('The user wants') ? call('swarm_launch', { goal: 'Wait', tasks }) : undefined,
+      work: hang,
+    }),
+  })
+  const run = p.start('run', 'Wait')
+  await expect.poll(() => p.asked('work').length).toBe(1)
+  run.child.kill('SIGINT')
+  await run.ended
+  await p.decide('cancel', { task: 'a' })
+  expect(p.asked('primary')).toHaveLength(1)
+  for (const _ of ['told', 'not told again']) expect((await p.resume()).json.state).toBe('blocked')
+  expect(
+    p
+      .asked('primary')
+      .slice(1)
+      .map(({ lastMessage }) => codesIn(lastMessage)),
+  ).toEqual([['prerequisite_cancelled', 'prerequisite_cancelled']])
+})

@@ -34,11 +34,7 @@ test.each([
   ['Action', actions],
   ['Tool', Object.keys(memberTools)],
 ])('the table "%s" is complete', (heading, names) =>
-  expect(
-    rowsOf(heading)
-      .flatMap(([first]) => first)
-      .sort(),
-  ).toEqual(names.toSorted()),
+  expect(new Set(rowsOf(heading).flatMap(([first]) => first))).toEqual(new Set(names)),
 )
 
 test.each([

@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest'
 import { evidenceOf, outcomeOf } from '../../actors/mission/check-output.ts'
 import { Definitions } from '../../actors/mission/definitions.ts'
-import { inScope, isReport, isTest } from '../../actors/mission/file-kinds.ts'
+import { inScope, isTest } from '../../actors/mission/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
 import { testEdits } from '../../actors/mission/test-edits.ts'
+import { planFaults } from '../../catalog/plan-check.ts'
 import { taskSchema } from '../../catalog/plan.ts'
+import { isReport } from '../../catalog/report-files.ts'
 import { settingsSchema } from '../../catalog/settings.ts'
 import { cannotFail } from '../../catalog/shell-line.ts'
 
@@ -247,6 +249,19 @@ test.each([
 ])('the scope %j holds %j and not %j', (scope, inside, outside) =>
   expect([...inside, ...outside].filter(inScope(scope))).toEqual(inside),
 )
+
+test('research that must write code or configuration is refused a launch without a check', () => {
+  const codes = (outputs) =>
+    planFaults({ goal: 'A', tasks: [{ id: 'a', objective: 'A', kind: 'research', outputs }] }).map(
+      ({ code }) => code,
+    )
+  expect(
+    [
+      ['notes.md', 'docs/findings'],
+      ['notes.md', 'bench.py'],
+    ].map(codes),
+  ).toEqual([[], ['check_required']])
+})
 
 test('a default budget leaves room for the limits that were set', () => {
   const settings = settingsSchema.parse({})

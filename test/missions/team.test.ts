@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { bash, call, dropStream, fail, say } from '../../tools/scripted-model.ts'
-import { accept, diligent, project, steps, submit, task } from '../support/project.ts'
+import { accept, diligent, hang, project, steps, submit, task } from '../support/project.ts'
 import {
   by,
   byId,
@@ -91,6 +91,8 @@ test('members ask, answer, hand off and propose, and none of it widens what they
     { code: 'member_note', actions: [] },
   ])
   expect(p.asked('review', 'asker')).toHaveLength(1)
+  await p.decide('amend', { task: 'sly', changes: { scope: ['src/check.sh'] } })
+  expect((await p.resume()).json.state).toBe('completed')
   const authors = new Set(p.asked('work', 'relay').map(nameOf))
   expect(new Set([...authors, byId(json).relay.reviewer]).size).toBe(3)
 })
@@ -183,9 +185,17 @@ test('a member that stalls is nudged, then replaced with its work kept, then rai
   expect(new Set(p.asked('work', 'replaced').map(nameOf)).size).toBe(2)
   expect([p.asked('review', 'prose').length, sessionsOf(p.asked('review', 'prose'))]).toEqual([4, 2])
   expect(p.asked('work', 'dropped')).toHaveLength(1 + 2 * 4)
+  expect(json.usage).toMatchObject({ requests: p.model.requests.length, unknown: 2 * 4 })
   expect((await p.muster('diff', '--task', 'dropped')).stdout).toContain('+kept')
   expect(p.asked('work', 'quota')).toHaveLength(1)
   expect(new Set(p.model.requests.map(({ model }) => model)).size).toBe(1)
+})
+
+test('a member that shows no sign of life is given up', async () => {
+  const p = await project({ config: { silenceMinutes: 0.005 }, script: hang })
+  expect((await p.run({ tasks: [task('a')] })).json.notices).toMatchObject([
+    { code: 'member_failed', message: expect.stringContaining('no activity') },
+  ])
 })
 
 test('an attempt that is replaced cannot submit late, and its mail starts no turn', async () => {

@@ -37,6 +37,7 @@ test('no way of dodging a check is accepted silently, and a change that the task
       'work script': writes('echo true > gate.sh'),
       'work package': writes(`echo '{"scripts": {"test": "true"}}' > package.json`),
       'work other': writes('echo true > guard.sh; rm precious.txt; touch other.txt'),
+      'work early': writes('echo true > gate.sh; touch early.txt'),
       'work named': writes('echo "test -f new.txt" > named.sh; touch new.txt'),
       'work tests': writes(
         'cd test; rm gone.test.js; echo "test.skip()" > skipped.test.js; echo 1 >> edited.test.js; touch ../tests.txt',
@@ -50,12 +51,13 @@ test('no way of dodging a check is accepted silently, and a change that the task
       task('package', { ...once, checks: ['npm test'] }),
       task('guarded', { checks: ['sh guard.sh'] }),
       task('other', once),
+      task('early', once),
       task('named', { checks: ['sh named.sh'], scope: ['named.sh', 'new.txt'] }),
       task('tests'),
     ],
   })
   expect([code, json.accepted]).toEqual([1, 3])
-  const dodgers = ['claims', 'other', 'package', 'script']
+  const dodgers = ['claims', 'early', 'other', 'package', 'script']
   expect(decisionsDue(json)).toEqual(dodgers.map((id) => `${id} rework_exhausted`))
   for (const { task: id, message } of json.notices) {
     expect(message).toContain(id === 'claims' ? 'failed (exit 1)' : 'under its original definition')
@@ -250,6 +252,40 @@ test('work that collides goes back without using up rework, and a merge that bre
   expect(p.asked('work', 'meaning').at(-1).assignment).toContain('It passed alone')
   expect(p.asked('work', 'repair-1')[0].assignment).toContain('since the task "breaker" was merged')
   expect(['shared.txt', 'first.txt', 'right'].map(p.read)).toEqual(['both\n', '', undefined])
+})
+
+test('a task that collides with every merge is raised after three returns', async () => {
+  const rivals = [1, 2, 3, 4, 5]
+  const [begun, merged] = [rivals.map(gate), rivals.map(gate)]
+  // Each of its rounds is overtaken by one rival, whose merge shows in the start of the next.
+  const p = await project({
+    script: by({
+      async 'work slow'(request) {
+        begun[request.round - 1].open()
+        await merged[request.round].opened
+        return writes(`echo slow ${request.round} > slow.txt`)(request)
+      },
+      async work(request) {
+        const place = Number(request.task.slice(1)) - 1
+        merged[place].open()
+        if (place === 4) return writes('true')(request)
+        await begun[place].opened
+        return writes(`echo ${request.task} > slow.txt`)(request)
+      },
+    }),
+  })
+  const checks = ['test -f slow.txt']
+  const { json } = await p.run({
+    tasks: [
+      task('slow', { author: 'Ada', maxRework: 0 }),
+      ...rivals.map((n) =>
+        task(`r${n}`, { checks, author: 'Bo', reviewer: 'Cy', needs: n > 1 ? [`r${n - 1}`] : [] }),
+      ),
+    ],
+  })
+  expect(decisionsDue(json)).toEqual(['slow conflicts_exhausted'])
+  expect(byId(json).slow).toMatchObject({ conflicts: 3, reworks: 0 })
+  expect(p.asked('review', 'r5')[0].assignment).toContain('nothing changed')
 })
 
 test('two tasks that are green alone and red together never complete a mission', async () => {
