@@ -79,8 +79,9 @@ export class Story {
     const events = feedOf(entry, this.#ledger)
     this.#feed.push(...events)
     if (entry.input || events.length > 0) this.#steps.push(entry.seq)
+    // A remote member's conversation lies on its worker, so the page cannot open it.
     for (const effect of entry.effects ?? [])
-      if (effect.type === 'run' && effect.job.member !== null)
+      if (effect.type === 'run' && effect.job.member !== null && !state.ledger.charter.settings.remote)
         this.#conversations.set(
           this.#ledger.member(effect.job.member).name,
           conversationOf(state, effect.job),

@@ -1,6 +1,6 @@
 // Remote workers, as the coordinator sees them. Temporal's SDK loads only for a mission that uses them.
 import type { Driver } from '../actors/driver.ts'
-import type { Depot } from '../actors/ports/repository.ts'
+import type { Depot, WorkerDepot } from '../actors/ports/repository.ts'
 import type { Site } from '../actors/ports/site.ts'
 import { refusal } from '../catalog/refusal.ts'
 import type { RemoteSettings } from '../catalog/settings.ts'
@@ -24,7 +24,7 @@ export function explainMissingSdk(error: NodeJS.ErrnoException): never {
 const adapter = () => import('../adapters/temporal/site.ts').catch(explainMissingSdk)
 
 /** Refuses a server or a Git remote that is out of reach. It leaves nothing on either. */
-export async function probeRemote(settings: RemoteSettings, depot: Depot): Promise<void> {
+export async function probeRemote(settings: RemoteSettings, depot: WorkerDepot): Promise<void> {
   const { probeServer } = await adapter()
   await probeServer(settings)
   await depot.remote(settings.git, AbortSignal.timeout(60_000)).fetch('probe')

@@ -33,7 +33,9 @@ export class Progress {
       this.#timer = undefined
       if (!this.#stopped) await this.#keep(await this.#workspace.capture(this.#work))
     }
-    this.#timer ??= setTimeout(() => (this.#saving = this.#saving.then(save).catch(() => undefined)), pauseMs)
+    this.#timer ??= setTimeout(() => {
+      this.#saving = this.#saving.then(save).catch(() => undefined)
+    }, pauseMs)
   }
 
   stop(): Promise<void> {

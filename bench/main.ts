@@ -8,6 +8,7 @@ const groups: Record<string, () => Promise<Row[]>> = {
   missions: async () => (await import('./missions.ts')).missionRows(),
   delegation: async () => (await import('./delegation.ts')).delegationRows(),
   status: async () => (await import('./status.ts')).statusRows(),
+  workers: async () => (await import('./workers.ts')).workerRows(),
   // Last, as its heap would weigh on what ran after it.
   checker: async () => (await import('./checker.ts')).checkerRows(),
 }

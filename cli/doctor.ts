@@ -5,6 +5,7 @@ import { loadConfig, loadConfigFile } from '../app/config.ts'
 import { musterHome } from '../app/home.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { readDocument } from '../app/read-document.ts'
+import { probeRemote } from '../app/remote.ts'
 import { compile, type Compiled } from '../catalog/compile.ts'
 import type { Diagnostic } from '../catalog/diagnostic.ts'
 import { explain } from '../catalog/explain.ts'
@@ -74,7 +75,11 @@ export async function examineHost(
     what: `The stored settings are not in force: ${problem}`,
     next: "Correct them in DSH's settings.yaml.",
   }
+  const { remote } = config.settings
+  const depot = hosted.services.repositories.workerDepot('doctor')
+  const unreachable = remote && (await probeRemote(remote, depot).then(() => [], faultsIn))
   compiled.diagnostics.push(
+    ...as('error', unreachable ?? []),
     ...as('error', [...noModel, settings || undefined]),
     ...as(config.settings.allowUnconfined ? 'warning' : 'error', [unconfined]),
     ...as('warning', [...new Map(keyless.map((fault) => [fault.what, fault])).values()]),

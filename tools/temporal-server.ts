@@ -12,10 +12,10 @@ export async function startTemporal(directory: string) {
   const port = await getPort({ host: '127.0.0.1' })
   const address = `127.0.0.1:${port}`
   const args = [
-    ...['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)],
-    ...['--db-filename', join(directory, 'temporal.db'), '--log-level', 'never'],
-    ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=OFF'],
-  ]
+    ['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)],
+    ['--db-filename', join(directory, 'temporal.db'), '--log-level', 'never'],
+    ['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=OFF'],
+  ].flat()
   let running: { child: ChildProcess; exited: Promise<unknown> }
 
   async function start(): Promise<void> {

@@ -23,7 +23,6 @@ export class RemoteAttempt {
   readonly #courier: Courier
   readonly #answers = new Map<number, Promise<Outcome<unknown>>>()
   readonly #closed = Promise.withResolvers<void>()
-  #isClosed = false
   #heard = 0
   #turn: PromiseWithResolvers<TurnEnd> | undefined
   /** Set while the worker waits to learn whether there is another turn. */
@@ -37,7 +36,6 @@ export class RemoteAttempt {
 
   /** The first turn, or with a message the next one. After an abort it waits for the worker's last notes. */
   async turn(signal: AbortSignal, message?: string): Promise<TurnEnd> {
-    if (this.#isClosed) throw new Error('Its worker was lost between two turns.')
     const turn = (this.#turn = Promise.withResolvers<TurnEnd>())
     if (message !== undefined) this.#next?.resolve(message)
     const halt = () => void this.halt()
@@ -60,7 +58,6 @@ export class RemoteAttempt {
     if ('end' in how) this.#turn?.resolve(how.end)
     else this.#turn?.reject(how.error)
     this.#turn = undefined
-    this.#isClosed = true
     this.#closed.resolve()
     void this.halt()
   }

@@ -27,7 +27,7 @@ export interface Service {
   queue: string
   concurrency: number
   activity: string
-  run(input: never, running: Running): Promise<unknown>
+  run: (input: never, running: Running) => Promise<unknown>
 }
 
 /** Why an activity gave no result. */

@@ -52,7 +52,6 @@ export class RemoteSite implements Site {
   readonly #uncollected = new Set<number>()
   readonly #strayChecks: Promise<unknown>
   #desk: Promise<void> | undefined
-  #checks = 0
 
   constructor(principal: Principal) {
     const { settings, release, depot } = principal
@@ -97,7 +96,7 @@ export class RemoteSite implements Site {
 
   async check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
     const { mission, settings } = this.#principal
-    const id = this.#idOf(`check/${this.#tenure}/${++this.#checks}`)
+    const id = this.#idOf(`check/${this.#tenure}/${randomUUID()}`)
     const parcel = (): CheckParcel => ({ mission, git: settings.git, order })
     await this.#courier.send(order.commit, signal)
     try {

@@ -2,7 +2,7 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { Client, Connection } from '@temporalio/client'
-import { afterAll, expect, onTestFinished } from 'vitest'
+import { afterAll, expect, onTestFailed, onTestFinished } from 'vitest'
 import { startTemporal } from '../../tools/temporal-server.ts'
 import { hostEnv } from '../support/host.ts'
 import { cli, launch, project } from '../support/project.ts'
@@ -27,38 +27,33 @@ export const runningActivities = (mission) =>
 let queues = 0
 
 /** A project whose missions run on a queue of their own. The coordinator has no key for the model. */
-export async function cluster({ remote = {}, config = {}, ...options } = {}) {
+export async function cluster({ remote = {}, config = {}, env = {}, ...options } = {}) {
   const hub = scratch()
   git(hub, 'init', '-q', '--bare')
   const queue = `queue-${++queues}`
   const coordinator = await project({
     ...options,
     config: { ...config, remote: { git: hub, queue, ...remote } },
-    env: { ...server.env, DEEPSEEK_API_KEY: undefined },
+    env: { ...server.env, DEEPSEEK_API_KEY: undefined, ...env },
   })
   const refs = () => git(hub, 'for-each-ref', '--format=%(refname)').split('\n').filter(Boolean)
 
-  async function worker(name, { concurrency = 1, on = queue, home = join(scratch(), 'dsh') } = {}) {
-    const env = { ...hostEnv(coordinator.model, home), ...server.env, WORKER: name }
+  async function worker(
+    name,
+    { concurrency = 1, on = queue, home = join(scratch(), 'dsh'), program = cli } = {},
+  ) {
+    const own = { ...hostEnv(coordinator.model, home), ...server.env, WORKER: name }
     const args = ['worker', '--name', name, '--queue', on, '--concurrency', String(concurrency)]
-    const started = launch([cli, ...args], { cwd: scratch(), env })
-    let host
-    const signal = (name) => {
-      try {
-        process.kill(host, name)
-      } catch {
-        // It has ended.
-      }
-    }
-    onTestFinished(async () => {
-      if (host) signal('SIGKILL')
-      started.child.kill('SIGKILL')
-      await started.ended
-    })
+    const started = launch([program, ...args], { cwd: scratch(), env: own })
+    onTestFailed(() => console.error(`Worker ${name}:\n${started.output.stderr}`))
+    onTestFinished(() => started.child.kill('SIGKILL') && started.ended)
     await expect.poll(() => started.output.stderr).toContain('takes work')
     // The work is done by the command's DSH host, which names itself in its claim on a folder.
     const folders = join(home, 'muster', 'workers')
-    host = Number.parseInt(readdirSync(join(folders, readdirSync(folders).at(-1), 'claims'))[0])
+    const host = Number.parseInt(readdirSync(join(folders, readdirSync(folders).at(-1), 'claims'))[0])
+    const signal = (which) => process.kill(host, which)
+    // A frozen host cannot notice that its command has ended.
+    onTestFinished(() => started.child.exitCode === null && signal('SIGKILL'))
     return { ...started, home, signal }
   }
 
