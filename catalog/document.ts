@@ -1,6 +1,26 @@
-import { LineCounter, parseDocument as parseYaml } from 'yaml'
+import stripJsonComments from 'strip-json-comments'
+import { isScalar, LineCounter, parseDocument as parseYaml, visit, YAMLParseError, type Document } from 'yaml'
 import { limits } from './limits.ts'
 import { messageOf, refusal } from './refusal.ts'
+
+/** The parser's own check compares every pair of keys, which takes minutes on a long mapping. */
+function repeatedKey(document: Document): YAMLParseError | undefined {
+  let error: YAMLParseError | undefined
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set()
+      const repeated = items
+        .map(({ key }) => key)
+        .filter(isScalar)
+        .find(({ value }) => seen.size === seen.add(value).size)
+      if (!repeated) return undefined
+      const [start, end] = repeated.range!
+      error = new YAMLParseError([start, end], 'DUPLICATE_KEY', 'Map keys must be unique')
+      return visit.BREAK
+    },
+  })
+  return error
+}
 
 /** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
 export function parseDocument(text: string, name: string): unknown {
@@ -11,9 +31,20 @@ export function parseDocument(text: string, name: string): unknown {
       'Shorten it or split it.',
     )
   const lineCounter = new LineCounter()
-  const document = parseYaml(text, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' })
+  const unix = text.replace(/\r\n?/g, '\n')
+  const source = /\.jsonc?$/i.test(name) ? stripJsonComments(unix) : unix
+  const document = parseYaml(source, {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    uniqueKeys: false,
+    logLevel: 'error',
+  })
   // An unknown tag is only a warning to the parser, which would read `!!js code` as plain text.
-  const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
+  const problem =
+    document.errors[0] ??
+    repeatedKey(document) ??
+    document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
   if (problem) {
     const { line, col } = lineCounter.linePos(problem.pos[0])
     const reason = problem.code === 'MULTIPLE_DOCS' ? 'A second document starts here' : problem.message

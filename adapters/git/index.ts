@@ -49,7 +49,11 @@ async function release(
     const workspace = new GitWorkspace(mission, folder)
     return workspace.release(measure).catch((error: unknown) => {
       const what = `${workspace.path} could not be saved and removed, so it stays (${messageOf(error)}).`
-      kept.push({ code: 'workspace_kept', what, next: 'Take what you need from it, then delete it.' })
+      kept.push({
+        code: 'workspace_kept',
+        what,
+        next: 'Remove the cause and run "muster clean", or take what you need from it and delete it.',
+      })
       return 0
     })
   })

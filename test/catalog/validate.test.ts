@@ -11,6 +11,9 @@ describe('parseDocument', () => {
     const saved = `\uFEFF# note\n\n${clean}`.replaceAll('\n', '\r\n')
     expect(parseDocument(saved, 'plan')).toEqual({ goal: 'one\ntwo\n', list: ['a'] })
     expect(parseDocument('\uFEFF{\r\n\t"a": [1]\r\n}', 'plan')).toEqual({ a: [1] })
+    expect(parseDocument(clean.replaceAll('\n', '\r'), 'plan')).toEqual({ goal: 'one\ntwo\n', list: ['a'] })
+    const commented = '\uFEFF// Mine\r\n{\r\n\t/* why */ "scope": ["src/**/a//b"] // all\r\n}'
+    expect(parseDocument(commented, 'plan.json')).toEqual({ scope: ['src/**/a//b'] })
     expect(parseDocument('# nothing\n', 'plan')).toBeUndefined()
   })
 
