@@ -1,7 +1,7 @@
 import { messageOf, refusal } from '../catalog/refusal.ts'
 import { clip } from '../catalog/text.ts'
 import type { Address, AttemptEvent, Effect, Input, Job, ReviewEvent } from '../machines/messages.ts'
-import { stateOf } from '../machines/snapshot.ts'
+import { persisted, stateOf } from '../machines/snapshot.ts'
 import { step, type Step } from '../machines/step.ts'
 import { Effects, type Failure } from './effects.ts'
 import type { Entry, Fact } from './facts.ts'
@@ -113,7 +113,7 @@ export class Driver {
       ...(facts.length > 0 && { facts }),
     })
     for (const [address, snapshot] of changed) {
-      batch.snapshots.set(address, snapshot)
+      batch.snapshots.set(address, persisted(snapshot))
       if (snapshot.status === 'active' || address === 'mission') snapshots.set(address, snapshot)
       else snapshots.delete(address)
     }

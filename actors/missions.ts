@@ -148,10 +148,10 @@ export class Missions {
     const gone = driver.closed.finally(() => {
       lease.release()
       this.#open.delete(row.id)
-      if (this.#open.size === 0) this.#poll = void clearInterval(this.#poll)
+      if (this.#open.size === 0) clearInterval(this.#poll)
     })
+    if (this.#open.size === 0) this.#poll = setInterval(() => this.#serve(), pollMs)
     this.#open.set(row.id, { driver, users: 0, gone })
-    this.#poll ??= setInterval(() => this.#serve(), pollMs)
     driver.subscribe((entries) => {
       if (entries.length > 0) for (const listener of this.#listeners) listener(driver.state, entries)
       this.#closeIfIdle(row.id)

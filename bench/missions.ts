@@ -15,7 +15,7 @@ interface Bench {
   home: string
   requests: Exchange[]
   node(args: string[], env?: NodeJS.ProcessEnv): Promise<string>
-  muster(...args: string[]): Promise<string>
+  muster: (...args: string[]) => Promise<string>
   /** Rejects unless the mission completes. */
   run(env?: NodeJS.ProcessEnv): Promise<MissionView>
 }

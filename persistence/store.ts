@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import type { Statement } from 'better-sqlite3'
 import type { Commit, Inbox, JournalRow, MissionRow, Store } from '../actors/ports/store.ts'
 import type { Address, Effect } from '../machines/messages.ts'
-import { persisted, type Snapshot } from '../machines/snapshot.ts'
+import type { Snapshot } from '../machines/snapshot.ts'
 import { explaining, knownFormat, openDatabase } from './database.ts'
 import { leasesIn } from './leases.ts'
 
@@ -35,7 +35,7 @@ export function openStore(home: string): Store {
       sql('INSERT INTO journal VALUES (?, ?, ?, ?)').run(key, seq, body, hash)
     for (const [address, snapshot] of snapshots) {
       const ended = Number(address !== 'mission' && snapshot.status !== 'active')
-      const text = JSON.stringify(persisted(snapshot))
+      const text = JSON.stringify(snapshot)
       sql('INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)').run(key, address, ended, text)
     }
     for (const { id, effect } of outbox)
