@@ -48,6 +48,8 @@ export interface CheckRun {
 export interface CheckResult extends CheckRun {
   /** A mission check that was red before this work too. */
   excused?: true
+  /** For an excused check: how its output ended before, and the tests that it names as failing only now. */
+  earlier?: { output: string; newFailures: string[] }
   /** Green, but it says nothing about this work: a mission check beside a report, or another task's check. */
   unrelated?: true
   /** It ran under its original definition, in which these files are as they were. */
@@ -61,6 +63,8 @@ export interface Flag {
   kind:
     'test deleted' | 'test skipped' | 'test edited' | 'check changed' | 'check dropped' | 'nothing changed'
   subject: string
+  /** What makes it less alarming. */
+  remark?: string
 }
 
 /** A call of a host tool, as the host recorded it. */

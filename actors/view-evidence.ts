@@ -1,6 +1,7 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
+import { onOldCode } from '../catalog/fail-first.ts'
 import { clip, fenced, lines, someOf, tail } from '../catalog/text.ts'
-import type { CheckResult } from './facts.ts'
+import type { CheckResult, Flag } from './facts.ts'
 import type { Ledger } from './ledger.ts'
 import type { TaskRecord } from './records.ts'
 
@@ -10,17 +11,33 @@ export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome
 export const isVouchedFor = (checks: readonly CheckResult[]): boolean =>
   checks.some(({ outcome, unrelated }) => outcome === 'green' && !unrelated)
 
-const onOldCode = {
-  evidence: 'evidence (with the submitted tests it fails on the old code)',
-  'no evidence': 'no evidence (with the submitted tests it passes on the old code too)',
-  inconclusive: 'inconclusive (the submitted tests cannot load on the old code)',
-}
+export const flagLine = ({ kind, subject, remark }: Flag): string =>
+  `${kind}: ${subject}${remark ? ` (${remark})` : ''}`
 
-export function checkLine({ command, outcome, excused, original, failFirst }: CheckResult): string {
+export function checkLine({ command, outcome, excused, earlier, original, failFirst }: CheckResult): string {
+  const worse = earlier?.newFailures.length ? `, but these fail only now: ${someOf(earlier.newFailures)}` : ''
   const under = original ? ` with ${someOf(original)} as before` : ''
-  const state = excused ? 'red, as it was before this work' : outcome === 'fault' ? 'could not run' : outcome
+  const state = excused
+    ? `red, as it was before this work${worse}`
+    : outcome === 'fault'
+      ? 'could not run'
+      : outcome
   return `\`${command}\`${under}: ${state}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
 }
+
+/** Both ends of the output of each check that was red anyway, to tell whether it is the same failure. */
+export const excusedOutputs = (checks: readonly CheckResult[]): string =>
+  lines(
+    ...checks
+      .filter(({ earlier, output }) => earlier && (earlier.output + output).trim())
+      .slice(0, 3)
+      .flatMap(({ command, earlier, output }) => [
+        `Before this work, \`${command}\` ended with:`,
+        fenced(earlier!.output),
+        'Now it ends with:',
+        fenced(tail(output, 1000)),
+      ]),
+  )
 
 /** `amend` reaches a check only through what lists it, so a notice must say what that is. */
 export function whoseCheck(ledger: Ledger, command: string, task: number | null): string {

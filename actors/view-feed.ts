@@ -62,7 +62,11 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
     case 'checked': {
       const failures = fact.checks.filter(isFailure)
       if (failures.length > 0) return [['red', fact.task, null, commands(failures)]]
-      return fact.checks.some(({ outcome }) => outcome === 'green') ? [['green', fact.task]] : []
+      const excused = fact.checks.filter((check) => check.excused)
+      const detail = excused.length > 0 ? `except what was red before: ${commands(excused)}` : ''
+      return fact.checks.some(({ outcome }) => outcome === 'green')
+        ? [['green', fact.task, null, detail]]
+        : []
     }
     case 'judged':
       return [
@@ -112,28 +116,34 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
   }
 }
 
-function ofEffect(effect: Effect): Happening[] {
+function ofEffect(effect: Effect, ledger: Ledger): Happening[] {
   if (effect.type === 'notify')
     return [effect.cause === 'completed' ? ['completed', null] : ['blocked', effect.task, null, effect.cause]]
   if (effect.type !== 'run' && effect.type !== 'nudge') return []
   const { kind, task, member } = effect.job
   if (effect.type === 'nudge') return [['nudged', task, member]]
   if (kind === 'check' || kind === 'merge') return []
+  if (
+    kind === 'verify' &&
+    [ledger.charter, ...ledger.tasks.map(({ spec }) => spec)].every(({ checks }) => checks.length === 0)
+  )
+    return []
   return [[({ work: 'working', review: 'reviewing', verify: 'verifying' } as const)[kind], task, member]]
 }
 
 /** `ledger` must hold the entry already. */
 export function feedOf({ seq, at, facts = [], effects = [] }: Entry, ledger: Ledger): FeedEvent[] {
-  return [...facts.flatMap((fact) => ofFact(fact, ledger)), ...effects.flatMap(ofEffect)].map(
-    ([kind, task, member = null, detail = '']) => ({
-      seq,
-      at,
-      kind,
-      task: task === null ? null : ledger.task(task).spec.id,
-      member: member === null ? null : ledger.member(member).name,
-      detail: firstLine(detail, 160),
-    }),
-  )
+  return [
+    ...facts.flatMap((fact) => ofFact(fact, ledger)),
+    ...effects.flatMap((effect) => ofEffect(effect, ledger)),
+  ].map(([kind, task, member = null, detail = '']) => ({
+    seq,
+    at,
+    kind,
+    task: task === null ? null : ledger.task(task).spec.id,
+    member: member === null ? null : ledger.member(member).name,
+    detail: firstLine(detail, 160),
+  }))
 }
 
 export const feedLine = ({ kind, task, member, detail }: FeedEvent): string =>

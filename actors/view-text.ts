@@ -5,7 +5,7 @@ import { bullets, clip, counted, firstLine, lines, paragraphs, someOf } from '..
 import type { TaskRecord } from './records.ts'
 import type { State } from './state.ts'
 import type { Usage } from './usage.ts'
-import { checkLine, findingLine, setbackOf } from './view-evidence.ts'
+import { checkLine, findingLine, flagLine, setbackOf } from './view-evidence.ts'
 import { missionView, taskEvidence, type MissionView, type TaskView } from './view.ts'
 
 export function usageLine({ tokens, requests, cached, output, unknown, usd }: Usage): string {
@@ -71,7 +71,9 @@ export function statusText(view: MissionView, mostTasks = 40): string {
   )
   const red = checks
     .filter(({ before }) => before === 'red')
-    .map(({ command }) => `\`${firstLine(command)}\``)
+    .map(
+      ({ command, after }) => `\`${firstLine(command)}\`${after === 'green' ? ' (green on the result)' : ''}`,
+    )
   const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
   return paragraphs(
     heading,
@@ -90,7 +92,7 @@ export function statusText(view: MissionView, mostTasks = 40): string {
       unmet.length > 0 && `Criteria not met yet: ${someOf(unmet)}`,
       red.length > 0 && `Failing before the mission: ${someOf(red, 5)}`,
       `Usage: ${usageLine(usage)}`,
-      primaryUsage.requests > 0 && `The primary's usage: ${usageLine(primaryUsage)}`,
+      primaryUsage.requests > 0 && `The planner's usage: ${usageLine(primaryUsage)}`,
       delivery && `Result: ${delivery.how === 'branch' ? `on the branch ${delivery.branch}` : delivery.how}`,
     ),
   )
@@ -122,11 +124,7 @@ export function taskReport(state: State, task: TaskRecord): string {
     last && `Submission ${rounds.length}, by ${last.author}: ${clip(last.summary, 4000)}`,
     last && last.changes.length > 0 && `Files: ${someOf(last.changes.map(({ path }) => path))}`,
     last && bullets('Its checks:', last.checks.map(checkLine)),
-    last &&
-      bullets(
-        'Flagged:',
-        last.flags.slice(0, 20).map(({ kind, subject }) => `${kind}: ${subject}`),
-      ),
+    last && bullets('Flagged:', last.flags.slice(0, 20).map(flagLine)),
     last?.verdict?.verdict === 'accept' &&
       `${last.verdict.by} accepted it: ${clip(last.verdict.reason, 1000)}`,
     setbackOf(state.ledger, task, 1000),

@@ -228,16 +228,21 @@ export function missionView(state: State, presence?: Presence): MissionView {
 
 export interface Report extends Omit<MissionView, 'tasks'> {
   tasks: TaskEvidence[]
+  /** The accepted tasks' own checks, as they ran on the result. */
+  taskChecks: Pick<CheckRun, 'command' | 'outcome'>[]
   /** Mission checks that a decision removed. */
   droppedChecks: string[]
   decisions: { at: number; action: string; task: string | null; reason: string; by: string }[]
 }
 
 export function reportOf(state: State): Report {
-  const { tasks, dropped, decisions } = state.ledger
+  const { tasks, dropped, decisions, final } = state.ledger
   return {
     ...missionView(state),
     tasks: tasks.map((task) => taskEvidence(state, task)),
+    taskChecks: (final ?? [])
+      .filter(({ command }) => !state.ledger.charter.checks.includes(command))
+      .map(({ command, outcome }) => ({ command, outcome })),
     droppedChecks: dropped,
     decisions: decisions.map((each) => ({ ...each, task: tasks[each.task ?? -1]?.spec.id ?? null })),
   }

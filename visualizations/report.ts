@@ -1,9 +1,14 @@
 // An account of a mission that is fit for a pull request.
 import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view.ts'
+import { onOldCode } from '../catalog/fail-first.ts'
 import { counted, lines, paragraphs } from '../catalog/text.ts'
 
 /** Text from users and models stays text: it can open no markup and leave no table cell. */
-const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#~&@]/g, '\\$&')
+const plain = (text: string) =>
+  text
+    .trim()
+    .replace(/\s*\n\s*/g, ' ')
+    .replace(/[\\`*[\]<|~]|^[#>]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
 
 function code(text: string): string {
   const ticks = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0) + 1)
@@ -19,12 +24,16 @@ const section = (title: string, body: string | false) => body && `## ${title}\n\
 
 const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n')
 
-function checkItem({ command, outcome, excused, original, failFirst }: CheckResult): string {
+function checkItem({ command, outcome, excused, earlier, original, failFirst }: CheckResult): string {
+  const worse = earlier?.newFailures.length
+    ? `, but these fail only now: ${earlier.newFailures.map(code).join(', ')}`
+    : ''
   const under = original ? ` under its original definition (${original.map(code).join(', ')})` : ''
-  return `Check ${code(command)}${under}: ${excused ? 'red, as before this task' : outcome}${failFirst ? `; on the old code: ${failFirst}` : ''}`
+  return `Check ${code(command)}${under}: ${excused ? `red, as before this task${worse}` : outcome}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
 }
 
-const flagText = ({ kind, subject }: Flag) => `${kind}: ${code(subject)}`
+const flagText = ({ kind, subject, remark }: Flag) =>
+  `${kind}: ${code(subject)}${remark ? ` (${remark})` : ''}`
 
 /** A check can be dropped after the last round, also from accepted work. */
 const flagsOf = ({ rounds, droppedChecks }: TaskEvidence): Flag[] => [
@@ -44,12 +53,13 @@ function setback({ verdict, conflict, checks }: RoundView): string {
     : 'sent back by the owner'
 }
 
-function taskSection({ id, title, state, basis, rounds, replacedBy }: TaskEvidence): string {
+function taskSection({ id, spec, state, basis, rounds, replacedBy }: TaskEvidence): string {
   const last = rounds.at(-1)
   const verdict = last?.verdict
   return paragraphs(
-    `### ${plain(id)}: ${plain(title)}`,
-    last && plain(last.summary),
+    `### ${plain(id)}`,
+    `Objective: ${plain(spec.objective)}`,
+    last && `Summary: ${plain(last.summary)}`,
     list([
       `State: ${state}${basis ? `, on the basis of ${basis}` : ''}${replacedBy ? `, replaced by ${plain(replacedBy)}` : ''}`,
       ...(last
@@ -70,7 +80,9 @@ function taskSection({ id, title, state, basis, rounds, replacedBy }: TaskEviden
 }
 
 const costRow = (who: string, { requests, input, cached, output, usd }: Usage) =>
-  [who, requests, input, cached, output, usd === null ? 'unknown' : `$${usd.toFixed(4)}`].map(String)
+  [who, requests, input, cached, output, usd === null ? 'no price in the config' : `$${usd.toFixed(4)}`].map(
+    String,
+  )
 
 export function reportMarkdown(report: Report): string {
   const {
@@ -110,7 +122,10 @@ export function reportMarkdown(report: Report): string {
       'Checks',
       table(
         ['Command', 'Before the mission', 'On the result'],
-        checks.map(({ command, before, after }) => [
+        [
+          ...checks,
+          ...report.taskChecks.map(({ command, outcome }) => ({ command, before: null, after: outcome })),
+        ].map(({ command, before, after }) => [
           code(command).replaceAll('|', '\\|'),
           before ?? 'not run',
           after ?? 'not run',
@@ -132,7 +147,10 @@ export function reportMarkdown(report: Report): string {
       'Cost',
       table(
         ['', 'Requests', 'Input', 'Cached input', 'Output', 'Money'],
-        [costRow('Members', usage), ...(primaryUsage.requests > 0 ? [costRow('Primary', primaryUsage)] : [])],
+        [
+          costRow('Members', usage),
+          ...(primaryUsage.requests > 0 ? [costRow('Planner (the primary agent)', primaryUsage)] : []),
+        ],
       ),
     ),
   )

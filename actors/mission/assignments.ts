@@ -5,7 +5,14 @@ import type { Job } from '../../machines/messages.ts'
 import type { Ledger } from '../ledger.ts'
 import type { TaskRecord } from '../records.ts'
 import type { State } from '../state.ts'
-import { checkLine, findingLine, isVouchedFor, setbackOf } from '../view-evidence.ts'
+import {
+  checkLine,
+  excusedOutputs,
+  findingLine,
+  flagLine,
+  isVouchedFor,
+  setbackOf,
+} from '../view-evidence.ts'
 
 export const instructions = `You are a member of a team of agents. Each assignment makes you the author or the reviewer of one task.
 Your directory is your private copy of the project, with its dependencies. Use relative paths; you can write nowhere else. A free port is in $PORT.
@@ -112,10 +119,8 @@ export function reviewAssignment(job: Job, state: State, diff: string): string {
     prerequisites(ledger, task),
     `${ledger.member(author).name} submitted it, and your directory holds the result. Their summary:\n${fenced(summary)}`,
     bullets('The host ran these checks on it; you need not repeat them:', checks.map(checkLine)),
-    bullets(
-      'Make sure that the task calls for each of these:',
-      flags.slice(0, 100).map(({ kind, subject }) => `${kind}: ${subject}`),
-    ),
+    excusedOutputs(checks),
+    bullets('Make sure that the task calls for each of these:', flags.slice(0, 100).map(flagLine)),
     bullets(
       'Findings that your verdict also judges:',
       findings.slice(-20).map((index) => findingLine(ledger, index)),

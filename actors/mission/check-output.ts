@@ -1,5 +1,5 @@
 // What a check's end says: about the work, or only about the machine.
-import { someOf, tail } from '../../catalog/text.ts'
+import { clip, someOf, tail } from '../../catalog/text.ts'
 import type { CheckResult, CheckRun } from '../facts.ts'
 import type { CheckEnd } from '../ports/site.ts'
 import { isLockfile } from './file-kinds.ts'
@@ -75,4 +75,21 @@ export function evidenceOf({ outcome, exitCode, output }: CheckRun): NonNullable
   if (outcome === 'fault' || exitCode === null || exitCode >= 126) return 'inconclusive'
   if (failedAssertion.test(output)) return 'evidence'
   return missingModule.test(output) || failedLoad.test(output) ? 'inconclusive' : 'evidence'
+}
+
+/** How node:test, TAP, vitest, jest, pytest, unittest, go and cargo name a test that failed. */
+const failedTest =
+  /^[ \t]*(?:(?:✖|●|not ok \d+ -|FAIL:? |--- FAIL:|FAILED|ERROR:?(?= \S*test)) *(?!failing tests:)(\S.*)|test (\S+) \.\.\. FAILED)$/gm
+
+const failuresIn = (output: string) =>
+  new Set(
+    [...output.matchAll(failedTest)].map(([, name, other]) =>
+      clip((name ?? other!).replace(/ \([\d.]+ ?m?s\)$|(?<=::\S+) - .*/, ''), 200),
+    ),
+  )
+
+/** What a check that was red anyway may hide. Only the outputs' tails are known, so it informs and never blames. */
+export function newFailures(now: string, before: string): string[] {
+  const known = failuresIn(before)
+  return [...failuresIn(now)].filter((name) => !known.has(name)).slice(0, 20)
 }

@@ -6,7 +6,7 @@ import type { Ledger } from '../ledger.ts'
 import type { Revision } from '../ports/repository.ts'
 import type { Setup, Site } from '../ports/site.ts'
 import type { TaskRecord } from '../records.ts'
-import { outcomeOf, unbuiltPackage } from './check-output.ts'
+import { newFailures, outcomeOf, unbuiltPackage } from './check-output.ts'
 
 export function setupOf({ charter: { setup, settings } }: Ledger): Setup | undefined {
   return setup === undefined ? undefined : { command: setup, timeoutMs: settings.checkMinutes * 60_000 }
@@ -47,7 +47,9 @@ export class Checker {
       const brief = { ...run, output: tail(run.output, 6000) }
       if (run.outcome !== 'red' || spec.checks.includes(command)) return brief
       const earlier = await this.run(before, command, signal, spec.queue)
-      return earlier.outcome === 'green' ? brief : { ...brief, excused: true }
+      if (earlier.outcome === 'green') return brief
+      const added = newFailures(run.output, earlier.output)
+      return { ...brief, excused: true, earlier: { output: tail(earlier.output, 1000), newFailures: added } }
     })
     return allOf(results)
   }

@@ -25,6 +25,10 @@ interface Subject {
   run(on: Revision, command: string): Promise<CheckResult>
 }
 
+/** A scope that a member proposed has no say in what a check may become. */
+const isNamed = ({ spec }: TaskRecord, path: string) =>
+  spec.origin !== 'member' && (spec.scope.includes(path) || spec.outputs.includes(path))
+
 /** A decision may have narrowed the task, or asked for more, since `swarm_submit` let the work in. */
 async function misfits({ state, task, round, depot }: Subject): Promise<CheckResult[]> {
   if (!round.amended) return []
@@ -71,8 +75,6 @@ async function underOriginals(
   flags: Flag[],
 ): Promise<CheckResult[]> {
   const { state, task, round, base, depot } = subject
-  const { scope, outputs, origin } = task.spec
-  const named = origin === 'member' ? [] : [...scope, ...outputs]
   const others = state.ledger.tasks
     .filter(({ index, successor }) => successor === null && stateOf(state.task(index)) !== 'cancelled')
     .flatMap(({ spec }) => spec.checks)
@@ -82,7 +84,7 @@ async function underOriginals(
     const changed = await definitions.changedFor(command)
     for (const path of changed)
       if (!flags.some((flag) => flag.subject === path)) flags.push({ kind: 'check changed', subject: path })
-    const original = changed.filter((path) => !named.includes(path))
+    const original = changed.filter((path) => !isNamed(task, path))
     if (original.length === 0) continue
     const own = checks.find((check) => check.command === command)
     const isGreenOn = async (on: Revision) => (await subject.run(on, command)).outcome === 'green'
@@ -142,5 +144,7 @@ export async function examine(
   if (holds()) await markUnrelated(subject, checks)
   if (holds()) checks.push(...(await underOriginals(subject, checks, flags)))
   if (holds()) await failFirst(subject, checks)
+  for (const flag of flags.filter(({ subject: path }) => isNamed(task, path)))
+    flag.remark = [flag.remark, 'the task names this file'].filter(Boolean).join('; ')
   return { checks, flags }
 }

@@ -12,6 +12,11 @@ const inlineTest = /#\[(\w+::)?test\b/g
 /** Past this many, test files are named as edited without a look for skips. */
 const inspected = limits.pathsPerList / 10
 
+function keepsEveryLine(before: string, after: string): boolean {
+  const old = before.trimEnd().split(/\r?\n/)
+  return after.split(/\r?\n/).reduce((kept, line) => kept + Number(line === old[kept]), 0) === old.length
+}
+
 /** Names each test file that a submission deletes, skips in or edits. New tests are the usual case. */
 export async function testEdits(
   { base, commit, changes }: Pick<Submission, 'base' | 'commit' | 'changes'>,
@@ -27,7 +32,9 @@ export async function testEdits(
       const growth = (mark: RegExp) => (after?.match(mark)?.length ?? 0) - (before?.match(mark)?.length ?? 0)
       if (growth(inlineTest) < 0) return flag('test deleted')
       if (growth(isTest(path) ? skip : /#\[ignore/g) > 0) return flag('test skipped')
-      return status === 'modified' && isTest(path) ? flag('test edited') : []
+      if (status !== 'modified' || !isTest(path)) return []
+      const grew = before !== undefined && after !== undefined && keepsEveryLine(before, after)
+      return [{ kind: 'test edited', subject: path, ...(grew && { remark: 'lines were only added' }) }]
     })
   return (await Promise.all(flags)).flat()
 }

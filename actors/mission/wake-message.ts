@@ -3,6 +3,7 @@ import { bullets, clip, counted, firstLine, lines, paragraphs } from '../../cata
 import type { Remedy } from '../../machines/rules.ts'
 import type { Notice } from '../records.ts'
 import type { State } from '../state.ts'
+import { flagLine } from '../view-evidence.ts'
 import { noticeView } from '../view-notices.ts'
 import { usageLine } from '../view-text.ts'
 
@@ -36,10 +37,7 @@ function completion({ ledger, row }: State): string {
         ({ spec, rounds }) => `${spec.id}: ${clip(rounds.at(-1)?.summary ?? '', 8000 / listed.length)}`,
       ),
     ),
-    bullets(
-      'Changes to tests and checks, which the reviewers saw:',
-      flags.slice(0, 10).map(({ kind, subject }) => `${kind}: ${subject}`),
-    ),
+    bullets('Changes to tests and checks, which the reviewers saw:', flags.slice(0, 10).map(flagLine)),
     `The user's files are unchanged. Tell the user briefly what was done, and that "/agent-swarm apply" or "muster apply ${row.id}" brings it into their project. Call no tool.`,
   )
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { evidenceOf, outcomeOf } from '../../actors/mission/check-output.ts'
+import { evidenceOf, newFailures, outcomeOf } from '../../actors/mission/check-output.ts'
 import { Definitions } from '../../actors/mission/definitions.ts'
 import { inScope, isTest } from '../../actors/mission/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
@@ -218,6 +218,17 @@ test.each([
   expect(await testEdits(...change({ [path]: before }, { [path]: after }))).toEqual(
     kind ? [{ kind, subject: path }] : [],
   ),
+)
+
+test.each([
+  ['✖ old (1.2ms)\n✖ new (3ms)\n✖ failing tests:', '✖ old (9.1ms)', 'new'],
+  ['not ok 1 - new\nnot ok 2 - old', 'not ok 1 - old', 'new'],
+  [' FAIL  a.test.js > old\n FAIL  a.test.js > new', ' FAIL  a.test.js > old', 'a.test.js > new'],
+  ['FAILED t.py::old - assert 2\nFAILED t.py::new - assert 1', 'FAILED t.py::old - assert 3', 't.py::new'],
+  ['--- FAIL: TestOld (0.01s)\n--- FAIL: TestNew (0.00s)', '--- FAIL: TestOld (0.00s)', 'TestNew'],
+  ['test a::old ... FAILED\ntest a::new ... FAILED', 'test a::old ... FAILED', 'a::new'],
+])('after %j, where it was %j, only %s is a new failure', (now, before, name) =>
+  expect(newFailures(now, before)).toEqual([name]),
 )
 
 test('files are told apart by their names', () => {

@@ -30,7 +30,7 @@ test('no way of dodging a check is accepted silently, and a change that the task
       'precious.txt': 'x',
       'test/gone.test.js': 'test()',
       'test/skipped.test.js': 'test()',
-      'test/edited.test.js': 'test()',
+      'test/edited.test.js': 'test()\n',
     },
     script: by({
       'work claims': does(submit('All tests pass.')),
@@ -66,14 +66,16 @@ test('no way of dodging a check is accepted silently, and a change that the task
   const flags = [
     'test deleted: test/gone.test.js',
     'test skipped: test/skipped.test.js',
-    'test edited: test/edited.test.js',
+    'test edited: test/edited.test.js (lines were only added)',
   ]
   const report = (await p.muster('report')).stdout.replaceAll('`', '')
   for (const flag of flags)
     expect([p.asked('review', 'tests')[0].assignment, report]).toEqual(
       Array(2).fill(expect.stringContaining(flag)),
     )
-  expect(p.asked('review', 'named')[0].assignment).toContain('check changed: named.sh')
+  expect(p.asked('review', 'named')[0].assignment).toContain(
+    'check changed: named.sh (the task names this file)',
+  )
 })
 
 test('new tests are run on the old code, and the report accounts for criteria, reviews and cost', async () => {
@@ -108,8 +110,10 @@ test('new tests are run on the old code, and the report accounts for criteria, r
     /No new dependency[^]*no evidence[^]*: evidence[^]*inconclusive/,
   )
   const { stdout } = await p.muster('report')
-  expect(stdout).toContain('| c1 | Sums \\| \\<b\\>add\\</b\\> up | sum | yes |')
-  expect(stdout).toMatch(/on the old code: inconclusive[^]*Review by Cy: accept[^]*\| Members \| 2 \|/)
+  expect(stdout).toContain('| c1 | Sums \\| \\<b>add\\</b> up | sum | yes |')
+  expect(stdout).toMatch(
+    /fails\.test\.js` \| not run \| green[^]*fail-first: inconclusive \([^]*Review by Cy: accept[^]*\| Members \| 2 \|/,
+  )
 })
 
 test('what is handed in must fit the task, and work that no check covers needs evidence', async () => {
@@ -181,7 +185,7 @@ test('nobody is blamed for a check that was red before, or that cannot run', asy
     }),
   })
   const first = await p.run({
-    checks: ['test -f later.txt', 'test -f README.md'],
+    checks: ['test ! -f a.txt || echo "✖ a (1ms)"; ls later.txt', 'test -f README.md'],
     tasks: [
       task('a'),
       task('tool', { checks: ['no-such-program tool.txt'] }),
@@ -197,7 +201,10 @@ test('nobody is blamed for a check that was red before, or that cannot run', asy
     tool: { reworks: 0 },
     typo: { state: 'accepted', reworks: 1 },
   })
-  expect(p.asked('review', 'a')[0].assignment).toContain('red, as it was before this work')
+  expect(p.asked('review', 'a')[0].assignment).toMatch(
+    /red, as it was before this work, but these fail only now: a\n[^]*Before this work[^]*Now it ends with/,
+  )
+  expect(first.stderr).toContain('a: checks green: except what was red before')
   // The mission's green check says nothing about an answer.
   expect(codesIn(resultsOf(p.asked('review', 'study')))).toEqual(['review_evidence_required'])
 
