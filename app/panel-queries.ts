@@ -63,8 +63,8 @@ export function panelQueries({ missions, services }: Runtime, config: LiveConfig
     const all = store.missions({ kind: 'mission' })
     const near = all.filter((row) => row.root === root || row.owner === owner)
     const shown =
-      all.find(({ id }) => conversation?.startsWith(`muster-${id}-`)) ??
       all.find(({ id }) => id === mission) ??
+      all.find(({ id }) => conversation?.startsWith(`muster-${id}-`)) ??
       near.find((row) => row.owner === owner) ??
       near[0]
     const recent = new Set(near.slice(0, missionsListed))

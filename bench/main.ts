@@ -9,6 +9,7 @@ const groups: Record<string, () => Promise<Row[]>> = {
   delegation: async () => (await import('./delegation.ts')).delegationRows(),
   status: async () => (await import('./status.ts')).statusRows(),
   workers: async () => (await import('./workers.ts')).workerRows(),
+  panel: async () => (await import('./panel.ts')).panelRows(),
   // Last, as its heap would weigh on what ran after it.
   checker: async () => (await import('./checker.ts')).checkerRows(),
 }

@@ -19,6 +19,18 @@ function linkCheckout(home: string): void {
   if (!existsSync(link)) symlinkSync(root, link)
 }
 
+/** Calls the host as its page does. `base` ends in the channel, such as `/api`. */
+export async function rpc<Value>(base: string, method: string, payload: object): Promise<Value> {
+  const response = await fetch(`${base}/${method}`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
+  })
+  const { result } = (await response.json()) as { result: { ok: boolean; value: Value; error: unknown } }
+  if (!result.ok) throw new Error(JSON.stringify(result.error))
+  return result.value
+}
+
 /** Resolves once Muster answers. */
 export async function startWeb(env: WebEnvironment, { port = 0, openBrowser = false } = {}) {
   port ||= await getPort({ host: '127.0.0.1' })
@@ -33,18 +45,8 @@ export async function startWeb(env: WebEnvironment, { port = 0, openBrowser = fa
   })
   const ended = once(host, 'exit')
 
-  async function call<Value>(path: string, method: string, payload: object): Promise<Value> {
-    const response = await fetch(`${url}${path}/${method}`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
-    })
-    const { result } = (await response.json()) as { result: { ok: boolean; value: Value; error: unknown } }
-    if (!result.ok) throw new Error(JSON.stringify(result.error))
-    return result.value
-  }
-  const api = <Value>(method: string, payload: object) => call<Value>('/api', method, payload)
-  const ask = <Value>(question: string, input: object) => call<Value>(channel, question, input)
+  const api = <Value>(method: string, payload: object) => rpc<Value>(`${url}/api`, method, payload)
+  const ask = <Value>(question: string, input: object) => rpc<Value>(url + channel, question, input)
 
   const isUp = () => Promise.all([ask('attention', {}), api('session.list', {})]).catch(() => false)
   while (!(await isUp())) {

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto'
 import getPort from 'get-port'
 import { expect } from 'vitest'
+import { rpc as call } from '../../tools/web-host.ts'
 import { dsh } from './host.ts'
 
 /** Starts DSH's web profile for a `project`, and talks to it as its page does. */
@@ -18,16 +18,7 @@ export async function webProfile({ node }, ...args) {
     '--no-open',
   )
   await expect.poll(() => host.output.stdout + host.output.stderr).toContain(`:${port}`)
-  async function rpc(method, payload) {
-    const response = await fetch(`http://127.0.0.1:${port}/api/${method}`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
-    })
-    const { result } = await response.json()
-    if (!result.ok) throw new Error(JSON.stringify(result))
-    return result.value
-  }
+  const rpc = (method, payload) => call(`http://127.0.0.1:${port}/api`, method, payload)
   return {
     ...host,
     port,

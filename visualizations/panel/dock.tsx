@@ -1,4 +1,5 @@
 // The side panel, and the button in the left navigation that opens it.
+import { useEffect } from 'react'
 import type { Present } from '../../actors/view-panel.ts'
 import type { MissionRow } from '../../actors/view.ts'
 import { Attention } from './attention.tsx'
@@ -13,11 +14,24 @@ import { TaskRows } from './task-row.tsx'
 import { UsageTable } from './usage.tsx'
 
 function Mission({ present }: { present: Present }) {
-  const { t } = usePanel()
+  const { t, ui, page, set } = usePanel()
   const { mission, feed } = present
+  const { owner } = mission
   return (
     <>
       <Heading mission={mission} />
+      {owner && owner !== ui.owner && page.knows(owner) && (
+        <button
+          type="button"
+          className="link"
+          onClick={() => {
+            page.openConversation(owner)
+            set({ mission: mission.id })
+          }}
+        >
+          {t('toItsOwner')}
+        </button>
+      )}
       <Attention mission={mission} />
       {mission.tasks.length > 0 && (
         <>
@@ -76,8 +90,23 @@ function Summary() {
   )
 }
 
+/** A new page opens the panel by itself when its project has a mission running. */
+function Opener() {
+  const {
+    ui: { conversation, owner, directory },
+    set,
+  } = usePanel()
+  const { value } = useQuery('overview', { conversation, owner, directory })
+  const running = value?.shown?.mission.state === 'running'
+  useEffect(() => {
+    if (running) set({ dock: 'open' })
+  }, [running, set])
+  return null
+}
+
 export function Dock() {
   const { t, ui, set, show } = usePanel()
+  if (!ui.dock) return <Opener />
   if (ui.dock === 'closed') return null
   const wide = ui.dock === 'wide'
   function close(): void {
@@ -89,7 +118,9 @@ export function Dock() {
       className="dock"
       data-wide={wide}
       aria-label="Muster"
-      onKeyDown={({ key }) => key === 'Escape' && close()}
+      onKeyDown={({ key, target }) =>
+        key === 'Escape' && !(target as Element).closest('form, fieldset') && close()
+      }
     >
       <header className="line">
         <strong className="grow">Muster</strong>
@@ -108,19 +139,24 @@ export function Dock() {
 export function NavButton({ wide }: { wide?: boolean }) {
   const { t, ui, set } = usePanel()
   const { value: count = 0 } = useQuery('attention', {}, { live: true })
-  const open = ui.dock !== 'closed'
+  const open = ui.dock === 'open' || ui.dock === 'wide'
   return (
     <button
       type="button"
       className="nav"
       data-wide={wide}
       aria-expanded={open}
-      aria-label={count > 0 ? t('nav.count', { count }) : t('nav')}
+
       onClick={() => set({ dock: open ? 'closed' : 'open' })}
     >
       <Icon name="team" />
-      {wide && <span className="grow">{t('nav')}</span>}
-      {count > 0 && <span className="count">{count}</span>}
+      <span className={wide ? 'grow' : 'unseen'}>{t('nav')}</span>
+      {count > 0 && (
+        <span className="count">
+          {count}
+          <span className="unseen"> {t('nav.count')}</span>
+        </span>
+      )}
     </button>
   )
 }

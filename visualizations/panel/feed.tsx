@@ -24,7 +24,7 @@ export function Happening({ event: { at, kind, task, member, detail } }: { event
       <time className="quiet figure">{timeOf(at)}</time>
       <span className="clip" title={detail}>
         {task && <strong>{task} </strong>}
-        {t(`event.${kind}`, { name: member ?? '' })} <span className="quiet">{detail}</span>
+        {t(`event.${kind}`, { name: member ?? '' })} {detail && <span className="quiet">· {detail}</span>}
       </span>
     </span>
   )

@@ -17,6 +17,8 @@ export function useReadOnly(): boolean {
   return conversation !== owner
 }
 
+const slowMs = 200
+
 /** One run at a time, and one more after it if any was asked for meanwhile. */
 function coalesced(run: () => Promise<void>): () => void {
   let running = false
@@ -25,7 +27,11 @@ function coalesced(run: () => Promise<void>): () => void {
     running = true
     while (wanted) {
       wanted = false
+      const began = performance.now()
       await run()
+      // A huge mission that changes all the time must leave the host time to run it.
+      const took = performance.now() - began
+      if (took > slowMs) await new Promise((resolve) => setTimeout(resolve, Math.min(took, 10 * slowMs)))
     }
     running = false
   }

@@ -59,21 +59,19 @@ function Broken({ error, resetErrorBoundary }: FallbackProps) {
 
 export function mountPanel(page: Page): void {
   const panel = new Panel(page)
-  const contained =
-    (Part: ComponentType, Frame: 'div' | 'li' = 'div') =>
-    (props: object) => (
-      <PanelContext.Provider value={panel}>
-        <Frame className="muster">
-          <ErrorBoundary FallbackComponent={Broken}>
-            <Part {...props} />
-          </ErrorBoundary>
-        </Frame>
-      </PanelContext.Provider>
-    )
+  const contained = (Part: ComponentType) => (props: object) => (
+    <PanelContext.Provider value={panel}>
+      <div className="muster">
+        <ErrorBoundary FallbackComponent={Broken}>
+          <Part {...props} />
+        </ErrorBoundary>
+      </div>
+    </PanelContext.Provider>
+  )
   page.style(base + dock)
   page.seat('dock', contained(Dock))
   page.seat('button', contained(NavButton))
   page.seat('tab', contained(Tab), () => panel.t('mission'))
-  page.seat('card', contained(SettingsCard, 'li'))
+  page.seat('card', contained(SettingsCard))
   page.onCommand('agent-swarm', () => panel.set({ dock: 'open', mission: undefined, task: undefined }))
 }

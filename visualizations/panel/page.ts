@@ -17,6 +17,7 @@ export interface Page {
   style(css: string): void
   seat(seat: 'dock' | 'button' | 'tab' | 'card', component: ComponentType, label?: () => string): void
   openTab(label: string): boolean
+  knows(conversation: string): boolean
   openConversation(conversation: string): void
   openSubagent(owner: string, conversation: string): Promise<void>
 }

@@ -14,8 +14,8 @@ export interface Draft {
 
 export interface Ui extends Place {
   online: boolean
-  /** `wide` stands in for the Mission tab where the page has no tabs. */
-  dock: 'closed' | 'open' | 'wide'
+  /** `wide` stands in for the Mission tab where the page has no tabs. Unset: nobody has chosen yet. */
+  dock?: 'closed' | 'open' | 'wide'
   /** Unset: the conversation's latest mission. */
   mission?: string
   task?: string
@@ -24,16 +24,25 @@ export interface Ui extends Place {
   drafts: Record<string, Draft | undefined>
 }
 
-const dockKey = 'muster.dock'
+/** What outlives a refresh of this browser tab. */
+const keptKey = 'dsh-muster'
+
+function keep({ dock, drafts }: Ui): void {
+  try {
+    sessionStorage.setItem(keptKey, JSON.stringify({ dock, drafts }))
+  } catch {
+    sessionStorage.removeItem(keptKey) // A plan can outgrow the quota, and an older copy would mislead.
+  }
+}
 
 export class Panel {
   readonly page: Page
   ui: Ui = {
     language: 'en',
     online: true,
-    dock: sessionStorage.getItem(dockKey) === 'open' ? 'open' : 'closed',
     section: 'tasks',
     drafts: {},
+    ...(JSON.parse(sessionStorage.getItem(keptKey) ?? '{}') as Partial<Ui>),
   }
   readonly #uiListeners = new Set<() => void>()
   readonly #changeListeners = new Set<() => void>()
@@ -53,7 +62,7 @@ export class Panel {
     if (Object.entries(changes).every(([key, value]) => this.ui[key as keyof Ui] === value)) return
     this.ui = { ...this.ui, ...changes }
     for (const listener of this.#uiListeners) listener()
-    if (changes.dock) sessionStorage.setItem(dockKey, changes.dock)
+    if (changes.dock ?? changes.drafts) keep(this.ui)
   }
 
   readonly onUi = (listener: () => void) => listen(this.#uiListeners, listener)

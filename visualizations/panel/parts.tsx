@@ -20,6 +20,7 @@ export function ConfirmedButton({ question, onClick, ...rest }: ButtonProps & { 
       data-tone={asking ? 'bad' : undefined}
       onBlur={() => setAsking(false)}
       onClick={(event) => {
+        if (event.detail > 1) return // A double click is one press.
         setAsking(!asking)
         if (asking) onClick?.(event)
       }}

@@ -96,6 +96,7 @@ export function connectPage(ctx: PageContext) {
       return tab !== undefined
     },
 
+    knows: (conversation: string) => Object.hasOwn(sessions.list.getSnapshot().byId, conversation),
     openConversation: (conversation: string) => sessions.open(conversation),
 
     async openSubagent(parentSessionId: string, childSessionId: string): Promise<void> {

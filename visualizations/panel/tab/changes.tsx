@@ -104,7 +104,7 @@ export function Changes({ mission }: { mission: MissionView }) {
           {t('changes.partial')}
         </p>
       )}
-      {conflicts.length > 0 && (
+      {conflicts.length > 0 && mission.delivery?.how !== 'applied' && (
         <p className="banner spread" data-tone="bad" role="alert">
           {t('conflicts', { files: someOf(conflicts) })}
           <Button onClick={refresh}>{t('conflicts.again')}</Button>

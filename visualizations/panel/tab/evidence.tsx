@@ -6,6 +6,8 @@ import { StateTag, Tag } from '../parts.tsx'
 import { Portrait } from '../portrait.tsx'
 import { People } from '../task-row.tsx'
 
+const failFirstTones = { evidence: 'good', 'no evidence': 'warn', inconclusive: 'idle' } as const
+
 function Check({
   check: { command, outcome, output, ms, excused, original, failFirst },
 }: {
@@ -17,9 +19,7 @@ function Check({
       <summary>
         <StateTag state={outcome} /> <code>{command}</code>{' '}
         <span className="quiet">{duration(ms, ui.language)}</span> {excused && <Tag>{t('excused')}</Tag>}
-        {failFirst && (
-          <Tag tone={failFirst === 'evidence' ? 'good' : 'warn'}>{t(`failFirst.${failFirst}`)}</Tag>
-        )}
+        {failFirst && <Tag tone={failFirstTones[failFirst]}>{t(`failFirst.${failFirst}`)}</Tag>}
         {original && <span className="quiet">{t('original', { files: someOf(original) })}</span>}
       </summary>
       <pre className="text" tabIndex={0}>
@@ -102,11 +102,11 @@ export function Evidence({ task }: { task: TaskEvidence }) {
       <header className="buttons">
         <h2>{id}</h2>
         <StateTag state={state} />
-        <span className="quiet grow">
-          <People task={task} />
-        </span>
         {basis && <span className="quiet">{t(`basis.${basis}`)}</span>}
       </header>
+      <p className="quiet">
+        <People task={task} />
+      </p>
       <p className="message" tabIndex={0}>
         {spec.objective}
       </p>

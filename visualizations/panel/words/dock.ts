@@ -1,7 +1,7 @@
 // The side panel, and what every view shares.
 export const dockWords = {
   nav: ['Missions', '行动'],
-  'nav.count': ['Missions, {count} to decide', '行动，{count} 项等待决定'],
+  'nav.count': ['to decide', '项等待决定'],
   mission: ['Mission', '行动'],
   details: ['Details', '详情'],
   close: ['Close the panel', '关闭面板'],
@@ -19,6 +19,7 @@ export const dockWords = {
   ],
   readOnly: ["Read-only in a member's conversation", '成员会话中仅可查看'],
   toOwner: ['Go back', '返回主会话'],
+  toItsOwner: ['Open its conversation', '打开所属会话'],
   none: ['No mission in this project yet', '此项目还没有行动'],
   'none.next': [
     'Give a team of agents a goal. Their work is checked and reviewed before you see it.',

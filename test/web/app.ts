@@ -1,0 +1,59 @@
+// One real host, one project and one browser, shared by the tests of a file.
+import axe from 'axe-core'
+import { afterAll, expect } from 'vitest'
+import { launchBrowser, openPage } from '../../tools/browser.ts'
+import { startModel } from '../../tools/scripted-model.ts'
+import { startWeb } from '../../tools/web-host.ts'
+import { hostEnv } from '../support/host.ts'
+import { diligent } from '../support/project.ts'
+import { makeRepository } from '../support/repository.ts'
+
+/** Markup that would show, and run, if it were ever taken for anything but text. */
+export const markup = '<img src=x onerror="window.ran=1"><b>bold</b>'
+
+export async function webApp(script, files = { 'README.md': '# Sample\n' }) {
+  const model = await startModel(async (request) => (await script(request)) ?? diligent(request))
+  const env = hostEnv(model)
+  const root = makeRepository(files)
+  const [host, browser] = await Promise.all([startWeb(env), launchBrowser()])
+  const app = { model, env, root, host, errors: [], conversation: await host.converse(root) }
+  afterAll(async () => {
+    await Promise.all([browser.close(), app.host.stop('SIGKILL')])
+    await model.close()
+  })
+  const page = await openPage(browser, host.url, { viewport: { width: 1920, height: 1080 } })
+  page.on('pageerror', (error) => app.errors.push(error.message))
+  return Object.assign(app, { page, dock: dockOf(page), tab: page.locator('.mission-tab') })
+}
+
+export const dockOf = (page) => page.getByRole('complementary', { name: 'Muster' })
+export const button = (scope, name) => scope.getByRole('button', { name, exact: true })
+export const textOf = (locator) => expect.poll(() => locator.innerText())
+
+export async function type(page, line) {
+  await page.getByRole('button', { name: /^Missions/ }).click({ trial: true })
+  await page.locator('[data-slot="conversation"] textarea').last().fill(line)
+  await page.keyboard.press('Enter')
+}
+
+/** In both themes. Only Muster's own parts are judged. */
+export async function expectAccessible(page) {
+  if (await page.evaluate(() => !window.axe)) await page.evaluate(axe.source)
+  for (const colorScheme of ['dark', 'light']) {
+    await page.emulateMedia({ colorScheme })
+    await page.waitForFunction(
+      (dark) => document.body.hasAttribute('data-ds-dark-theme') === dark,
+      colorScheme === 'dark',
+    )
+    const { violations, passes } = await page.evaluate(async () => {
+      const transitions = document.getAnimations().filter((each) => each instanceof CSSTransition)
+      transitions.forEach((each) => each.finish())
+      return window.axe.run('.muster', { resultTypes: ['violations'] })
+    })
+    expect(passes.map(({ id }) => id)).toContain('color-contrast')
+    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    expect(
+      serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`)),
+    ).toEqual([])
+  }
+}

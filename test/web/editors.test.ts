@@ -1,0 +1,167 @@
+// The draft editor, the settings card and the receipts, in the real web app.
+import { expect, test } from 'vitest'
+import { call, say } from '../../tools/scripted-model.ts'
+import { hang, task } from '../support/project.ts'
+import { button, expectAccessible, textOf, type, webApp } from './app.ts'
+
+const draft = {
+  goal: 'Write two files',
+  criteria: ['The first', 'The second'],
+  tasks: [task('one', { covers: ['c1'] }), task('two', { covers: ['c2'], needs: ['one'] })],
+}
+const delegate = Promise.withResolvers()
+
+const app = await webApp((request) => {
+  const { role, step, lastMessage } = request
+  if (role === 'work') return hang(request)
+  if (role !== 'primary') return delegate.promise
+  if (step > 0) return say('Done.')
+  if (lastMessage.includes('Ask a specialist'))
+    return call('legion', {
+      specialist: 'quick',
+      description: 'Count the files',
+      prompt: 'Count',
+      run_in_background: false,
+    })
+  return call(
+    'swarm_launch',
+    lastMessage.includes('Priced')
+      ? { ...draft, goal: 'Priced', budget: { usd: 1 } }
+      : { ...draft, draft: true },
+  )
+})
+const { page, dock, tab, host, root } = app
+const shown = async () => (await host.ask('overview', { directory: root })).value.shown.mission
+const settings = async () => (await host.ask('settings', {})).value
+const group = (scope, name) => scope.getByRole('group', { name, exact: true })
+
+test('the editor validates as the user types, and keeps references right', async () => {
+  await type(page, '/agent-swarm Draft it')
+  await button(dock, 'Edit the plan').click()
+  await textOf(tab).toContain('The plan is valid.')
+  const one = group(tab, 'one')
+  await one.getByRole('button', { expanded: false }).click()
+  await one.getByLabel('Needs', { exact: true }).selectOption('two')
+  await one.getByLabel('c1 The first').uncheck()
+  await textOf(tab.getByRole('alert')).toMatch(/cyclic_needs.*criterion_uncovered/s)
+  expect(await button(tab, 'Launch').isDisabled()).toBe(true)
+  await expectAccessible(page)
+
+  await button(one, 'Remove Needs two').click()
+  await button(tab, 'Remove Criteria 1').click()
+  await one.getByLabel('Task id').fill('first')
+  await button(tab, 'Add to Members').click()
+  await tab.getByLabel('Name', { exact: true }).last().fill('Zed')
+  await tab.getByLabel('Tokens').first().fill('900000')
+  await button(tab, 'Save').click()
+  await textOf(tab).toContain('Revision 2 · Saved')
+  expect((await shown()).draft.plan).toEqual({
+    ...draft,
+    criteria: ['The second'],
+    members: [{}, {}, {}, { name: 'Zed' }],
+    budget: { tokens: 900_000 },
+    tasks: [
+      { ...draft.tasks[0], id: 'first', covers: [], needs: [] },
+      { ...draft.tasks[1], covers: ['c1'], needs: ['first'] },
+    ],
+  })
+})
+
+test('an edit of an outdated revision is refused, and its text is kept, through a refresh too', async () => {
+  const { id, draft: stored } = await shown()
+  await tab.getByLabel('Goal').fill('My own words')
+  await host.ask('order', {
+    mission: id,
+    command: { type: 'save', plan: { ...stored.plan, goal: 'Theirs' }, revision: 2 },
+  })
+  await button(tab, 'Save').click()
+  await textOf(tab.getByRole('alert')).toContain('draft_outdated')
+  expect((await shown()).goal).toBe('Theirs')
+  await page.reload()
+  expect(await tab.getByLabel('Goal').inputValue()).toBe('My own words')
+  await button(tab, 'Save mine over it').click()
+  await textOf(tab).toContain('Revision 4 · Saved')
+})
+
+test('the plan can be edited as JSON, launched and stopped', async () => {
+  await tab.getByLabel('Edit as JSON').check()
+  const text = tab.getByLabel('The plan as JSON')
+  const json = await text.inputValue()
+  await text.fill(json.slice(1))
+  await textOf(tab.getByRole('alert')).toContain('not_json')
+  await text.fill(json.replace('My own words', 'Launched words'))
+  await button(tab, 'Launch').click()
+  await textOf(dock).toMatch(/Launched words\s+Running.*Zed.*900,000/s)
+  await button(dock, 'Stop').dblclick()
+  await button(dock, 'Stop for good?').click()
+  await textOf(dock).toContain('Stopped')
+})
+
+test('a failed launch is retried from the panel, which lists the earlier mission', async () => {
+  await type(page, '/agent-swarm Priced')
+  await textOf(dock).toMatch(/The mission cannot launch.*price/s)
+  const override = { prices: { 'deepseek-v4-flash': { input: 1, output: 1 } } }
+  expect(await host.ask('saveSettings', { override, was: {} })).toEqual({ value: null })
+  await button(dock, 'Retry the launch').click()
+  await textOf(dock).toMatch(/Priced\s+Running/)
+  await dock.getByRole('button', { name: /^Launched words/ }).click()
+  await textOf(dock.getByRole('heading', { level: 2 })).toBe('Launched words')
+})
+
+test("a delegation's receipt is live", async () => {
+  await button(tab, 'Delegations').click()
+  await textOf(tab).toContain('delegated nothing yet')
+  await type(page, 'Ask a specialist')
+  const receipt = tab.getByRole('row', { name: /quick/ })
+  await textOf(receipt).toContain('Running')
+  delegate.resolve(say('There is one.', { usage: { input: 1200, cached: 0, output: 34 } }))
+  await textOf(receipt).toMatch(/deepseek-v4.*1,234.*Completed/s)
+})
+
+test('the settings card stages, validates, marks and saves overrides', async () => {
+  const { override: before } = await settings()
+  await button(page, 'Settings').click()
+  await page.getByRole('dialog').getByText('Plugins', { exact: true }).click()
+  const card = page.locator('.settings-card')
+  await card.getByRole('button', { name: /^Muster/ }).click()
+  const limit = card.getByLabel('Time limit of a check (minutes)', { exact: true })
+  expect(await limit.getAttribute('placeholder')).toBe('15')
+  await limit.fill('-1')
+  await textOf(card.getByRole('alert')).toContain('checkMinutes')
+  expect(await button(card, 'Save').isDisabled()).toBe(true)
+
+  await limit.fill('7')
+  const quick = group(card, 'quick')
+  await quick.getByRole('button', { expanded: false }).click()
+  await button(quick, 'Add to Routes, tried in order').click()
+  await quick.getByLabel('Provider', { exact: true }).fill('deepseek-official')
+  await quick.getByLabel('Model', { exact: true }).fill('deepseek-v4-pro')
+  await expectAccessible(page)
+  expect((await settings()).override).toEqual(before)
+  await button(card, 'Save').click()
+  await textOf(card.getByRole('status')).toBe('Saved')
+  const specialists = {
+    quick: { routes: [{ id: 'route-1', provider: 'deepseek-official', model: 'deepseek-v4-pro' }] },
+  }
+  expect((await settings()).override).toEqual({ ...before, checkMinutes: 7, specialists })
+
+  await button(card, 'Reset quick').click()
+  await host.ask('saveSettings', { override: { checkMinutes: 9 }, was: (await settings()).override })
+  await button(card, 'Save').click()
+  await textOf(card.getByRole('alert')).toContain('settings_outdated')
+  await button(card, 'Discard my edits').click()
+  await expect.poll(() => limit.inputValue()).toBe('9')
+})
+
+test("it speaks the host's language", async () => {
+  await page.getByRole('dialog').getByText('General', { exact: true }).click()
+  await page
+    .getByRole('dialog')
+    .getByRole('button', { name: /English/ })
+    .click()
+  await page.getByText('中文', { exact: true }).click()
+  await textOf(dock).toMatch(/已停止.*成员/s)
+  await page.keyboard.press('Escape')
+  await page.getByRole('tab', { name: '行动' }).waitFor()
+  expect(app.errors).toEqual([])
+})

@@ -1,0 +1,251 @@
+// One mission in the real web app, from the command to Undo. Each test goes on where the last one ended.
+import { once } from 'node:events'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { request } from 'node:http'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { WebSocket } from 'ws'
+import { bash, call } from '../../tools/scripted-model.ts'
+import { startWeb } from '../../tools/web-host.ts'
+import { accept, cli, hang, launch, reject, steps, submit, task } from '../support/project.ts'
+import { git } from '../support/repository.ts'
+import { button, dockOf, expectAccessible, markup, textOf, type, webApp } from './app.ts'
+
+const plan = {
+  goal: `Greet ${markup}`,
+  criteria: ['It greets'],
+  tasks: [
+    task('greet', { covers: ['c1'], checks: ['cat greet.txt && sh test/greet.test.sh'] }),
+    task('ask', { needs: ['greet'] }),
+  ],
+}
+let hanging = true
+
+const app = await webApp(
+  (request) => {
+    const { role, task: id, round, lastMessage } = request
+    if (role === 'primary' && lastMessage.includes('swarm_launch')) return call('swarm_launch', plan)
+    if (role === 'review' && id === 'greet')
+      return round === 1
+        ? reject(`Not yet ${markup}`)
+        : steps(request, bash('cat greet.txt'), accept({ claims: ['It says hello'] }))
+    if (role === 'work' && id === 'greet') {
+      const edit = `echo 'hello ${round} ${markup}' > greet.txt; echo 'grep -q hello greet.txt' > test/greet.test.sh`
+      return steps(request, bash(edit), submit(`Greets ${markup}`))
+    }
+    if (role === 'work' && !request.raw.includes('Use the blue one'))
+      return hanging
+        ? hang(request)
+        : call('swarm_message', { kind: 'escalate', text: `Which one? ${markup}` })
+    return undefined
+  },
+  { 'greet.txt': 'old\n', 'test/greet.test.sh': 'test -f greet.txt\n' },
+)
+const { page, dock, tab, root, model } = app
+const row = (id) => dock.locator(`[data-task="${id}"]`)
+const node = (id) => tab.locator(`[data-task="${id}"]`)
+const read = (name) => readFileSync(join(root, name), 'utf8')
+const asked = []
+page.on('request', (each) => asked.push(new URL(each.url()).pathname))
+
+test('/agent-swarm opens the panel, which follows the work', async () => {
+  await type(page, '/agent-swarm Greet')
+  await textOf(row('greet')).toMatch(/Accepted.*by Ada · reviewer Bo · rework 1 of 2/s)
+  await textOf(row('ask')).toContain('Working')
+  await textOf(dock.getByRole('button', { name: /works on ask/ })).toMatch(
+    /deepseek-v4.*(Thinking|Starting)/s,
+  )
+  await textOf(dock.getByRole('region', { name: 'Activity' })).toContain(`Bo rejects · Not yet ${markup}`)
+  const { usage, primaryUsage } = (await app.host.ask('overview', { directory: root })).value.shown.mission
+  for (const [name, { input, cached, output }] of Object.entries({ Team: usage, Primary: primaryUsage })) {
+    expect(output).toBeGreaterThan(0)
+    const cells = () => dock.getByRole('row', { name }).getByRole('cell').allInnerTexts()
+    await expect
+      .poll(async () => (await cells()).slice(0, 3))
+      .toEqual([input, cached, output].map((figure) => figure.toLocaleString('en')))
+  }
+  expect(asked).not.toContain('/muster/views')
+})
+
+test('a busy stage pulses, unless the user wants less motion', async () => {
+  const animations = () => dock.evaluate((element) => element.getAnimations({ subtree: true }).length)
+  expect(await animations()).toBeGreaterThan(0)
+  await page.emulateMedia({ reducedMotion: 'reduce' })
+  await expect.poll(animations).toBe(0)
+})
+
+test("a member's conversation opens, and the panel is read-only there", async () => {
+  await expect.poll(() => model.requests.at(-1).task).toBe('ask')
+  await dock.getByRole('button', { name: /works on ask/ }).click()
+  await textOf(dock).toMatch(/Read-only.*Greet/s)
+  await textOf(page.locator('[data-slot="conversation"] header').first()).toContain('ask')
+  expect(await button(dock, 'Pause').count()).toBe(0)
+  await button(dock, 'Go back').click()
+  await button(dock, 'Pause').waitFor()
+})
+
+test('the Mission tab shows evidence, the statechart and the past, and asks no model', async () => {
+  const before = model.requests.length
+  await row('greet').click()
+  const evidence = tab.getByRole('region', { name: 'Evidence' })
+  await textOf(evidence).toMatch(
+    /Submission 2 .*Test edited.*Fails on the old code.*It says hello.*Submission 1 .*Not yet/s,
+  )
+  await evidence.locator('summary').first().click()
+  await textOf(evidence.locator('pre').first()).toContain(`hello 2 ${markup}`)
+  const litState = () => tab.locator('.chart [aria-current]').getAttribute('data-id')
+  await expect.poll(litState).toBe('accepted')
+  await expectAccessible(page)
+
+  const slider = tab.getByRole('slider', { name: 'History' })
+  await slider.press('Home')
+  await textOf(node('ask')).toContain('Waiting')
+  await expect.poll(litState).toBe('ready')
+  await slider.press('ArrowRight')
+  await textOf(node('greet')).toContain('Working')
+  await textOf(evidence).toContain('Nothing is submitted yet.')
+  await button(tab, 'Back to now').click()
+  await textOf(node('greet')).toContain('Accepted')
+  expect(model.requests.length).toBe(before)
+})
+
+test('the end of the history is the present', async () => {
+  const { shown } = (await app.host.ask('overview', { directory: root })).value
+  const { mission } = (await app.host.ask('moment', { mission: shown.mission.id, step: shown.steps })).value
+  expect([mission.state, mission.tasks, mission.criteria]).toEqual([
+    'running',
+    shown.mission.tasks,
+    shown.mission.criteria,
+  ])
+})
+
+test('five tabs follow a pause, a restart of the host, and a change by another process', async () => {
+  await page.getByRole('tab', { name: 'Chat' }).click()
+  const pages = [page]
+  while (pages.length < 5) pages.push(await page.context().newPage())
+  for (const each of pages.slice(1)) {
+    await each.setViewportSize({ width: 400, height: 300 }) // Cheap to paint.
+    await each.goto(app.host.url)
+  }
+  const everywhere = (text) => Promise.all(pages.map((each) => textOf(dockOf(each)).toMatch(text)))
+  await everywhere(/Running/)
+  await button(dock, 'Pause').press('Enter')
+  await everywhere(/Paused\s+1 of 2 accepted/)
+
+  await app.host.stop('SIGKILL')
+  await everywhere(/not connected.*Paused/s)
+  app.host = await startWeb(app.env, { port: app.host.port })
+  await everywhere(/^(?!.*not connected).*Paused/s)
+  await Promise.all(pages.slice(1).map((each) => each.close()))
+
+  const change = ['decide', 'add_member', '--changes', '{"name":"Zed"}']
+  expect((await launch([cli, ...change], { cwd: root, env: app.env }).ended).code).toBe(0)
+  await textOf(dock).toContain('Zed')
+  await page.reload()
+  await textOf(dock).toMatch(/Paused.*Zed/s)
+})
+
+test('a question comes first, is counted, and is answered in place', async () => {
+  hanging = false
+  await button(dock, 'Resume').click()
+  const attention = dock.getByRole('region', { name: 'Attention' })
+  await textOf(attention).toMatch(
+    /A member has a question.*Which one\? <img.*You or the primary agent must decide/s,
+  )
+  await button(page, 'Missions 1 to decide').waitFor()
+  await button(attention, 'Answer').click()
+  await button(attention, 'Answer').click()
+  await textOf(attention).toContain('missing_field')
+  await expectAccessible(page)
+  await attention.getByLabel('Your answer').fill('Use the blue one')
+  await button(attention, 'Answer').click()
+  await textOf(attention).toContain('The result is verified')
+  await button(page, 'Missions').waitFor()
+})
+
+test('a conflict shows before Apply; then Apply, Undo and Apply to a branch', async () => {
+  writeFileSync(join(root, 'greet.txt'), 'mine\n')
+  await button(dock, 'Review the changes').click()
+  await tab.getByRole('button', { name: 'greet.txt Conflict' }).click()
+  await textOf(tab.getByRole('group', { name: 'Diff of greet.txt' })).toMatch(/-old.*\+hello 2 <img/s)
+  expect(await button(tab, 'Apply').isDisabled()).toBe(true)
+  await expectAccessible(page)
+
+  writeFileSync(join(root, 'greet.txt'), 'old\n')
+  await button(tab, 'Check again').click()
+  await button(tab, 'Apply').click()
+  await textOf(tab).toContain('Applied to your files')
+  expect([read('greet.txt'), existsSync(join(root, 'ask.txt'))]).toEqual([`hello 2 ${markup}\n`, true])
+
+  await button(tab, 'Undo').click()
+  await textOf(tab).toContain('Undone')
+  expect(git(root, 'status', '--porcelain')).toBe('')
+
+  await button(tab, 'Apply to a branch').click()
+  await tab.getByLabel('Branch name').fill('greeting')
+  await button(tab, 'Create the branch').click()
+  await textOf(tab).toContain('Saved on the branch greeting')
+  expect(git(root, 'show', 'greeting:greet.txt')).toContain('hello 2')
+})
+
+test('text stayed text, and nothing threw', async () => {
+  await textOf(dock.getByRole('heading', { level: 2 })).toBe(plan.goal)
+  expect(await page.locator('.muster img, .muster b').count()).toBe(0)
+  expect([await page.evaluate(() => window.ran), app.errors]).toEqual([undefined, []])
+})
+
+test('a fault in the panel leaves the page standing', async () => {
+  await page.route('**/muster/overview', async (route) => {
+    const json = await (await route.fetch()).json()
+    json.result.value.value.shown.mission.tasks = null
+    await route.fulfill({ json })
+  })
+  await page.reload()
+  await textOf(page.locator('[data-shell-overlay]')).toContain('Muster could not show this')
+  await page.getByRole('tab', { name: 'Chat' }).click()
+  await page.unrouteAll({ behavior: 'wait' })
+  await button(page, 'Retry').click()
+  await textOf(dock).toContain('Completed')
+})
+
+test.each(['ticket', 'overview', 'order', 'views', 'saveSettings'])(
+  '%s refuses a foreign Origin or Host',
+  async (method) => {
+    async function status(headers) {
+      const body = JSON.stringify({ type: 'client-request', rpcId: 'r', method, payload: {} })
+      const sent = request(`${app.host.url}/muster/${method}`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json', ...headers },
+      })
+      const [response] = await once(sent.end(body), 'response')
+      return response.resume().statusCode
+    }
+    const headers = [{ origin: app.host.url }, { origin: 'http://other.test' }, { host: 'other.test' }]
+    expect(await Promise.all(headers.map(status))).toEqual([200, 403, 403])
+  },
+)
+
+test('the socket admits a ticket once, and nobody without one', async () => {
+  async function connect(query) {
+    const socket = new WebSocket(`ws://127.0.0.1:${app.host.port}/muster-changes${query}`)
+    return once(socket, 'open').then(
+      () => (socket.close(), 'open'),
+      ({ message }) => message,
+    )
+  }
+  const ticket = `?ticket=${await app.host.ask('ticket', {})}`
+  const refused = 'Unexpected server response: 403'
+  expect([
+    await connect(''),
+    await connect('?ticket=none'),
+    await connect(ticket),
+    await connect(ticket),
+  ]).toEqual([refused, refused, 'open', refused])
+})
+
+test('a wrong question gets a refusal that names the cause', async () => {
+  const codeOf = async (question, input) => (await app.host.ask(question, input)).faults[0].code
+  expect(await codeOf('constructor', {})).toBe('unknown_question')
+  expect(await codeOf('changes', { mission: 'm-none' })).toBe('unknown_mission')
+  expect(await codeOf('changes', {})).toBe('missing_field')
+})
