@@ -15,14 +15,14 @@ export interface WorkerOptions {
 }
 
 function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
-  async function told<Value>(what: string, work: Promise<Value>): Promise<Value> {
+  async function told<Value>(what: string, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
     say(`${what}: started`)
     try {
       const value = await work
-      say(`${what}: done`)
+      say(`${what}: ${signal.aborted ? 'halted' : 'done'}`)
       return value
     } catch (error) {
-      say(`${what}: ${messageOf(error)}`)
+      say(`${what}: ${signal.aborted ? 'halted' : messageOf(error)}`)
       throw error
     }
   }
@@ -30,11 +30,13 @@ function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
     attempt: ({ mission, git, order }, relay) =>
       told(
         `${mission} ${order.conversation.label}`,
+        relay.signal,
         home.within(mission, git, (site) => site.attempt(order, relay)),
       ),
     check: ({ mission, git, order }, signal) =>
       told(
         `${mission} check \`${firstLine(order.command)}\``,
+        signal,
         home.within(mission, git, (site) => site.check(order, signal)),
       ),
   }

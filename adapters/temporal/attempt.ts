@@ -75,7 +75,8 @@ export class RemoteAttempt {
   answer({ number, notes, question }: Letter): Promise<Outcome<unknown>> {
     const answering = async () => {
       this.hear(notes)
-      return this.#turn && !this.signal.aborted ? { value: await this.#serve(question) } : over
+      const isOpen = !this.signal.aborted && (this.#turn || question.type === 'wanted')
+      return isOpen ? { value: await this.#serve(question) } : over
     }
     const answer = this.#answers.get(number) ?? answering().catch((error) => ({ error: messageOf(error) }))
     this.#answers.set(number, answer)
@@ -85,6 +86,8 @@ export class RemoteAttempt {
   async #serve(question: Question): Promise<unknown> {
     const desk = this.#desk
     switch (question.type) {
+      case 'wanted':
+        return true
       case 'reserve':
         return desk.reserve(question.request)
       case 'mail': {

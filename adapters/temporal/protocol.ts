@@ -56,6 +56,8 @@ export type Note =
 export type Notes = (Note & { number: number })[]
 
 export type Question =
+  /** Whether anybody still waits for the job. */
+  | { type: 'wanted' }
   | { type: 'mail' }
   | { type: 'reserve'; request: Request }
   | { type: 'call'; tool: string; args: unknown }

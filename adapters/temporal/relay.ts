@@ -20,12 +20,16 @@ export class Relay implements SiteDesk {
   readonly #server: Server
   readonly #parcel: AttemptParcel
   readonly #cutOff = new AbortController()
+  readonly #timer: NodeJS.Timeout
   #count = 0
 
   constructor(server: Server, parcel: AttemptParcel, cancelled: AbortSignal) {
     this.#server = server
     this.#parcel = parcel
     this.signal = AbortSignal.any([cancelled, this.#cutOff.signal])
+    // A dead coordinator cancels nothing, and a long command or request would keep the slot for its sake.
+    const ask = () => void this.#ask({ type: 'wanted' }).catch(() => undefined)
+    this.#timer = setInterval(ask, parcel.lostAfterMs / 2)
   }
 
   call(tool: string, args: unknown): Promise<ToolReply> {
@@ -66,6 +70,7 @@ export class Relay implements SiteDesk {
 
   /** Ends the questions that nobody waits for any more. */
   close(): void {
+    clearInterval(this.#timer)
     this.#cutOff.abort()
   }
 

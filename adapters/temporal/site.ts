@@ -51,7 +51,7 @@ export class RemoteSite implements Site {
   /** Jobs whose saved work is still only on the remote. */
   readonly #uncollected = new Set<number>()
   readonly #strayChecks: Promise<unknown>
-  #desk: Promise<void> | undefined
+  #isDeskOpen = false
 
   constructor(principal: Principal) {
     const { settings, release, depot } = principal
@@ -145,10 +145,12 @@ export class RemoteSite implements Site {
   }
 
   #openDesk(): void {
+    if (this.#isDeskOpen) return
+    this.#isDeskOpen = true
     const run = async (letter: Letter) => (await this.#tickets.get(letter.ticket)?.answer(letter)) ?? over
     const service = { queue: this.#deskQueue(), activity: 'question', concurrency: deskSlots, run }
-    this.#desk ??= this.#server.serve([service], this.#disposed.signal).catch((error: unknown) => {
-      this.#desk = undefined
+    this.#server.serve([service], this.#disposed.signal).catch((error: unknown) => {
+      this.#isDeskOpen = false
       for (const attempt of this.#attempts.values()) attempt.close({ error })
     })
   }

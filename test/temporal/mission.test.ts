@@ -140,3 +140,19 @@ test('on SIGTERM a worker finishes what it has and takes no more, beside another
   await team.expectOneResultEach(await mission.ended)
   expect(team.asked('work')).toHaveLength(2)
 })
+
+test('a worker gives up a job whose coordinator is gone, and a stop still collects its files', async () => {
+  const team = await cluster({
+    remote: { lostAfterSeconds: 8 },
+    script: (request) => (request.step === 0 ? bash('echo draft > a.txt') : hang(request)),
+  })
+  const worker = await team.worker('one')
+  const mission = team.begin({ tasks: [task('a')] })
+  await expect.poll(() => team.asked('work')).toHaveLength(2)
+  mission.child.kill('SIGKILL')
+  await expect.poll(() => worker.output.stderr).toContain('work a: halted')
+
+  expect((await team.muster('stop')).code).toBe(0)
+  expect((await team.muster('diff', '--task', 'a')).stdout).toContain('+draft')
+  expect(team.refs()).toEqual([])
+})
