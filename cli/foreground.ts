@@ -123,12 +123,12 @@ class Foreground {
     )
   }
 
-  async #resume(id: string): Promise<void> {
+  async #resume(id: string): Promise<unknown> {
     const { missions } = this.#hosted
     const isOver = () => ['completed', 'stopped'].includes(missions.store.mission(id)!.state)
-    if (isOver()) return void (await missions.take(id))
+    if (isOver()) return missions.take(id)
     try {
-      await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
+      return await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
     } catch (error) {
       // Its driver finished it or died just then. Resuming twice is harmless.
       if (error instanceof Refusal && (isOver() || error.code === 'driver_silent')) return this.#resume(id)

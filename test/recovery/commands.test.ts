@@ -39,7 +39,7 @@ test('a process that shuts down finishes the commands in hand, and leaves later 
   const closed = leaving.close()
   commands.push(staying.command(id, 'late'))
   await expect(leaving.command(id, 'never')).rejects.toMatchObject({ code: 'shutting_down' })
-  setImmediate(gate.resolve)
+  setImmediate(() => gate.resolve())
   expect(await Promise.all(commands)).toEqual(['own', 'taken', 'late'])
   await closed
   expect([begun, notesOf(staying)]).toEqual([2, ['made', 'own', 'taken', 'late']])

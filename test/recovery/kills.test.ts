@@ -68,7 +68,7 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
   /** Lets the run go on until its fault is due. False if it ended first. */
   async function strike(run, { events, delayMs, victim }): Promise<boolean> {
     const due = Promise.withResolvers()
-    let host
+    let host: number | undefined
     onEvent = () => {
       if (!run.output.stderr.includes('Mission m-') || run.child.exitCode !== null) return
       try {
@@ -83,7 +83,8 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
     run.child.stderr.off('data', onEvent)
     onEvent = () => {}
     try {
-      if (run.child.exitCode === null) process.kill({ cli: run.child.pid, host }[victim] ?? -host, 'SIGKILL')
+      if (host && run.child.exitCode === null)
+        process.kill({ cli: run.child.pid, host }[victim] ?? -host, 'SIGKILL')
     } catch (error) {
       if (error.code !== 'ESRCH') throw error
     }
@@ -98,10 +99,8 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
       : p.begin(planOf(mission), '--apply')
     while (left.length > 0 && (await strike(run, left[0]))) {
       const { afterwards } = left.shift()
-      if (afterwards) {
-        const { code, stderr } = await p.muster(afterwards)
-        if (!stderr.includes('the mission is completed')) expect(code, stderr).toBe(0)
-      }
+      const tidied = afterwards && (await p.muster(afterwards))
+      expect(tidied?.code ? tidied.stdout + tidied.stderr : '').toMatch(/^$|the mission is completed/)
       run = p.start('resume', '--json', '--apply')
     }
     const { code, json, stderr } = await run.ended
@@ -124,8 +123,8 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
         .match(new RegExp(`^m${mission}-.`, 'gm'))
         .sort(),
     ).toEqual(planOf(mission).tasks.map(({ id }) => id))
-    if (hasPrimary)
-      expect(p.asked('primary').at(-1).lastMessage).toMatch(new RegExp(`${json.id}.*It is complete`))
+    const told = p.asked('primary').at(-1).lastMessage
+    expect(told.includes(json.id) && told.includes('It is complete')).toBe(hasPrimary)
     const [repository] = readdirSync(join(p.home, 'repositories'))
     expect(readdirSync(join(p.home, 'repositories', repository, 'work'))).toEqual([])
     if (process.env.MUSTER_KILLS) console.log(`${mission} missions, ${KILLS - left.length} kills`)

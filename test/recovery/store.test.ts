@@ -27,7 +27,7 @@ test('a full disk, a lock and a newer release each end a run with their cause, a
   expect(await p.status()).toMatchObject({ state: 'running', driven: false })
   db.exec('ROLLBACK')
 
-  const format = db.pragma('user_version', { simple: true })
+  const format = Number(db.pragma('user_version', { simple: true }))
   onEdit = () => db.pragma(`user_version = ${format + 1}`)
   expect(await p.resume()).toMatchObject(refused('store_newer'))
   for (const command of ['status', 'resume', 'clean'])
