@@ -108,35 +108,37 @@ async function measure(host: WebHost, page: Page, directory: string, conversatio
   const diffFrames = await scrollFrames(page, '.lines')
   await page.getByRole('tab', { name: 'Chat' }).click()
 
-  let decide = await start('Few-tasks', 'Running.*Thinking')
-  const few = await repeat(changes, (round) => {
-    const tokens = 1_000_001 + round
-    return untilShown(page, '.dock', tokens.toLocaleString('en'), () =>
-      decide({ action: 'raise_budget', changes: { tokens } }),
-    )
-  })
+  const raises = (decide: (control: object) => Promise<unknown>) =>
+    repeat(changes, (round) => {
+      const tokens = 1_000_001 + round
+      return untilShown(page, '.usage + p', tokens.toLocaleString('en'), () =>
+        decide({ action: 'raise_budget', changes: { tokens } }),
+      )
+    })
+  let decide = await start('Few-tasks', 'Running(.*Thinking){3}')
+  const few = await raises(decide)
   await decide({ action: 'stop' })
 
-  decide = await start('Many-tasks', 'Running.*Thinking')
-  const graphOpens = await untilShown(page, '.graph', 't499', () =>
+  decide = await start('Many-tasks', 'Running(.*Thinking){3}')
+  const graphOpens = await untilShown(page, '.node[aria-pressed="true"]', 'Working', () =>
     page.locator('.dock [data-task]').first().dispatchEvent('click'),
   )
   await page.locator('.chart svg').waitFor()
+  const many = await raises(decide)
   const graphFrames = await scrollFrames(page, '.graph')
-  const many = await repeat(changes, (round) => {
-    const task = `t${499 - round}`
-    return untilShown(page, `.graph [data-task="${task}"]`, 'Cancelled', () =>
-      decide({ action: 'cancel', task }),
-    )
-  })
 
   return [
-    each('Panel: a change shows, p95', few, 100, 'commands, from sending to paint, in a mission of 10 tasks'),
+    each(
+      'Panel: a change shows, p95',
+      few,
+      100,
+      'raises of the budget, from sending the command to paint, among 10 tasks',
+    ),
     each(
       'Panel: a change shows among 500 tasks, p95',
       many,
       100,
-      'cancelled tasks, with the graph and the side panel open',
+      'of the same, with the graph and the side panel open',
     ),
     atMost(
       'Panel: a graph of 500 tasks opens',

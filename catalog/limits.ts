@@ -37,8 +37,8 @@ export const limits = {
   promptChars: 1 * MiB,
   /** Tasks plus prerequisites in a task graph that is drawn as SVG. */
   drawnParts: 4000,
-  /** The same for the web panel, which lists a larger graph instead. */
-  panelGraphParts: 1500,
+  /** Tasks, plus the columns that arrows cross, in the web panel's graph. A larger one is listed instead. */
+  panelGraphParts: 6000,
   /** One file's diff in the web panel. */
   panelDiffBytes: 8 * MiB,
 } as const

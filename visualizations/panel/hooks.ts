@@ -50,7 +50,7 @@ export function useQuery<Name extends Question>(
   input: InputOf<Name> | null,
   { live = false, version }: { live?: boolean; version?: unknown } = {},
 ): Partial<Answer<ValueOf<Name>>> & { current: boolean; refresh: () => void } {
-  const { ask, onChange, ui } = usePanel()
+  const { query, onChange, ui } = usePanel()
   const key = JSON.stringify(input)
   const wanted = useRef(key)
   const [latest, setLatest] = useState<{ key: string; answer: Answer<ValueOf<Name>> }>()
@@ -59,11 +59,11 @@ export function useQuery<Name extends Question>(
       coalesced(async () => {
         const asked = wanted.current
         if (asked === 'null') return
-        const answer = await ask(question, JSON.parse(asked) as InputOf<Name>)
+        const answer = await query(question, JSON.parse(asked) as InputOf<Name>)
         const lost = answer.faults?.[0]?.code === 'unreachable'
         setLatest((old) => (lost && old?.key === asked ? old : { key: asked, answer }))
       }),
-    [ask, question],
+    [query, question],
   )
   useEffect(() => {
     wanted.current = key

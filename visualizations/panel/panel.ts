@@ -44,6 +44,7 @@ export class Panel {
     drafts: {},
     ...(JSON.parse(sessionStorage.getItem(keptKey) ?? '{}') as Partial<Ui>),
   }
+  readonly #asked = new Map<string, Promise<unknown>>()
   readonly #uiListeners = new Set<() => void>()
   readonly #changeListeners = new Set<() => void>()
 
@@ -76,6 +77,16 @@ export class Panel {
     const unreachable = { code: 'unreachable', what: this.t('unreachable'), next: this.t('unreachable.next') }
     const answer = await this.page.call(question, input).catch(() => ({ faults: [unreachable] }))
     return answer as Answer<ValueOf<Name>>
+  }
+
+  /** Like `ask`, but views that want the same answer at the same moment share it, and so render together. */
+  readonly query: Panel['ask'] = (question, input) => {
+    const key = question + JSON.stringify(input)
+    if (!this.#asked.has(key)) {
+      this.#asked.set(key, this.ask(question, input))
+      queueMicrotask(() => this.#asked.delete(key))
+    }
+    return this.#asked.get(key) as Promise<never>
   }
 
   /** Shows a part of the Mission tab. */
