@@ -76,7 +76,7 @@ export class WorkerMission {
         return noting(await relay.submit(args, capture), 'submitted')
       },
       observe(activity) {
-        if (activity.type === 'tool.ended') progress?.touch()
+        progress?.observe(activity)
         relay.observe(activity)
       },
       reserve: (request) => relay.reserve(request),

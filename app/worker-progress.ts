@@ -1,3 +1,4 @@
+import type { Activity } from '../actors/ports/host.ts'
 import type { Revision, Workspace } from '../actors/ports/repository.ts'
 import type { TurnOrder } from '../actors/ports/site.ts'
 
@@ -13,6 +14,7 @@ export class Progress {
   #timer: NodeJS.Timeout | undefined
   #saving = Promise.resolve()
   #stopped = false
+  #hasRunTool = false
 
   /** `tree` is what the directory held at the start. */
   constructor(
@@ -27,8 +29,10 @@ export class Progress {
     this.#push = push
   }
 
-  /** The files may have changed. A save that fails is made up for by the next. */
-  touch(): void {
+  /** A save that fails is made up for by the next. */
+  observe({ type }: Activity): void {
+    this.#hasRunTool ||= type === 'tool.started'
+    if (type !== 'tool.ended') return
     const save = async () => {
       this.#timer = undefined
       if (!this.#stopped) await this.#keep(await this.#workspace.capture(this.#work))
@@ -47,9 +51,9 @@ export class Progress {
   /** Ends the directory's processes, and saves the files as they are left. */
   async finish(): Promise<void> {
     await this.stop()
-    const saved = await this.#workspace.save()
-    // A job that was halted before its checkout finds the files of the one before.
-    if (saved?.label === this.#work.label) await this.#keep(saved)
+    // Until a tool has run, the directory may hold another job's files, and the ref another delivery's work.
+    const saved = this.#hasRunTool && (await this.#workspace.save())
+    if (saved) await this.#keep(saved)
   }
 
   async #keep({ commit, tree }: Revision): Promise<void> {
