@@ -23,12 +23,10 @@ function billed({ requests, chores }) {
 }
 
 const busy = ({ task: id }) => bash(`echo more >> ${id}.txt`)
-const lopsided = (request) => (request.task === 'a' ? bash('seq 9000') : busy(request))
 const greedy = ({ body }) => bash('true', { usage: { output: body.max_tokens } })
 
 test.each([
   ['tokens', 20_000, busy],
-  ['tokens', 50_000, lopsided],
   ['tokens', 150_000, greedy],
   ['steps', 11, busy],
   ['usd', 0.02, busy],
@@ -44,6 +42,13 @@ test.each([
     requests: spent.steps,
     usd: expect.closeTo(spent.usd, 9),
   })
+})
+
+test('one request that outgrows the budget leaves it to the other members', async () => {
+  const p = await project({ script: by({ 'work a': () => Array(5).fill(bash('seq 9000')), work: busy }) })
+  const { json } = await p.run({ budget: { tokens: 50_000 }, tasks: [task('a'), task('b')] })
+  expect([decisionsDue(json), p.asked('work', 'a').length]).toEqual([['budget_exhausted'], 1])
+  expect(json.usage.tokens).toBeGreaterThanOrEqual(35_000)
 })
 
 test('at the limit work is kept, resuming resets nothing, and a raise goes on', async () => {
