@@ -15,7 +15,7 @@ const app = await webApp((request) => {
   const { role, step, lastMessage } = request
   if (role === 'work') return hang(request)
   if (role !== 'primary') return delegate.promise
-  if (step > 0) return say('Done.')
+  if (step > 0 || !/Ask a specialist|swarm_launch/.test(lastMessage)) return say('Done.')
   if (lastMessage.includes('Ask a specialist'))
     return call('legion', {
       specialist: 'quick',
@@ -97,13 +97,58 @@ test('the plan can be edited as JSON, launched and stopped', async () => {
   await textOf(dock).toContain('Stopped')
 })
 
-test('a failed launch is retried from the panel, which lists the earlier mission', async () => {
+test('a failed launch is retried from the panel', async () => {
   await type(page, '/agent-swarm Priced')
   await textOf(dock).toMatch(/The mission cannot launch.*price/s)
   const override = { prices: { 'deepseek-v4-flash': { input: 1, output: 1 } } }
   expect(await host.ask('saveSettings', { override, was: {} })).toEqual({ value: null })
   await button(dock, 'Retry the launch').click()
   await textOf(dock).toMatch(/Priced\s+Running/)
+})
+
+test('a signal that has grown old is unconfirmed', async () => {
+  const member = dock.getByRole('button', { name: /works on one/ })
+  await textOf(member).toMatch(/Thinking|Starting/)
+  await page.evaluate(() => {
+    const now = Date.now.bind(Date)
+    Date.now = () => now() + 60_000
+  })
+  await textOf(member).toContain('Unconfirmed')
+})
+
+test('tasks are replaced and added from a notice', async () => {
+  const { id } = await shown()
+  const cancel = (task) =>
+    host.ask('order', { mission: id, command: { type: 'decide', control: { action: 'cancel', task } } })
+  await cancel('one')
+  await button(dock, 'Replace').click()
+  await expect.poll(() => dock.getByLabel('Objective').inputValue()).toBe('Write two.txt')
+  await dock.getByLabel('Objective').fill('Write it alone')
+  await button(dock, 'Replace').click()
+  await textOf(dock.locator('[data-task="two-2"]')).toContain('Write it alone')
+
+  await cancel('two-2')
+  await button(dock, 'Add a task').click()
+  await dock.getByLabel('Task id').fill('both')
+  await dock.getByLabel('Objective').fill('Write both')
+  await button(dock, 'Add to Checks').click()
+  await dock.getByLabel('Checks 1', { exact: true }).fill('test -f both.txt')
+  await button(dock, 'Add a task').click()
+  await textOf(dock.locator('[data-task="both"]')).toContain('Write both')
+  expect((await shown()).criteria.map(({ tasks }) => tasks.at(-1))).toEqual(['both', 'both'])
+})
+
+test('the keyboard closes and opens the panel, and the tab has the controls meanwhile', async () => {
+  await button(dock, 'Details').press('Escape')
+  await button(tab, 'Pause').waitFor()
+  await page.keyboard.press('Enter')
+  await expect
+    .poll(() => button(dock, 'Details').evaluate((element) => element === document.activeElement))
+    .toBe(true)
+  expect(await tab.locator('.heading').count()).toBe(0)
+})
+
+test('an earlier mission of the project can be shown', async () => {
   await dock.getByRole('button', { name: /^Launched words/ }).click()
   await textOf(dock.getByRole('heading', { level: 2 })).toBe('Launched words')
 })

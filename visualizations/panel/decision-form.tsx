@@ -1,7 +1,7 @@
 // The decisions that need words from the user.
 import { useState, type FormEvent } from 'react'
 import type { MissionView } from '../../actors/view.ts'
-import { FormButtons, ListField, TextField } from './fields.tsx'
+import { focusFirstField, FormButtons, ListField, TextField } from './fields.tsx'
 import { useOrders, usePanel, useQuery } from './hooks.ts'
 import { Faults } from './parts.tsx'
 import type { Fields } from './values.ts'
@@ -37,7 +37,7 @@ export function DecisionForm({ mission, task, action, onClose }: Props) {
   }
 
   return (
-    <form className="stack" onSubmit={submit}>
+    <form ref={focusFirstField} className="stack" onSubmit={submit}>
       {action === 'add' && <TextField label={t('field.id')} value={shown.id} onChange={edit('id')} />}
       {hasFields && (task !== null || action === 'add') && (
         <TextField long label={t('field.objective')} value={shown.objective} onChange={edit('objective')} />

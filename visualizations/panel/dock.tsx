@@ -140,6 +140,12 @@ export function NavButton({ wide }: { wide?: boolean }) {
   const { t, ui, set } = usePanel()
   const { value: count = 0 } = useQuery('attention', {}, { live: true })
   const open = ui.dock === 'open' || ui.dock === 'wide'
+  function toggle(): void {
+    set({ dock: open ? 'closed' : 'open' })
+    // The panel is last in the page, and a keyboard should not have to walk there.
+    if (!open)
+      requestAnimationFrame(() => document.querySelector<HTMLElement>('.muster .dock button')?.focus())
+  }
   return (
     <button
       type="button"
@@ -147,7 +153,7 @@ export function NavButton({ wide }: { wide?: boolean }) {
       data-wide={wide}
       aria-expanded={open}
 
-      onClick={() => set({ dock: open ? 'closed' : 'open' })}
+      onClick={toggle}
     >
       <Icon name="team" />
       <span className={wide ? 'grow' : 'unseen'}>{t('nav')}</span>

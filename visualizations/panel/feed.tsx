@@ -1,4 +1,5 @@
 import type { FeedEvent } from '../../actors/view-feed.ts'
+import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { timeOf } from './format.ts'
 import { usePanel } from './hooks.ts'
 import type { Tone } from './parts.tsx'
@@ -19,12 +20,13 @@ const tones: Partial<Record<FeedEvent['kind'], Tone>> = {
 
 export function Happening({ event: { at, kind, task, member, detail } }: { event: FeedEvent }) {
   const { t } = usePanel()
+  const about = kind === 'blocked' ? t(`cause.${detail as TaskCause | MissionCause}`) : detail
   return (
     <span className="happening" data-tone={tones[kind] ?? 'idle'}>
       <time className="quiet figure">{timeOf(at)}</time>
-      <span className="clip" title={detail}>
+      <span className="clip" title={about}>
         {task && <strong>{task} </strong>}
-        {t(`event.${kind}`, { name: member ?? '' })} {detail && <span className="quiet">· {detail}</span>}
+        {t(`event.${kind}`, { name: member ?? '' })} {about && <span className="quiet">· {about}</span>}
       </span>
     </span>
   )

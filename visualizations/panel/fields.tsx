@@ -163,6 +163,10 @@ export function Group({
   )
 }
 
+/** For the `ref` of a form that takes the place of the button which opened it. */
+export const focusFirstField = (form: HTMLElement | null): void =>
+  form?.querySelector<HTMLElement>('input, textarea')?.focus()
+
 export const FormButtons = ({
   label,
   disabled,

@@ -52,7 +52,7 @@ export function UsageTable({
         const limit = budget[unit]
         return limit === undefined ? null : (
           <p key={unit} className="spread quiet">
-            <span>{t('budgetOf', { unit: t(`budget.${unit}`) })}</span>
+            <span>{t('budgetOf', { unit: t(unit === 'minutes' ? 'run.time' : `budget.${unit}`) })}</span>
             <span className="figure">
               {shown(spent)} / {shown(limit)}
             </span>

@@ -42,7 +42,7 @@ function Settings({ stage }: { stage: Stage }) {
             {budgetUnits.map((unit) => (
               <NumberField
                 key={unit}
-                {...typedSetting(stage, [key, unit], t(`budget.${unit}`), t('noLimit'))}
+                {...typedSetting(stage, [key, unit], t(`budget.${unit}`), t('unset'))}
               />
             ))}
           </div>

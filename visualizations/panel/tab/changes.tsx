@@ -3,7 +3,7 @@ import { useState, type FormEvent } from 'react'
 import type { Order } from '../../../actors/view-panel.ts'
 import type { MissionView } from '../../../actors/view.ts'
 import { someOf } from '../../../catalog/text.ts'
-import { FormButtons, TextField } from '../fields.tsx'
+import { focusFirstField, FormButtons, TextField } from '../fields.tsx'
 import { useOrders, usePanel, useQuery, useReadOnly } from '../hooks.ts'
 import { Button, Faults, Rows, StateTag, Tag } from '../parts.tsx'
 import { Diff } from './diff.tsx'
@@ -72,7 +72,7 @@ function Delivery({
           </span>
         </div>
       ) : (
-        <form className="stack branch" onSubmit={create}>
+        <form ref={focusFirstField} className="stack branch" onSubmit={create}>
           <TextField label={t('branch')} value={branch} onChange={(name = '') => setBranch(name)} />
           <FormButtons label={t('branch.create')} disabled={disabled} onCancel={() => setBranch(undefined)} />
         </form>

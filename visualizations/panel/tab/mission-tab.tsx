@@ -26,7 +26,7 @@ export function MissionTab() {
       <Caveat />
       <Faults faults={faults} />
       {shown && ui.dock !== 'open' && (
-        <div className="stack" key={shown.mission.id}>
+        <div className="stack" key={`heading ${shown.mission.id}`}>
           <Heading mission={shown.mission} />
           <Decisions mission={shown.mission} />
         </div>

@@ -65,7 +65,7 @@ export function Tasks({ present }: { present: Present }) {
   const [first] = useState(
     () => (tasks.find(({ state }) => ['warn', 'busy'].includes(toneOf(state))) ?? tasks[0])?.id,
   )
-  const chosen = ui.task ?? first
+  const chosen = tasks.some((task) => task.id === ui.task) ? ui.task : first
   const evidence = useQuery('evidence', chosen === undefined ? null : { mission: id, task: chosen, step }, {
     live: step === undefined,
   })

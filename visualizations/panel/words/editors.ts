@@ -23,7 +23,7 @@ export const editorWords = {
   'kind.code': ['Code', '代码'],
   'kind.research': ['Research', '调研'],
   choose: ['Choose…', '请选择…'],
-  noLimit: ['No limit', '不限'],
+
   unset: ['Default', '默认'],
   save: ['Save', '保存'],
   saved: ['Saved', '已保存'],
