@@ -48,6 +48,8 @@ export class Checker {
       if (run.outcome !== 'red' || spec.checks.includes(command)) return brief
       const earlier = await this.run(before, command, signal, spec.queue)
       if (earlier.outcome === 'green') return brief
+      // It never ran, as when its worker was lost, so it excuses nothing.
+      if (earlier.outcome === 'fault' && earlier.exitCode === null) return earlier
       const added = newFailures(run.output, earlier.output)
       return { ...brief, excused: true, earlier: { output: tail(earlier.output, 1000), newFailures: added } }
     })

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { Checker } from '../../actors/mission/checker.ts'
 import { bash } from '../../tools/scripted-model.ts'
 import { hang, steps, submit, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
@@ -41,17 +42,17 @@ test('frozen workers that answer late change nothing, during the mission or afte
   const team = await cluster({
     remote,
     script(request) {
-      const { role, task: id, step } = request
+      const { role, task: id, step, session } = request
       if (role !== 'work' || id === 'a') return late(request)
-      // The first author of b never hears from the model. The second holds the mission open until the thaw.
-      if (team.asked('work', 'b').length === 1) return hang(request)
+      // The first author of b stalls after one step. The second holds the mission open until the thaw.
+      if (session === team.asked('work', 'b')[0].session) return step === 0 ? bash('ls') : hang(request)
       return step === 1 ? thawed.promise.then(() => submit()) : undefined
     },
   })
   const [early, last] = await Promise.all([team.worker('early'), team.worker('last', { on: 'other' })])
   const mission = team.begin({ members: 5, tasks: [task('a'), task('b', { queue: 'other' })] })
   await expect.poll(() => team.savedFile('a.txt')).toBe('first half')
-  await expect.poll(() => [team.asked('work', 'a').length, team.asked('work', 'b').length]).toEqual([2, 1])
+  await expect.poll(() => [team.asked('work', 'a').length, team.asked('work', 'b').length]).toEqual([2, 2])
   for (const worker of [early, last]) worker.signal('SIGSTOP')
   frozen.resolve()
   await Promise.all([team.worker('heir'), team.worker('other-heir', { on: 'other' })])
@@ -113,4 +114,19 @@ test('a mission outlasts a restart of the server, and repeats no request', async
   const result = await team.expectOneResultEach(await mission.ended)
   expect(result('a.txt')).toBe('first half')
   expect(team.asked('work', 'a')).toHaveLength(2)
+})
+
+test('a red mission check is not excused by a run on the earlier tree whose worker was lost', async () => {
+  const [on, before] = ['on', 'before'].map((name) => ({ commit: name, tree: name }))
+  const charter = { checks: ['npm test'], base: before, settings: { checkMinutes: 1 } }
+  const driver = { ledger: { charter, knownRun: () => undefined }, record: () => undefined }
+  const site = {
+    async check({ commit }) {
+      if (commit === 'before') throw new Error('[worker_lost]')
+      return { exitCode: 1, timedOut: false, output: '1 failed', inSetup: false, outdated: [] }
+    },
+  }
+  const record = { spec: { checks: [] } }
+  const [result] = await new Checker(driver, site).judge(record, on, before, new AbortController().signal)
+  expect([result.outcome, result.excused]).toEqual(['fault', undefined])
 })
