@@ -1,8 +1,9 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import getPort from 'get-port'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { fitting } from '../../adapters/temporal/protocol.ts'
+import { Server } from '../../adapters/temporal/server.ts'
 import { parseConfig } from '../../catalog/config.ts'
 import { limits } from '../../catalog/limits.ts'
 import manifest from '../../package.json' with { type: 'json' }
@@ -90,6 +91,29 @@ test('a launch is refused when the server, its namespace or the Git remote is ou
   const doctor = await team.muster('doctor', team.save({ remote: { git: team.hub, profile: 'down' } }))
   expect(doctor.stdout).toContain('temporal_unreachable')
   expect([team.refs(), team.model.requests]).toEqual([[], []])
+})
+
+test('an id that is started again runs once, whether its activity is open or closed', async () => {
+  for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value)
+  onTestFinished(() => vi.unstubAllEnvs())
+  const temporal = new Server('test', undefined)
+  const done = new AbortController()
+  const start = (id, input) =>
+    temporal.start('echo', { id, taskQueue: 'echo', args: [input], startToCloseTimeout: '1h' }, done.signal)
+  const ran = []
+  const run = async (input) => ran.push(input)
+
+  await start('one', 'first')
+  await start('one', 'while open')
+  const serving = temporal.serve([{ queue: 'echo', activity: 'echo', concurrency: 1, run }], done.signal)
+  await temporal.result('one', done.signal)
+  await start('one', 'once closed')
+  await start('two', 'another')
+  await Promise.all(['one', 'two'].map((id) => temporal.result(id, done.signal)))
+  done.abort()
+  await serving
+  await temporal.close()
+  expect(ran).toEqual(['first', 'another'])
 })
 
 test('a Git address must work on every machine, and hold no secret', () => {
