@@ -90,13 +90,10 @@ function Summary() {
   )
 }
 
-/** A new page opens the panel by itself when its project has a mission running. */
+/** Until the user has chosen, the panel opens by itself when the project has a mission running. */
 function Opener() {
-  const {
-    ui: { conversation, owner, directory },
-    set,
-  } = usePanel()
-  const { value } = useQuery('overview', { conversation, owner, directory })
+  const { set } = usePanel()
+  const { value } = useOverview()
   const running = value?.shown?.mission.state === 'running'
   useEffect(() => {
     if (running) set({ dock: 'open' })

@@ -50,9 +50,11 @@ export class Panel {
 
   constructor(page: Page) {
     this.page = page
-    page.follow((place) =>
-      this.set(place.owner === this.ui.owner ? place : { ...place, mission: undefined, task: undefined }),
-    )
+    page.follow((place) => {
+      const { owner, dock } = this.ui
+      if (place.owner === owner) this.set(place)
+      else this.set({ ...place, mission: undefined, task: undefined, dock: dock === 'wide' ? 'open' : dock })
+    })
     page.listen((news) => {
       this.set({ online: news !== 'offline' })
       if (news !== 'offline') for (const listener of this.#changeListeners) listener()
