@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { globSync, readFileSync, writeFileSync } from 'node:fs'
 import { defineConfig, type UserConfig } from 'tsdown'
 import { jsonSchemaOf } from './catalog/json-schemas.ts'
 
@@ -12,9 +12,20 @@ const forNode = {
 
 const ofPage = ['react', 'react/jsx-runtime', 'react-dom']
 
+/** The licences of the bundled libraries ask that their text goes with them. */
+const licences = (modules: string[]): string =>
+  [...new Set(modules.flatMap((id) => id.match(/^\/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))]
+    .flatMap((cwd) =>
+      globSync('[Ll][Ii][Cc][Ee][Nn]*', { cwd }).map(
+        (name) => `${cwd.split('node_modules/').at(-1)}\n${readFileSync(`${cwd}/${name}`, 'utf8')}`,
+      ),
+    )
+    .join('\n')
+    .replace(/^/gm, '// ')
+
 /** One file whose `require` is the page's, which supplies React. Every other library is bundled. */
-const forPage = (name: string, entry: string, before: string, after = ''): UserConfig => ({
-  entry: { [name]: entry },
+const forPage = (file: string, entry: string, before: string, after = ''): UserConfig => ({
+  entry,
   inputOptions: { platform: 'browser' },
   format: 'cjs',
   target: 'es2023',
@@ -24,20 +35,20 @@ const forPage = (name: string, entry: string, before: string, after = ''): UserC
   define: { 'process.env.NODE_ENV': '"production"' },
   deps: { neverBundle: ofPage, alwaysBundle: (id) => !ofPage.includes(id), onlyBundle: false },
   outputOptions: {
-    entryFileNames: '[name].js',
+    entryFileNames: file,
     postBanner: `${before}(require) => { const exports = {};`,
-    postFooter: `return exports }${after}`,
+    postFooter: ({ moduleIds }) => `return exports }${after}\n${licences(moduleIds)}`,
   },
 })
 
 export default defineConfig([
   forPage(
-    'client',
+    'client.cjs',
     'app/panel-client.ts',
     'window.__ModuleLoader__.load({ id: "dsh-muster", factory: ',
     '})',
   ),
-  forPage('views', 'visualizations/panel/views.tsx', 'export default '),
+  forPage('views.js', 'visualizations/panel/views.tsx', 'export default '),
   {
     ...forNode,
     // Each dynamic import becomes a chunk of its own, so a CLI command loads only what it uses.

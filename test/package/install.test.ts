@@ -3,7 +3,8 @@ import { execFile } from 'node:child_process'
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { beforeAll, expect, test } from 'vitest'
+import { beforeAll, expect, onTestFinished, test } from 'vitest'
+import { launchBrowser, openPage } from '../../tools/browser.ts'
 import { installedProgram, pack, root } from '../../tools/dev/checkout.ts'
 import { call, say } from '../../tools/scripted-model.ts'
 import { dsh } from '../support/host.ts'
@@ -34,7 +35,7 @@ test('the package passes publint and arethetypeswrong, and holds only what runs'
   await run(installedProgram('attw'), [tarball, '--profile', 'esm-only', '--entrypoints', '.'])
   const files = (await run('tar', ['-tzf', tarball])).stdout.trim().split('\n')
   const shipped =
-    /^package\/(dist\/.*\.(js|json)|types\/index\.d\.ts|host\/[^/]+|README.*\.md|LICENSE|package\.json|cordis\.patch\.yml)$/
+    /^package\/(dist\/.*\.(c?js|json)|types\/index\.d\.ts|host\/[^/]+|README.*\.md|LICENSE|package\.json|cordis\.patch\.yml)$/
   expect(files.filter((file) => !shipped.test(file))).toEqual([])
 })
 
@@ -56,6 +57,12 @@ test(
     await web.command(sessionId, '/agent-swarm Make two files')
     await expect.poll(() => p.asked('primary').at(-1)?.lastMessage).toContain('It is complete')
     expect(p.read('a.txt')).toBeUndefined()
+    const browser = await launchBrowser()
+    onTestFinished(() => browser.close())
+    const page = await openPage(browser, `http://127.0.0.1:${web.port}`)
+    for (const name of ['Missions', 'Details', 'Delegations'])
+      await page.getByRole('button', { name }).click()
+    await browser.close()
     await expect.poll(async () => (await p.status()).driven).toBe(false)
     await web.stop()
 

@@ -28,7 +28,7 @@ export async function webApp(script, files = { 'README.md': '# Sample\n' }) {
 
 export const dockOf = (page) => page.getByRole('complementary', { name: 'Muster' })
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true })
-export const textOf = (locator) => expect.poll(() => locator.innerText())
+export const expectText = (locator) => expect.poll(() => locator.innerText())
 
 export async function type(page, line) {
   await page.getByRole('button', { name: /^Missions/ }).click({ trial: true })

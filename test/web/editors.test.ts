@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest'
 import { call, say } from '../../tools/scripted-model.ts'
 import { hang, task } from '../support/project.ts'
-import { button, expectAccessible, textOf, type, webApp } from './app.ts'
+import { button, expectAccessible, expectText, type, webApp } from './app.ts'
 
 const draft = {
   goal: 'Write two files',
@@ -38,12 +38,12 @@ const group = (scope, name) => scope.getByRole('group', { name, exact: true })
 test('the editor validates as the user types, and keeps references right', async () => {
   await type(page, '/agent-swarm Draft it')
   await button(dock, 'Edit the plan').click()
-  await textOf(tab).toContain('The plan is valid.')
+  await expectText(tab).toContain('The plan is valid.')
   const one = group(tab, 'one')
   await one.getByRole('button', { expanded: false }).click()
   await one.getByLabel('Needs', { exact: true }).selectOption('two')
   await one.getByLabel('c1 The first').uncheck()
-  await textOf(tab.getByRole('alert')).toMatch(/cyclic_needs.*criterion_uncovered/s)
+  await expectText(tab.getByRole('alert')).toMatch(/cyclic_needs.*criterion_uncovered/s)
   expect(await button(tab, 'Launch').isDisabled()).toBe(true)
   await expectAccessible(page)
 
@@ -54,7 +54,7 @@ test('the editor validates as the user types, and keeps references right', async
   await tab.getByLabel('Name', { exact: true }).last().fill('Zed')
   await tab.getByLabel('Tokens').first().fill('900000')
   await button(tab, 'Save').click()
-  await textOf(tab).toContain('Revision 2 · Saved')
+  await expectText(tab).toContain('Revision 2 · Saved')
   expect((await shown()).draft.plan).toEqual({
     ...draft,
     criteria: ['The second'],
@@ -75,12 +75,12 @@ test('an edit of an outdated revision is refused, and its text is kept, through 
     command: { type: 'save', plan: { ...stored.plan, goal: 'Theirs' }, revision: 2 },
   })
   await button(tab, 'Save').click()
-  await textOf(tab.getByRole('alert')).toContain('draft_outdated')
+  await expectText(tab.getByRole('alert')).toContain('draft_outdated')
   expect((await shown()).goal).toBe('Theirs')
   await page.reload()
   expect(await tab.getByLabel('Goal').inputValue()).toBe('My own words')
   await button(tab, 'Save mine over it').click()
-  await textOf(tab).toContain('Revision 4 · Saved')
+  await expectText(tab).toContain('Revision 4 · Saved')
 })
 
 test('the plan can be edited as JSON, launched and stopped', async () => {
@@ -88,32 +88,32 @@ test('the plan can be edited as JSON, launched and stopped', async () => {
   const text = tab.getByLabel('The plan as JSON')
   const json = await text.inputValue()
   await text.fill(json.slice(1))
-  await textOf(tab.getByRole('alert')).toContain('not_json')
+  await expectText(tab.getByRole('alert')).toContain('not_json')
   await text.fill(json.replace('My own words', 'Launched words'))
   await button(tab, 'Launch').click()
-  await textOf(dock).toMatch(/Launched words\s+Running.*Zed.*900,000/s)
+  await expectText(dock).toMatch(/Launched words\s+Running.*Zed.*900,000/s)
   await button(dock, 'Stop').dblclick()
   await button(dock, 'Stop for good?').click()
-  await textOf(dock).toContain('Stopped')
+  await expectText(dock).toContain('Stopped')
 })
 
 test('a failed launch is retried from the panel', async () => {
   await type(page, '/agent-swarm Priced')
-  await textOf(dock).toMatch(/The mission cannot launch.*price/s)
+  await expectText(dock).toMatch(/The mission cannot launch.*price/s)
   const override = { prices: { 'deepseek-v4-flash': { input: 1, output: 1 } } }
   expect(await host.ask('saveSettings', { override, was: {} })).toEqual({ value: null })
   await button(dock, 'Retry the launch').click()
-  await textOf(dock).toMatch(/Priced\s+Running/)
+  await expectText(dock).toMatch(/Priced\s+Running/)
 })
 
 test('a signal that has grown old is unconfirmed', async () => {
   const member = dock.getByRole('button', { name: /works on one/ })
-  await textOf(member).toMatch(/Thinking|Starting/)
+  await expectText(member).toMatch(/Thinking|Starting/)
   await page.evaluate(() => {
     const now = Date.now.bind(Date)
     Date.now = () => now() + 60_000
   })
-  await textOf(member).toContain('Unconfirmed')
+  await expectText(member).toContain('Unconfirmed')
 })
 
 test('tasks are replaced and added from a notice', async () => {
@@ -125,7 +125,7 @@ test('tasks are replaced and added from a notice', async () => {
   await expect.poll(() => dock.getByLabel('Objective').inputValue()).toBe('Write two.txt')
   await dock.getByLabel('Objective').fill('Write it alone')
   await button(dock, 'Replace').click()
-  await textOf(dock.locator('[data-task="two-2"]')).toContain('Write it alone')
+  await expectText(dock.locator('[data-task="two-2"]')).toContain('Write it alone')
 
   await cancel('two-2')
   await button(dock, 'Add a task').click()
@@ -134,7 +134,7 @@ test('tasks are replaced and added from a notice', async () => {
   await button(dock, 'Add to Checks').click()
   await dock.getByLabel('Checks 1', { exact: true }).fill('test -f both.txt')
   await button(dock, 'Add a task').click()
-  await textOf(dock.locator('[data-task="both"]')).toContain('Write both')
+  await expectText(dock.locator('[data-task="both"]')).toContain('Write both')
   expect((await shown()).criteria.map(({ tasks }) => tasks.at(-1))).toEqual(['both', 'both'])
 })
 
@@ -150,17 +150,17 @@ test('the keyboard closes and opens the panel, and the tab has the controls mean
 
 test('an earlier mission of the project can be shown', async () => {
   await dock.getByRole('button', { name: /^Launched words/ }).click()
-  await textOf(dock.getByRole('heading', { level: 2 })).toBe('Launched words')
+  await expectText(dock.getByRole('heading', { level: 2 })).toBe('Launched words')
 })
 
 test("a delegation's receipt is live", async () => {
   await button(tab, 'Delegations').click()
-  await textOf(tab).toContain('delegated nothing yet')
+  await expectText(tab).toContain('delegated nothing yet')
   await type(page, 'Ask a specialist')
   const receipt = tab.getByRole('row', { name: /quick/ })
-  await textOf(receipt).toContain('Running')
+  await expectText(receipt).toContain('Running')
   delegate.resolve(say('There is one.', { usage: { input: 1200, cached: 0, output: 34 } }))
-  await textOf(receipt).toMatch(/deepseek-v4.*1,234.*Completed/s)
+  await expectText(receipt).toMatch(/deepseek-v4.*1,234.*Completed/s)
 })
 
 test('the settings card stages, validates, marks and saves overrides', async () => {
@@ -172,7 +172,7 @@ test('the settings card stages, validates, marks and saves overrides', async () 
   const limit = card.getByLabel('Time limit of a check (minutes)', { exact: true })
   expect(await limit.getAttribute('placeholder')).toBe('15')
   await limit.fill('-1')
-  await textOf(card.getByRole('alert')).toContain('checkMinutes')
+  await expectText(card.getByRole('alert')).toContain('checkMinutes')
   expect(await button(card, 'Save').isDisabled()).toBe(true)
 
   await limit.fill('7')
@@ -184,7 +184,7 @@ test('the settings card stages, validates, marks and saves overrides', async () 
   await expectAccessible(page)
   expect((await settings()).override).toEqual(before)
   await button(card, 'Save').click()
-  await textOf(card.getByRole('status')).toBe('Saved')
+  await expectText(card.getByRole('status')).toBe('Saved')
   const specialists = {
     quick: { routes: [{ id: 'route-1', provider: 'deepseek-official', model: 'deepseek-v4-pro' }] },
   }
@@ -193,7 +193,7 @@ test('the settings card stages, validates, marks and saves overrides', async () 
   await button(card, 'Reset quick').click()
   await host.ask('saveSettings', { override: { checkMinutes: 9 }, was: (await settings()).override })
   await button(card, 'Save').click()
-  await textOf(card.getByRole('alert')).toContain('settings_outdated')
+  await expectText(card.getByRole('alert')).toContain('settings_outdated')
   await button(card, 'Discard my edits').click()
   await expect.poll(() => limit.inputValue()).toBe('9')
 })
@@ -205,7 +205,7 @@ test("it speaks the host's language", async () => {
     .getByRole('button', { name: /English/ })
     .click()
   await page.getByText('中文', { exact: true }).click()
-  await textOf(dock).toMatch(/已停止.*成员/s)
+  await expectText(dock).toMatch(/已停止.*成员/s)
   await page.keyboard.press('Escape')
   await page.getByRole('tab', { name: '行动' }).waitFor()
   expect(app.errors).toEqual([])

@@ -9,7 +9,7 @@ import { bash, call } from '../../tools/scripted-model.ts'
 import { startWeb } from '../../tools/web-host.ts'
 import { accept, cli, hang, launch, reject, steps, submit, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
-import { button, dockOf, expectAccessible, markup, textOf, type, webApp } from './app.ts'
+import { button, dockOf, expectAccessible, markup, expectText, type, webApp } from './app.ts'
 
 const plan = {
   goal: `Greet ${markup}`,
@@ -50,12 +50,12 @@ page.on('request', (each) => asked.push(new URL(each.url()).pathname))
 
 test('/agent-swarm opens the panel, which follows the work', async () => {
   await type(page, '/agent-swarm Greet')
-  await textOf(row('greet')).toMatch(/Accepted.*by Ada · reviewer Bo · rework 1 of 2/s)
-  await textOf(row('ask')).toContain('Working')
-  await textOf(dock.getByRole('button', { name: /works on ask/ })).toMatch(
+  await expectText(row('greet')).toMatch(/Accepted.*by Ada · reviewer Bo · rework 1 of 2/s)
+  await expectText(row('ask')).toContain('Working')
+  await expectText(dock.getByRole('button', { name: /works on ask/ })).toMatch(
     /deepseek-v4.*(Thinking|Starting)/s,
   )
-  await textOf(dock.getByRole('region', { name: 'Activity' })).toContain(`Bo rejects · Not yet ${markup}`)
+  await expectText(dock.getByRole('region', { name: 'Activity' })).toContain(`Bo rejects · Not yet ${markup}`)
   const { usage, primaryUsage } = (await app.host.ask('overview', { directory: root })).value.shown.mission
   for (const [name, { input, cached, output }] of Object.entries({ Team: usage, Primary: primaryUsage })) {
     expect(output).toBeGreaterThan(0)
@@ -77,8 +77,8 @@ test('a busy stage pulses, unless the user wants less motion', async () => {
 test("a member's conversation opens, and the panel is read-only there", async () => {
   await expect.poll(() => model.requests.at(-1).task).toBe('ask')
   await dock.getByRole('button', { name: /works on ask/ }).click()
-  await textOf(dock).toMatch(/Read-only.*Greet/s)
-  await textOf(page.locator('[data-slot="conversation"] header').first()).toContain('ask')
+  await expectText(dock).toMatch(/Read-only.*Greet/s)
+  await expectText(page.locator('[data-slot="conversation"] header').first()).toContain('ask')
   expect(await button(dock, 'Pause').count()).toBe(0)
   await button(dock, 'Go back').click()
   await button(dock, 'Pause').waitFor()
@@ -88,24 +88,24 @@ test('the Mission tab shows evidence, the statechart and the past, and asks no m
   const before = model.requests.length
   await row('greet').click()
   const evidence = tab.getByRole('region', { name: 'Evidence' })
-  await textOf(evidence).toMatch(
+  await expectText(evidence).toMatch(
     /Submission 2 .*Test edited.*Fails on the old code.*It says hello.*Submission 1 .*Not yet/s,
   )
   await evidence.locator('summary').first().click()
-  await textOf(evidence.locator('pre').first()).toContain(`hello 2 ${markup}`)
+  await expectText(evidence.locator('pre').first()).toContain(`hello 2 ${markup}`)
   const litState = () => tab.locator('.chart [aria-current]').getAttribute('data-id')
   await expect.poll(litState).toBe('accepted')
   await expectAccessible(page)
 
   const slider = tab.getByRole('slider', { name: 'History' })
   await slider.press('Home')
-  await textOf(node('ask')).toContain('Waiting')
+  await expectText(node('ask')).toContain('Waiting')
   await expect.poll(litState).toBe('ready')
   await slider.press('ArrowRight')
-  await textOf(node('greet')).toContain('Working')
-  await textOf(evidence).toContain('Nothing is submitted yet.')
+  await expectText(node('greet')).toContain('Working')
+  await expectText(evidence).toContain('Nothing is submitted yet.')
   await button(tab, 'Back to now').click()
-  await textOf(node('greet')).toContain('Accepted')
+  await expectText(node('greet')).toContain('Accepted')
   expect(model.requests.length).toBe(before)
 })
 
@@ -127,7 +127,7 @@ test('five tabs follow a pause, a restart of the host, and a change by another p
     await each.setViewportSize({ width: 400, height: 300 }) // Cheap to paint.
     await each.goto(app.host.url)
   }
-  const everywhere = (text) => Promise.all(pages.map((each) => textOf(dockOf(each)).toMatch(text)))
+  const everywhere = (text) => Promise.all(pages.map((each) => expectText(dockOf(each)).toMatch(text)))
   await everywhere(/Running/)
   await button(dock, 'Pause').press('Enter')
   await everywhere(/Paused\s+1 of 2 accepted/)
@@ -140,26 +140,26 @@ test('five tabs follow a pause, a restart of the host, and a change by another p
 
   const change = ['decide', 'add_member', '--changes', '{"name":"Zed"}']
   expect((await launch([cli, ...change], { cwd: root, env: app.env }).ended).code).toBe(0)
-  await textOf(dock).toContain('Zed')
+  await expectText(dock).toContain('Zed')
   await page.reload()
-  await textOf(dock).toMatch(/Paused.*Zed/s)
+  await expectText(dock).toMatch(/Paused.*Zed/s)
 })
 
 test('a question comes first, is counted, and is answered in place', async () => {
   hanging = false
   await button(dock, 'Resume').click()
   const attention = dock.getByRole('region', { name: 'Attention' })
-  await textOf(attention).toMatch(
+  await expectText(attention).toMatch(
     /A member has a question.*Which one\? <img.*You or the primary agent must decide/s,
   )
   await button(page, 'Missions 1 to decide').waitFor()
   await button(attention, 'Answer').click()
   await button(attention, 'Answer').click()
-  await textOf(attention).toContain('missing_field')
+  await expectText(attention).toContain('missing_field')
   await expectAccessible(page)
   await attention.getByLabel('Your answer').fill('Use the blue one')
   await button(attention, 'Answer').click()
-  await textOf(attention).toContain('The result is verified')
+  await expectText(attention).toContain('The result is verified')
   await button(page, 'Missions').waitFor()
 })
 
@@ -167,29 +167,29 @@ test('a conflict shows before Apply; then Apply, Undo and Apply to a branch', as
   writeFileSync(join(root, 'greet.txt'), 'mine\n')
   await button(dock, 'Review the changes').click()
   await tab.getByRole('button', { name: 'greet.txt Conflict' }).click()
-  await textOf(tab.getByRole('group', { name: 'Diff of greet.txt' })).toMatch(/-old.*\+hello 2 <img/s)
+  await expectText(tab.getByRole('group', { name: 'Diff of greet.txt' })).toMatch(/-old.*\+hello 2 <img/s)
   expect(await button(tab, 'Apply').isDisabled()).toBe(true)
   await expectAccessible(page)
 
   writeFileSync(join(root, 'greet.txt'), 'old\n')
   await button(tab, 'Check again').click()
   await button(tab, 'Apply').click()
-  await textOf(tab).toContain('Applied to your files')
+  await expectText(tab).toContain('Applied to your files')
   expect([read('greet.txt'), existsSync(join(root, 'ask.txt'))]).toEqual([`hello 2 ${markup}\n`, true])
 
   await button(tab, 'Undo').click()
-  await textOf(tab).toContain('Undone')
+  await expectText(tab).toContain('Undone')
   expect(git(root, 'status', '--porcelain')).toBe('')
 
   await button(tab, 'Apply to a branch').click()
   await tab.getByLabel('Branch name').fill('greeting')
   await button(tab, 'Create the branch').click()
-  await textOf(tab).toContain('Saved on the branch greeting')
+  await expectText(tab).toContain('Saved on the branch greeting')
   expect(git(root, 'show', 'greeting:greet.txt')).toContain('hello 2')
 })
 
 test('text stayed text, and nothing threw', async () => {
-  await textOf(dock.getByRole('heading', { level: 2 })).toBe(plan.goal)
+  await expectText(dock.getByRole('heading', { level: 2 })).toBe(plan.goal)
   expect(await page.locator('.muster img, .muster b').count()).toBe(0)
   expect([await page.evaluate(() => window.ran), app.errors]).toEqual([undefined, []])
 })
@@ -201,11 +201,11 @@ test('a fault in the panel leaves the page standing', async () => {
     await route.fulfill({ json })
   })
   await page.reload()
-  await textOf(page.locator('[data-shell-overlay]')).toContain('Muster could not show this')
+  await expectText(page.locator('[data-shell-overlay]')).toContain('Muster could not show this')
   await page.getByRole('tab', { name: 'Chat' }).click()
   await page.unrouteAll({ behavior: 'wait' })
   await button(page, 'Retry').click()
-  await textOf(dock).toContain('Completed')
+  await expectText(dock).toContain('Completed')
 })
 
 test.each(['ticket', 'overview', 'order', 'views', 'saveSettings'])(

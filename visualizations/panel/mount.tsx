@@ -9,6 +9,7 @@ import type { Page } from './page.ts'
 import { Panel } from './panel.ts'
 import { Button, Icon } from './parts.tsx'
 import base from './styles/base.css?inline'
+import controls from './styles/controls.css?inline'
 import dock from './styles/dock.css?inline'
 
 /** In a narrower window, the tab and the side panel would squeeze each other. */
@@ -68,7 +69,7 @@ export function mountPanel(page: Page): void {
       </div>
     </PanelContext.Provider>
   )
-  page.style(base + dock)
+  page.style(base + controls + dock)
   page.seat('dock', contained(Dock))
   page.seat('button', contained(NavButton))
   page.seat('tab', contained(Tab), () => panel.t('mission'))

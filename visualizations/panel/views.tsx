@@ -2,11 +2,12 @@
 import { PanelContext } from './hooks.ts'
 import type { Panel } from './panel.ts'
 import { SettingsForm } from './settings/form.tsx'
+import changes from './styles/changes.css?inline'
 import editors from './styles/editors.css?inline'
 import tab from './styles/tab.css?inline'
 import { MissionTab } from './tab/mission-tab.tsx'
 
-export const css = tab + editors
+export const css = tab + changes + editors
 
 const views = { MissionTab, SettingsForm }
 
