@@ -103,7 +103,7 @@ export class Scheduler {
     const tasks = new TinyQueue<number>([], (a, b) => this.#ranks[b]! - this.#ranks[a]! || a - b)
     if (kind !== 'work' && kind !== 'review') return { kind, members: [], favourite: undefined, tasks }
     const { ledger } = this.#state
-    const { spec, abandoned } = ledger.task(task.index)
+    const { spec, abandoned } = ledger.task(task.place.index)
     const team = [...ledger.members.keys()]
     const reviewsOnly = (member: number) => task.reviewed && onlyReviews(ledger.member(member))
     const didNotFail = (member: number) => member !== abandoned.member

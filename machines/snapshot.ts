@@ -26,13 +26,13 @@ export interface MissionContext {
   cause: MissionCause | null
 }
 
+/** Keep it under 20 fields: with more, V8 makes each `assign` 25 times slower. */
 export interface TaskContext extends Omit<NewTask, 'needs'> {
-  index: number
+  /** Its number, and its neighbours in a chain of replacements. */
+  place: { index: number; replaces: number | null; successor: number | null }
   /** Prerequisites that are not accepted yet. */
   needs: number
   dependents: number[]
-  replaces: number | null
-  successor: number | null
   reworks: number
   conflicts: number
   /** Jobs in a row that came to nothing. */

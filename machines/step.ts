@@ -1,5 +1,5 @@
 import { initialTransition, isMachineSnapshot, transition } from 'xstate'
-import type { AnyActorLogic, AnyStateMachine, EventObject } from 'xstate'
+import type { AnyActorLogic, AnyActorScope, AnyStateMachine, EventObject } from 'xstate'
 import { attemptMachine } from './attempt.ts'
 import {
   kindOf,
@@ -29,34 +29,33 @@ export type Advance = (
   event: EventObject,
 ) => { snapshot: Snapshot; outputs: Output[] } | undefined
 
+/**
+ * The scope that XState's own `transition` gives a pure step. That function builds a new one on every
+ * call, with an actor and two systems, so this takes one from it and keeps it.
+ */
+function inertScope(): AnyActorScope {
+  const logic = {
+    transition: (_, __, scope) => scope,
+    getInitialSnapshot: () => ({ status: 'active' }),
+    getPersistedSnapshot: (snapshot) => snapshot,
+  } as AnyActorLogic
+  return transition(logic, undefined, { type: 'scope' })[0] as AnyActorScope
+}
+
 export function advancer(set: Record<Kind, AnyStateMachine>): Advance {
-  const prepare = (machine: AnyStateMachine) => ({
-    machine,
-    initial: initialTransition(machine)[0] as Snapshot,
-    // `transition` builds an actor around its logic on every call. With this one there is nothing to build.
-    logic: {
-      transition: machine.transition.bind(machine),
-      getInitialSnapshot: () => ({ status: 'active' }),
-      getPersistedSnapshot: (snapshot) => snapshot,
-    } as AnyActorLogic,
-  })
-  const prepared = {
-    mission: prepare(set.mission),
-    task: prepare(set.task),
-    attempt: prepare(set.attempt),
-    review: prepare(set.review),
-  }
+  const initial = new Map(
+    Object.values(set).map((machine) => [machine, initialTransition(machine)[0] as Snapshot]),
+  )
+  const scope = inertScope()
   return (kind, stored, event) => {
-    const { machine, initial, logic } = prepared[kind]
-    const known = stored ?? initial
+    const machine = set[kind]
+    const known = stored ?? initial.get(machine)!
     if (known.status !== 'active') return undefined
-    const before: unknown = isMachineSnapshot(known) ? known : machine.resolveState(known as never)
-    const [snapshot, actions] = transition(logic, before, event) as [
-      Snapshot,
-      { params: { event: Output } }[],
-    ]
-    if (snapshot === before && actions.length === 0) return undefined
-    return { snapshot, outputs: actions.map(({ params }) => params.event) }
+    const before = isMachineSnapshot(known) ? known : machine.resolveState(known as never)
+    const outputs: Output[] = []
+    scope.actionExecutor = ({ params }) => void outputs.push((params as { event: Output }).event)
+    const snapshot = machine.transition(before, event, scope)
+    return snapshot === before && outputs.length === 0 ? undefined : { snapshot, outputs }
   }
 }
 

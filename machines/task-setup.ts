@@ -31,15 +31,23 @@ export const taskSetup = setup({
     isDisputed: ({ context }) => context.cause === 'challenge_open',
   },
   actions: {
-    open: assign(({ event }) => {
+    open: assign(({ context, event }) => {
       assertEvent(event, 'open')
       const { index, needs, covers, allowance, reviewed, pins } = event
-      return { index, needs: needs.length, covers, allowance, reviewed, pins, ...pins }
+      return {
+        place: { ...context.place, index },
+        needs: needs.length,
+        covers,
+        allowance,
+        reviewed,
+        pins,
+        ...pins,
+      }
     }),
     inherit: assign(({ context, event }) => {
       assertEvent(event, 'inherit')
       return {
-        replaces: event.from,
+        place: { ...context.place, replaces: event.from },
         covers: [...new Set([...context.covers, ...event.covers])].sort((a, b) => a - b),
         dependents: [...context.dependents, ...event.dependents],
       }
@@ -53,18 +61,18 @@ export const taskSetup = setup({
       assertEvent(event, 'watch')
       return toTask(event.dependent, { type: news })
     }),
-    passWatch: emit(({ context, event }) => toTask(context.successor ?? context.index, event)),
+    passWatch: emit(({ context, event }) => toTask(context.place.successor ?? context.place.index, event)),
     tellDependents: enqueueActions(({ context, enqueue }, news: 'met' | 'lost') => {
       for (const task of context.dependents) enqueue.emit({ ...toTask(task, { type: news }), optional: true })
       enqueue.assign({ dependents: [] })
     }),
     retireChain: enqueueActions(({ context, enqueue }) => {
-      if (context.replaces !== null) enqueue.emit(toTask(context.replaces, { type: 'retire' }))
+      if (context.place.replaces !== null) enqueue.emit(toTask(context.place.replaces, { type: 'retire' }))
     }),
-    bequeath: enqueueActions(({ context: { index, covers, dependents }, event, enqueue }) => {
+    bequeath: enqueueActions(({ context: { place, covers, dependents }, event, enqueue }) => {
       assertEvent(event, 'replace')
-      enqueue.emit(toTask(event.by, { type: 'inherit', from: index, covers, dependents }))
-      enqueue.assign({ successor: event.by, dependents: [] })
+      enqueue.emit(toTask(event.by, { type: 'inherit', from: place.index, covers, dependents }))
+      enqueue.assign({ place: { ...place, successor: event.by }, dependents: [] })
     }),
 
     startAttempt: enqueueActions(({ context: { authors, reviewer, pins }, event, enqueue }) => {
@@ -90,7 +98,7 @@ export const taskSetup = setup({
       assertEvent(event, ['check', 'merge'])
       return { type: 'run', job: event.job }
     }),
-    dropJob: emit(({ context }) => toMission({ type: 'drop', task: context.index })),
+    dropJob: emit(({ context }) => toMission({ type: 'drop', task: context.place.index })),
     refuse: emit((_, rule: Rule) => ({ type: 'refuse', rule })),
 
     keepSubmission: assign(({ event }) => {
@@ -127,7 +135,7 @@ export const taskSetup = setup({
     block: enqueueActions(({ context, event, enqueue }, given: TaskCause | undefined) => {
       const cause = given ?? (event.type === 'raise' ? event.cause : 'member_failed')
       enqueue.assign({ cause })
-      enqueue.emit({ type: 'notify', task: context.index, cause })
+      enqueue.emit({ type: 'notify', task: context.place.index, cause })
     }),
     unblock: assign(({ context }) => ({
       cause: null,

@@ -12,12 +12,10 @@ const answer = (news: 'met' | 'lost') => ({ type: 'answerWatch', params: news })
 export const taskMachine = taskSetup.createMachine({
   id: 'task',
   context: {
-    index: 0,
+    place: { index: 0, replaces: null, successor: null },
     needs: 0,
     dependents: [],
     covers: [],
-    replaces: null,
-    successor: null,
     reviewed: true,
     allowance: 0,
     reworks: 0,

@@ -7,6 +7,7 @@ import { explaining, knownFormat, openDatabase } from './database.ts'
 import { leasesIn } from './leases.ts'
 
 const columns = 'id, kind, root, owner, goal, state, tasks, accepted, attention, createdAt, updatedAt'
+const placeholders = columns.replace(/\w+/g, '@$&')
 const ofMission = 'mission = (SELECT key FROM missions WHERE id = ?)'
 
 export function openStore(home: string): Store {
@@ -23,20 +24,23 @@ export function openStore(home: string): Store {
   const write = db.transaction(({ row, journal, snapshots, outbox, done }: Commit) => {
     // A newer release may have upgraded the store since this process opened it.
     knownFormat(file, sql<{ user_version: number }>('PRAGMA user_version').get()!.user_version)
-    const { key } =
-      sql<{ key: number }>(
-        `UPDATE missions SET goal = @goal, tasks = @tasks, accepted = @accepted, state = @state,
-           attention = @attention, updatedAt = @updatedAt WHERE id = @id RETURNING key`,
-      ).get(row) ??
-      sql<{ key: number }>(
-        `INSERT INTO missions (${columns}) VALUES (${columns.replace(/\w+/g, '@$&')}) RETURNING key`,
-      ).get(row)!
+    const { id, goal, state, tasks, accepted, attention, updatedAt } = row
+    const stored = sql<{ key: number; state: string }>('SELECT key, state FROM missions WHERE id = ?').get(id)
+    const insert = `INSERT INTO missions (${columns}) VALUES (${placeholders})`
+    const key = stored?.key ?? sql(insert).run(row).lastInsertRowid
+    const update =
+      'UPDATE missions SET goal = ?, tasks = ?, accepted = ?, attention = ?, updatedAt = ? WHERE key = ?'
+    sql(update).run(goal, tasks, accepted, attention, updatedAt, key)
+    // Apart, because setting it rewrites an index, and every page is one more to flush.
+    if (stored?.state !== state) sql('UPDATE missions SET state = ? WHERE key = ?').run(state, key)
     for (const { seq, body, hash } of journal)
       sql('INSERT INTO journal VALUES (?, ?, ?, ?)').run(key, seq, body, hash)
     for (const [address, snapshot] of snapshots) {
       const ended = Number(address !== 'mission' && snapshot.status !== 'active')
       const text = JSON.stringify(snapshot)
-      sql('INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)').run(key, address, ended, text)
+      sql(
+        'INSERT INTO snapshots VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET ended = excluded.ended, snapshot = excluded.snapshot',
+      ).run(key, address, ended, text)
     }
     for (const { id, effect } of outbox)
       sql('INSERT INTO outbox VALUES (?, ?, ?)').run(key, id, JSON.stringify(effect))

@@ -18,10 +18,14 @@ export function tracing(set: MachineSet, fired: Set<string>): Advance {
     const machine = set[kind]
     const name = (one: AnyTransitionDefinition) => `${kind} ${describeTransition(outlineTransition(one))}`
     const transition: AnyStateMachine['transition'] = (snapshot, event, scope) => {
-      scope.system.inspect((seen) => {
+      const inspection = scope.system.inspect((seen) => {
         if (seen.type === '@xstate.microstep') pending.push(...seen._transitions.map(name))
       })
-      return machine.transition(snapshot, event, scope)
+      try {
+        return machine.transition(snapshot, event, scope)
+      } finally {
+        inspection.unsubscribe()
+      }
     }
     return Object.create(machine, { transition: { value: transition } }) as AnyStateMachine
   }

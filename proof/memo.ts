@@ -53,7 +53,7 @@ export function remains(address: Address, cell: Cell): Cell | undefined {
   const record = cell.record as TaskRecord | undefined
   if (record === undefined || record.fate === 'open') return cell
   const { status, value, context: whole } = cell.snapshot as Snapshot<TaskContext>
-  const context = { index: whole.index, successor: whole.successor, replaces: whole.replaces }
+  const context = { place: whole.place }
   for (const field of Object.getOwnPropertyNames(whole))
     if (!(field in context))
       Object.defineProperty(context, field, {

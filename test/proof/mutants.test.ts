@@ -46,7 +46,10 @@ const plantedBugs = {
   'replacement-keeps-criteria': replaced(
     'task',
     'inherit',
-    assign(({ event }) => ({ replaces: event.from, dependents: event.dependents })),
+    assign(({ context, event }) => ({
+      place: { ...context.place, replaces: event.from },
+      dependents: event.dependents,
+    })),
   ),
   'held-means-idle': without('mission', 'interruptJobs'),
   'right-member': forced('task', 'mayWrite', true),
