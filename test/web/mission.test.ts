@@ -197,7 +197,7 @@ test('text stayed text, and nothing threw', async () => {
 test('a fault in the panel leaves the page standing', async () => {
   await page.route('**/muster/overview', async (route) => {
     const json = await (await route.fetch()).json()
-    json.result.value.value.shown.mission.tasks = null
+    json.result.value.value.shown = { mission: { tasks: null } }
     await route.fulfill({ json })
   })
   await page.reload()

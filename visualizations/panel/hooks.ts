@@ -84,8 +84,8 @@ export function useQuery<Name extends Question>(
 }
 
 export function useOverview() {
-  const { conversation, owner, directory, mission } = usePanel().ui
-  return useQuery('overview', { conversation, owner, directory, mission }, { live: true })
+  const { loading, conversation, owner, directory, mission } = usePanel().ui
+  return useQuery('overview', loading ? null : { conversation, owner, directory, mission }, { live: true })
 }
 
 /** Sends commands to a mission, and remembers how the last one ended. `send` says whether it was obeyed. */

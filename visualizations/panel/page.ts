@@ -3,6 +3,8 @@ import type { ComponentType } from 'react'
 /** Where the user is. In a subagent's conversation, `owner` is its parent; elsewhere it is `conversation`. */
 export interface Place {
   language: string
+  /** The page does not know its conversations yet. */
+  loading: boolean
   conversation?: string
   owner?: string
   directory?: string

@@ -39,6 +39,7 @@ export class Panel {
   readonly page: Page
   ui: Ui = {
     language: 'en',
+    loading: true,
     online: true,
     section: 'tasks',
     drafts: {},

@@ -42,6 +42,7 @@ export interface PageContext {
   locale: Observable<{ active: string }>
   sessions: {
     list: Observable<{
+      phase: 'pending' | 'ready'
       current?: string
       currentAddress?: { parentSessionId: string }
       byId: Record<string, { cwd?: string }>

@@ -57,13 +57,25 @@ export function connectPage(ctx: PageContext) {
 
     /** Tells at once, and again whenever the language or the open conversation may have changed. */
     follow(
-      tell: (now: { language: string; conversation?: string; owner?: string; directory?: string }) => void,
+      tell: (now: {
+        language: string
+        loading: boolean
+        conversation?: string
+        owner?: string
+        directory?: string
+      }) => void,
     ) {
       function read(): void {
-        const { current, currentAddress, byId } = sessions.list.getSnapshot()
+        const { phase, current, currentAddress, byId } = sessions.list.getSnapshot()
         const owner = currentAddress?.parentSessionId ?? current
         const language = locale.getSnapshot().active
-        tell({ language, conversation: current, owner, directory: byId[owner ?? '']?.cwd })
+        tell({
+          language,
+          loading: phase === 'pending',
+          conversation: current,
+          owner,
+          directory: byId[owner ?? '']?.cwd,
+        })
       }
       ctx.effect(() => sessions.list.subscribe(read))
       ctx.effect(() => locale.subscribe(read))
