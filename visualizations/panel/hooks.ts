@@ -72,7 +72,7 @@ export function useQuery<Name extends Question>(
   useEffect(() => {
     if (!live) return undefined
     // A tab that nobody sees costs the host nothing, and catches up when it is shown.
-    const ifSeen = () => void (document.hidden || refresh())
+    const ifSeen = () => (document.hidden ? undefined : refresh())
     document.addEventListener('visibilitychange', ifSeen)
     const stop = onChange(ifSeen)
     return () => {

@@ -32,7 +32,10 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
 
   let unwatch: (() => void) | undefined
   const changed = () => sockets.clients.forEach((client) => client.send('changed'))
-  const rest = () => (unwatch = void unwatch?.())
+  function rest(): void {
+    unwatch?.()
+    unwatch = undefined
+  }
   ctx.effect(() =>
     ctx.get('webServer')!.registerUpgrade({
       path: socketPath,
