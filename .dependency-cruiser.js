@@ -7,7 +7,7 @@ const layers = {
   persistence: { uses: [ports, 'catalog/'], types: ['machines/'] },
   'adapters/[^/]+': { uses: [ports, 'catalog/'], types: ['machines/'] },
   proof: { uses: ['machines/', 'actors/', 'catalog/'] },
-  visualizations: { uses: ['machines/', 'catalog/'], types: ['actors/view'] },
+  visualizations: { uses: ['machines/', 'catalog/'], types: ['actors/view/'] },
   'app|cli': { uses: ['(?!tools/|test/|bench/)'] },
 }
 

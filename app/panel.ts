@@ -1,5 +1,5 @@
 // The host's side of the web panel.
-import type { Answer, Question } from '../actors/view-panel.ts'
+import type { Answer, Question } from '../actors/view/panel.ts'
 import type { Backend } from '../adapters/dsh/web/serve.ts'
 import { faultsIn, refusal } from '../catalog/refusal.ts'
 import type { LiveConfig } from './live-config.ts'

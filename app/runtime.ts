@@ -1,5 +1,5 @@
 import { hostlessRuns } from '../actors/delegation/commands.ts'
-import { runKind } from '../actors/delegation/run.ts'
+import { runKind } from '../actors/delegation/journal.ts'
 import { missionKind } from '../actors/mission/kind.ts'
 import type { Services } from '../actors/mission/services.ts'
 import { Missions } from '../actors/missions.ts'

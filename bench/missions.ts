@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { MissionView } from '../actors/view.ts'
+import type { MissionView } from '../actors/view/mission.ts'
 import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
 import type { Needs } from '../catalog/task-graph.ts'
 import { root } from '../tools/dev/checkout.ts'

@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Page } from 'playwright-core'
-import type { Overview } from '../actors/view-panel.ts'
+import type { Overview } from '../actors/view/panel.ts'
 import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
 import { launchBrowser, openPage } from '../tools/browser.ts'
 import { makeSample } from '../tools/sample.ts'

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { isRunId } from '../actors/delegation/run.ts'
+import { isRunId } from '../actors/delegation/journal.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { loadState, type State } from '../actors/state.ts'
 import { musterHome } from '../app/home.ts'

@@ -1,6 +1,6 @@
 // Every command loads its code only when it runs, which keeps the quick ones quick.
 import { Argument, Command, CommanderError, Option } from 'commander'
-import { isRunId } from '../actors/delegation/run.ts'
+import { isRunId } from '../actors/delegation/journal.ts'
 import { actions } from '../catalog/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
 import { fail, type Options } from './output.ts'

@@ -1,7 +1,7 @@
 import { Ledger } from '../actors/ledger.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { entryOf } from '../actors/state.ts'
-import { feedLine, feedOf } from '../actors/view-feed.ts'
+import { feedLine, feedOf } from '../actors/view/feed.ts'
 import { sayDimly } from './output.ts'
 
 /** Prints a mission's events from the journal, so it reads the same whichever process drives. */

@@ -1,6 +1,6 @@
 // `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
 import { fileURLToPath } from 'node:url'
-import { isRunId } from '../actors/delegation/run.ts'
+import { isRunId } from '../actors/delegation/journal.ts'
 import { runInHost } from '../adapters/dsh/launch.ts'
 import { findHost } from '../adapters/dsh/pinned.ts'
 import { musterHome } from '../app/home.ts'

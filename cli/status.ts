@@ -1,7 +1,7 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
 import type { State } from '../actors/state.ts'
-import { statusText, taskReport } from '../actors/view-text.ts'
-import { missionView, reportOf, taskEvidence, type MissionView } from '../actors/view.ts'
+import { statusText, taskReport } from '../actors/view/text.ts'
+import { missionView, reportOf, taskEvidence, type MissionView } from '../actors/view/mission.ts'
 import { refusal } from '../catalog/refusal.ts'
 import { lines, paragraphs } from '../catalog/text.ts'
 import { reportMarkdown } from '../visualizations/report.ts'

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process'
 import { join } from 'node:path'
 import { parseArgs, promisify } from 'node:util'
-import type { MissionView } from '../actors/view.ts'
+import type { MissionView } from '../actors/view/mission.ts'
 import { cacheDirectory } from '../adapters/dsh/pinned.ts'
 import { scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { root } from './dev/checkout.ts'

@@ -1,5 +1,5 @@
 // An account of a mission that is fit for a pull request.
-import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view.ts'
+import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view/mission.ts'
 import { onOldCode } from '../catalog/fail-first.ts'
 import { counted, lines, paragraphs } from '../catalog/text.ts'
 

@@ -8,7 +8,7 @@ import { bullets, clip, fenced, paragraphs } from '../../catalog/text.ts'
 import type { Ledger } from '../ledger.ts'
 import { verdictOf } from './climb.ts'
 import { makerOf, outputsOf, placeOf, resultOf } from './graph.ts'
-import type { Brief, MilestoneReport, Output, RunStage } from './run.ts'
+import type { Brief, MilestoneReport, Output, RunStage } from './journal.ts'
 
 /** The name that the host's own subagents know. */
 export const resultTool = 'structured_output'

@@ -15,7 +15,7 @@ import type { Agents } from '../ports/host.ts'
 import { costOf, noUsage, routeName } from '../usage.ts'
 import type { DelegationCall, StrategyCall } from './call.ts'
 import { policyOf } from './policy.ts'
-import type { Brief, Role } from './run.ts'
+import type { Brief, Role } from './journal.ts'
 import { reachable } from './tool-spec.ts'
 
 export interface Setting {

@@ -2,7 +2,7 @@
 import type { Fault } from '../../catalog/refusal.ts'
 import type { Ledger } from '../ledger.ts'
 import { outputsOf, tasksPerMilestone } from './graph.ts'
-import { read, type Brief } from './run.ts'
+import { read, type Brief } from './journal.ts'
 
 type Climb = NonNullable<Brief['climb']>
 

@@ -5,9 +5,9 @@ import { stateOf } from '../../machines/snapshot.ts'
 import type { Driver } from '../driver.ts'
 import type { Kind } from '../missions.ts'
 import { newTasks } from '../new-task.ts'
-import { viewRun } from '../view-runs.ts'
+import { viewRun } from '../view/runs.ts'
 import { taskSpecs } from './graph.ts'
-import { note, read, type Brief } from './run.ts'
+import { note, read, type Brief } from './journal.ts'
 
 export type RunCommand =
   | { action: 'pause' | 'cancel' }

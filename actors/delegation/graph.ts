@@ -2,7 +2,7 @@
 import { taskSchema } from '../../catalog/plan.ts'
 import type { TaskSpec } from '../facts.ts'
 import type { Ledger } from '../ledger.ts'
-import { read, type Brief, type Output, type RunStage } from './run.ts'
+import { read, type Brief, type Output, type RunStage } from './journal.ts'
 
 const placesOf = ({ stages }: Brief) =>
   stages.flatMap((stage) => Array.from({ length: stage.count }, (_, index) => ({ stage, copy: index + 1 })))

@@ -8,7 +8,7 @@ import { newTasks } from '../new-task.ts'
 import type { Performer } from '../ports/performer.ts'
 import { concernOf, pauseAfter, verdictOf } from './climb.ts'
 import { placeOf, taskSpecs, tasksOf } from './graph.ts'
-import { briefOf, note, progressed, progressOf, read } from './run.ts'
+import { briefOf, note, progressed, progressOf, read } from './journal.ts'
 import { Work, type Workshop } from './work.ts'
 
 type Notice = Extract<Effect, { type: 'notify' }>

@@ -2,7 +2,7 @@
 import { bullets, clip, counted, lines, paragraphs } from '../../catalog/text.ts'
 import type { Route } from '../ports/host.ts'
 import { routeName, type Usage } from '../usage.ts'
-import type { Receipt, RunView } from '../view-runs.ts'
+import type { Receipt, RunView } from '../view/runs.ts'
 
 /** A reply lists the latest receipts only. */
 const listed = 32

@@ -7,11 +7,11 @@ import type { Missions } from '../missions.ts'
 import type { Delegator } from '../ports/delegation.ts'
 import type { Owners } from '../ports/host.ts'
 import type { Performer } from '../ports/performer.ts'
-import { viewRun, type RunView } from '../view-runs.ts'
+import { viewRun, type RunView } from '../view/runs.ts'
 import { launchRun, obey, type RunCommand } from './commands.ts'
 import { isResting, runPerformer } from './performer.ts'
 import { reportText } from './report.ts'
-import { briefOf, runKind, type Brief, type Role } from './run.ts'
+import { briefOf, runKind, type Brief, type Role } from './journal.ts'
 import type { NestedTool, Purse, Workshop } from './work.ts'
 
 /** What the call that began a run lends it, for as long as that call or its process lasts. */

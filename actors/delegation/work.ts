@@ -21,7 +21,7 @@ import {
   type Output,
   type Progress,
   type Role,
-} from './run.ts'
+} from './journal.ts'
 
 /** Whoever pays for a request. */
 export type Purse = Pick<Desk, 'reserve' | 'settle'>

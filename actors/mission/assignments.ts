@@ -12,7 +12,7 @@ import {
   flagLine,
   isVouchedFor,
   setbackOf,
-} from '../view-evidence.ts'
+} from '../view/evidence.ts'
 
 export const instructions = `You are a member of a team of agents. Each assignment makes you the author or the reviewer of one task.
 Your directory is your private copy of the project, with its dependencies. Use relative paths; you can write nowhere else. A free port is in $PORT.

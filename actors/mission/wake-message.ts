@@ -3,9 +3,9 @@ import { bullets, clip, counted, firstLine, lines, paragraphs } from '../../cata
 import type { Remedy } from '../../machines/rules.ts'
 import type { Notice } from '../records.ts'
 import type { State } from '../state.ts'
-import { flagLine } from '../view-evidence.ts'
-import { noticeView } from '../view-notices.ts'
-import { usageLine } from '../view-text.ts'
+import { flagLine } from '../view/evidence.ts'
+import { noticeView } from '../view/notices.ts'
+import { usageLine } from '../view/text.ts'
 
 /** How each remedy is called. `swarm_control` itself stays terse, as every request pays for it. */
 const usages: Record<Remedy, string> = {

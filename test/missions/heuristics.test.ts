@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { evidenceOf, newFailures, outcomeOf } from '../../actors/mission/check-output.ts'
-import { Definitions } from '../../actors/mission/definitions.ts'
+import { Definitions } from '../../actors/mission/check-definitions.ts'
 import { inScope, isTest } from '../../actors/mission/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
 import { testEdits } from '../../actors/mission/test-edits.ts'

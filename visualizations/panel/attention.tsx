@@ -1,6 +1,6 @@
 // What needs the user: the cause, who must act, and the buttons that resolve it.
 import { useState } from 'react'
-import type { MissionView, NoticeView } from '../../actors/view.ts'
+import type { MissionView, NoticeView } from '../../actors/view/mission.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { Remedy } from '../../machines/rules.ts'
 import { DecisionForm, wordedActions, type WordedAction } from './decision-form.tsx'

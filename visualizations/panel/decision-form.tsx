@@ -1,6 +1,6 @@
 // The decisions that need words from the user.
 import { useState, type FormEvent } from 'react'
-import type { MissionView } from '../../actors/view.ts'
+import type { MissionView } from '../../actors/view/mission.ts'
 import { focusFirstField, FormButtons, ListField, TextField } from './fields.tsx'
 import { useOrders, usePanel, useQuery } from './hooks.ts'
 import { Faults } from './parts.tsx'

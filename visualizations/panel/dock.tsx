@@ -1,7 +1,7 @@
 // The side panel, and the button in the left navigation that opens it.
 import { useEffect } from 'react'
-import type { Present } from '../../actors/view-panel.ts'
-import type { MissionRow } from '../../actors/view.ts'
+import type { Present } from '../../actors/view/panel.ts'
+import type { MissionRow } from '../../actors/view/mission.ts'
 import { Attention } from './attention.tsx'
 import { Feed } from './feed.tsx'
 import { dateOf } from './format.ts'

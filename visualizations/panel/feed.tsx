@@ -1,4 +1,4 @@
-import type { FeedEvent } from '../../actors/view-feed.ts'
+import type { FeedEvent } from '../../actors/view/feed.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { timeOf } from './format.ts'
 import { usePanel } from './hooks.ts'

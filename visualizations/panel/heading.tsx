@@ -1,4 +1,4 @@
-import type { MissionView } from '../../actors/view.ts'
+import type { MissionView } from '../../actors/view/mission.ts'
 import { useOrders, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults, StateTag } from './parts.tsx'
 

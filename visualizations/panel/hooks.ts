@@ -1,5 +1,5 @@
 import { createContext, useContext, useEffect, useMemo, useRef, useState, useSyncExternalStore } from 'react'
-import type { Answer, InputOf, Order, Question, ValueOf } from '../../actors/view-panel.ts'
+import type { Answer, InputOf, Order, Question, ValueOf } from '../../actors/view/panel.ts'
 import type { Panel } from './panel.ts'
 
 export const PanelContext = createContext<Panel | null>(null)

@@ -1,6 +1,6 @@
 import { useState } from 'react'
-import type { Present } from '../../actors/view-panel.ts'
-import type { MemberView } from '../../actors/view.ts'
+import type { Present } from '../../actors/view/panel.ts'
+import type { MemberView } from '../../actors/view/mission.ts'
 import { duration } from './format.ts'
 import { useClock, usePanel } from './hooks.ts'
 import { Block, Tag } from './parts.tsx'

@@ -1,5 +1,5 @@
 // The state that all of Muster's seats in one page share.
-import type { Answer, InputOf, Question, ValueOf } from '../../actors/view-panel.ts'
+import type { Answer, InputOf, Question, ValueOf } from '../../actors/view/panel.ts'
 import type { Page, Place } from './page.ts'
 import { translate, type Word } from './words.ts'
 

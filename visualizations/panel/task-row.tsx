@@ -1,4 +1,4 @@
-import type { TaskView } from '../../actors/view.ts'
+import type { TaskView } from '../../actors/view/mission.ts'
 import type { TaskState } from '../../machines/snapshot.ts'
 import { usePanel } from './hooks.ts'
 import { Rows, StateTag, toneOf, type Tone } from './parts.tsx'

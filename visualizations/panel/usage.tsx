@@ -1,4 +1,4 @@
-import type { MissionView, Usage } from '../../actors/view.ts'
+import type { MissionView, Usage } from '../../actors/view/mission.ts'
 import { count, dollars, duration } from './format.ts'
 import { usePanel } from './hooks.ts'
 import { Block } from './parts.tsx'

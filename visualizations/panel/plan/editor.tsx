@@ -1,6 +1,6 @@
 // Edits a draft, and checks it with the code that the host checks it with.
 import { useDeferredValue, useMemo } from 'react'
-import type { MissionView } from '../../../actors/view.ts'
+import type { MissionView } from '../../../actors/view/mission.ts'
 import { planFaults } from '../../../catalog/plan-check.ts'
 import { messageOf } from '../../../catalog/refusal.ts'
 import { TextField, Toggle } from '../fields.tsx'

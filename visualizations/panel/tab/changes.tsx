@@ -1,7 +1,7 @@
 // The accepted work, and the ways to take it.
 import { useState, type FormEvent } from 'react'
-import type { Order } from '../../../actors/view-panel.ts'
-import type { MissionView } from '../../../actors/view.ts'
+import type { Order } from '../../../actors/view/panel.ts'
+import type { MissionView } from '../../../actors/view/mission.ts'
 import { someOf } from '../../../catalog/text.ts'
 import { focusFirstField, FormButtons, TextField } from '../fields.tsx'
 import { useOrders, usePanel, useQuery, useReadOnly } from '../hooks.ts'

@@ -1,4 +1,4 @@
-import type { CheckResult, RoundView, TaskEvidence } from '../../../actors/view.ts'
+import type { CheckResult, RoundView, TaskEvidence } from '../../../actors/view/mission.ts'
 import { someOf } from '../../../catalog/text.ts'
 import { duration, timeOf } from '../format.ts'
 import { usePanel } from '../hooks.ts'

@@ -1,5 +1,5 @@
 import { memo, useEffect, useMemo, useRef, useState } from 'react'
-import type { TaskView } from '../../../actors/view.ts'
+import type { TaskView } from '../../../actors/view/mission.ts'
 import { usePanel } from '../hooks.ts'
 import { StateTag, toneOf } from '../parts.tsx'
 import { People, TaskRows, Way } from '../task-row.tsx'

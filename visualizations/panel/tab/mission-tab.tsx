@@ -1,4 +1,4 @@
-import type { Present } from '../../../actors/view-panel.ts'
+import type { Present } from '../../../actors/view/panel.ts'
 import { Decisions } from '../attention.tsx'
 import { Caveat, Heading, NoMission } from '../heading.tsx'
 import { useOverview, usePanel } from '../hooks.ts'

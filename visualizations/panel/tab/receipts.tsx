@@ -1,5 +1,5 @@
-import type { Receipt, RunView } from '../../../actors/view-runs.ts'
-import type { Usage } from '../../../actors/view.ts'
+import type { Receipt, RunView } from '../../../actors/view/runs.ts'
+import type { Usage } from '../../../actors/view/mission.ts'
 import { count, dollars, duration, timeOf } from '../format.ts'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Faults, StateTag } from '../parts.tsx'

@@ -1,6 +1,6 @@
 // The task graph, with its history, and the chosen task.
 import { useState } from 'react'
-import type { Moment, Present } from '../../../actors/view-panel.ts'
+import type { Moment, Present } from '../../../actors/view/panel.ts'
 import { Happening } from '../feed.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Button, Faults, StateTag, Tag, toneOf } from '../parts.tsx'

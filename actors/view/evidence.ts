@@ -1,9 +1,9 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
-import { onOldCode } from '../catalog/fail-first.ts'
-import { clip, fenced, lines, someOf, tail } from '../catalog/text.ts'
-import type { CheckResult, Flag } from './facts.ts'
-import type { Ledger } from './ledger.ts'
-import type { TaskRecord } from './records.ts'
+import { onOldCode } from '../../catalog/fail-first.ts'
+import { clip, fenced, lines, someOf, tail } from '../../catalog/text.ts'
+import type { CheckResult, Flag } from '../facts.ts'
+import type { Ledger } from '../ledger.ts'
+import type { TaskRecord } from '../records.ts'
 
 export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
 

@@ -1,11 +1,11 @@
-import { criterionId } from '../catalog/criteria.ts'
-import { clip, counted, fenced, lines, someOf, tail } from '../catalog/text.ts'
-import type { MissionCause, TaskCause } from '../machines/messages.ts'
-import { missionRemedies, taskRemedies, type Remedy } from '../machines/rules.ts'
-import type { Ledger } from './ledger.ts'
-import type { Notice, TaskRecord } from './records.ts'
-import type { State } from './state.ts'
-import { isFailure, setbackOf, whoseCheck } from './view-evidence.ts'
+import { criterionId } from '../../catalog/criteria.ts'
+import { clip, counted, fenced, lines, someOf, tail } from '../../catalog/text.ts'
+import type { MissionCause, TaskCause } from '../../machines/messages.ts'
+import { missionRemedies, taskRemedies, type Remedy } from '../../machines/rules.ts'
+import type { Ledger } from '../ledger.ts'
+import type { Notice, TaskRecord } from '../records.ts'
+import type { State } from '../state.ts'
+import { isFailure, setbackOf, whoseCheck } from './evidence.ts'
 
 export interface NoticeView {
   id: number

@@ -1,9 +1,9 @@
-import { firstLine, someOf } from '../catalog/text.ts'
-import type { Effect } from '../machines/messages.ts'
-import type { Entry, Fact } from './facts.ts'
-import type { Ledger } from './ledger.ts'
-import { routeName } from './usage.ts'
-import { isFailure } from './view-evidence.ts'
+import { firstLine, someOf } from '../../catalog/text.ts'
+import type { Effect } from '../../machines/messages.ts'
+import type { Entry, Fact } from '../facts.ts'
+import type { Ledger } from '../ledger.ts'
+import { routeName } from '../usage.ts'
+import { isFailure } from './evidence.ts'
 
 const phrases = {
   launched: 'launched',

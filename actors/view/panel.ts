@@ -1,11 +1,11 @@
 // What the web panel asks of its host, and what it gets. Plain JSON.
-import type { Config } from '../catalog/config.ts'
-import type { Fault } from '../catalog/refusal.ts'
-import type { Outcome } from './mission/delivery.ts'
-import type { Command } from './mission/kind.ts'
-import type { FeedEvent } from './view-feed.ts'
-import type { RunView } from './view-runs.ts'
-import type { Change, MissionRow, MissionView, TaskEvidence } from './view.ts'
+import type { Config } from '../../catalog/config.ts'
+import type { Fault } from '../../catalog/refusal.ts'
+import type { Outcome } from '../mission/delivery.ts'
+import type { Command } from '../mission/kind.ts'
+import type { FeedEvent } from './feed.ts'
+import type { RunView } from './runs.ts'
+import type { Change, MissionRow, MissionView, TaskEvidence } from './mission.ts'
 
 /** A mission at one step of its history. */
 export interface Moment {

@@ -1,12 +1,12 @@
 // A mission in plain text, for models and terminals. Its length is bounded however large the mission is.
-import { limits } from '../catalog/limits.ts'
-import { faultText } from '../catalog/refusal.ts'
-import { bullets, clip, counted, firstLine, lines, paragraphs, someOf } from '../catalog/text.ts'
-import type { TaskRecord } from './records.ts'
-import type { State } from './state.ts'
-import type { Usage } from './usage.ts'
-import { checkLine, findingLine, flagLine, setbackOf } from './view-evidence.ts'
-import { missionView, taskEvidence, type MissionView, type TaskView } from './view.ts'
+import { limits } from '../../catalog/limits.ts'
+import { faultText } from '../../catalog/refusal.ts'
+import { bullets, clip, counted, firstLine, lines, paragraphs, someOf } from '../../catalog/text.ts'
+import type { TaskRecord } from '../records.ts'
+import type { State } from '../state.ts'
+import type { Usage } from '../usage.ts'
+import { checkLine, findingLine, flagLine, setbackOf } from './evidence.ts'
+import { missionView, taskEvidence, type MissionView, type TaskView } from './mission.ts'
 
 export function usageLine({ tokens, requests, cached, output, unknown, usd }: Usage): string {
   const parts = [

@@ -1,11 +1,11 @@
 // Delegations and strategies as a tool, a terminal or a page shows them. Plain JSON; null is "unknown".
-import { stateOf } from '../machines/snapshot.ts'
-import { conversationOf, placeOf, resultOf } from './delegation/graph.ts'
-import { briefOf, progressOf, read, runKind, type Switch } from './delegation/run.ts'
-import type { Route } from './ports/host.ts'
-import type { MissionFilter, Store } from './ports/store.ts'
-import { loadState, type State } from './state.ts'
-import type { Usage } from './usage.ts'
+import { stateOf } from '../../machines/snapshot.ts'
+import { conversationOf, placeOf, resultOf } from '../delegation/graph.ts'
+import { briefOf, progressOf, read, runKind, type Switch } from '../delegation/journal.ts'
+import type { Route } from '../ports/host.ts'
+import type { MissionFilter, Store } from '../ports/store.ts'
+import { loadState, type State } from '../state.ts'
+import type { Usage } from '../usage.ts'
 
 export type RunState = 'running' | 'paused' | 'completed' | 'failed' | 'cancelled'
 
