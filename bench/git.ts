@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
-import { homedir } from 'node:os'
+import { availableParallelism, homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import pLimit from 'p-limit'
+import { LocalSite } from '../actors/local-site.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 
 const FILES = 8000
@@ -62,6 +63,9 @@ async function withMuster(root: string, home: string): Promise<void> {
   const start = (await depot.snapshot()).commit
   const oneMerge = pLimit(1)
   const queue = range(TASKS).values()
+  // The runtime's own pool of check directories. As in the baseline, no command runs in them.
+  const run = async () => ({ exitCode: 0, timedOut: false, output: '' })
+  const site = new LocalSite(depot, { shell: { run } } as never, availableParallelism())
   let head = start
   await Promise.all(
     range(MEMBERS).map(async (member) => {
@@ -71,7 +75,10 @@ async function withMuster(root: string, home: string): Promise<void> {
         await own.checkout(base, { label: `task-${task}` })
         edit(own.path, task)
         const { commit: work } = await own.capture({ parent: base, message: 'Work', files: [] })
-        await depot.workspace(`check-${member}`).checkout(work)
+        await site.check(
+          { commit: work, command: '', timeoutMs: 1, setup: undefined },
+          new AbortController().signal,
+        )
         await oneMerge(async () => (head = (await depot.merge({ head, base, work, message: 'Task' })).commit))
       }
     }),

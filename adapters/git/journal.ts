@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
-import { copyFile, mkdir, readdir, readlink, rename, rm, rmdir, symlink } from 'node:fs/promises'
+import { copyFile, mkdir, readdir, readFile, readlink, rename, rm, rmdir, symlink } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import type { Change } from '../../actors/ports/repository.ts'
@@ -57,7 +57,10 @@ export async function fingerprint(directory: string, path: string): Promise<stri
   if (found.isSymbolicLink()) return `link ${await readlink(onDisk(directory, path), 'latin1')}`
   if (!found.isFile()) return 'special'
   const hash = createHash('sha256')
-  await pipeline(createReadStream(onDisk(directory, path)), hash)
+  const file = onDisk(directory, path)
+  // Setting up a stream costs more than reading a small file.
+  if (found.size < 2 ** 20) hash.update(await readFile(file))
+  else await pipeline(createReadStream(file), hash)
   return `${found.mode & 0o100 ? 'program' : 'file'} ${hash.digest('hex')}`
 }
 

@@ -1,7 +1,7 @@
-import { readdir, readFile } from 'node:fs/promises'
+import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../catalog/refusal.ts'
-import { codeOf, digest, each, tool } from './disk.ts'
+import { codeOf, digest, tool } from './disk.ts'
 
 const ROUNDS = 100
 
@@ -17,10 +17,18 @@ async function marked(marker: string): Promise<number[]> {
     const lines = (await tool('ps', ['-axEww', '-o', 'pid=,command='])).split('\n')
     return lines.filter((line) => line.includes(mark)).map((line) => Number.parseInt(line))
   }
-  const ids = (await readdir('/proc')).map(Number).filter((id) => id > 0)
-  // A process that has just ended, or is another user's, cannot be read.
-  const environments = await each(ids, (id) => readFile(`/proc/${id}/environ`, 'latin1').catch(() => ''))
-  return ids.filter((_, index) => environments[index]?.includes(mark))
+  // The kernel makes these files up from memory: a trip through the thread pool would cost ten times the read.
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((id) => id > 0 && environmentOf(id).includes(mark))
+}
+
+function environmentOf(id: number): string {
+  try {
+    return readFileSync(`/proc/${id}/environ`, 'latin1')
+  } catch {
+    return '' // It has just ended, or is another user's.
+  }
 }
 
 /** Returns once no process of the directory is left, also of those that were forked meanwhile. */

@@ -20,7 +20,14 @@ export interface Difference {
 
 export const SUBMODULE_MODE = '160000'
 export const ATTRIBUTE_FILES = ':(glob)**/.gitattributes'
-const REMEMBERED_TREES = 4096
+const REMEMBERED_COMMITS = 256
+
+/** A commit never changes, so what was learned of one holds for good. The oldest makes room. */
+function remember<Value>(known: Map<string, Value>, commit: string, value: Value): Value {
+  if (known.size >= REMEMBERED_COMMITS) known.delete(known.keys().next().value!)
+  known.set(commit, value)
+  return value
+}
 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
 
@@ -56,7 +63,7 @@ export class Store {
   /** It only borrows the user's objects. */
   readonly isThrowaway: boolean
   readonly #trees = new Map<string, string>()
-  readonly #matches = new Map<string, { commit: string; files: Difference[] }>()
+  readonly #matches = new Map<string, Map<string, Difference[]>>()
 
   constructor(home: string, root: string, { isThrowaway = false } = {}) {
     this.isThrowaway = isThrowaway
@@ -111,19 +118,15 @@ export class Store {
   }
 
   async treeOf(commit: string): Promise<string> {
-    return (
-      this.#trees.get(commit) ??
-      git(this.place, ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`])
-    )
+    const args = ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]
+    return this.#trees.get(commit) ?? remember(this.#trees, commit, await git(this.place, args))
   }
 
   async commit(tree: string, parent: string | null, message: string): Promise<Revision> {
     const commit = await git(this.place, ['commit-tree', ...(parent ? ['-p', parent] : []), tree], {
       input: `${message.replaceAll('\0', '').trim()}\n`,
     })
-    if (this.#trees.size >= REMEMBERED_TREES) this.#trees.clear()
-    this.#trees.set(commit, tree)
-    return { commit, tree }
+    return { commit, tree: remember(this.#trees, commit, tree) }
   }
 
   /** Names a commit, so that a person can find it. */
@@ -145,15 +148,17 @@ export class Store {
   /** The files of a commit that match. It starts from the last answer, so that Git reads only the trees that differ. */
   async matching(commit: string, pathspecs: readonly string[]): Promise<Difference[]> {
     const question = pathspecs.join('\0')
-    const last = this.#matches.get(question) ?? { commit: emptyTreeLike(commit), files: [] }
-    if (last.commit === commit) return last.files
-    const byPath = new Map(last.files.map((file) => [file.path, file]))
-    for (const file of await this.differences(last.commit, commit, pathspecs)) byPath.set(file.path, file)
+    const answers = this.#matches.get(question) ?? new Map<string, Difference[]>()
+    this.#matches.set(question, answers)
+    const known = answers.get(commit)
+    if (known) return known
+    const [last, found] = [...answers].at(-1) ?? [emptyTreeLike(commit), []]
+    const byPath = new Map(found.map((file) => [file.path, file]))
+    for (const file of await this.differences(last, commit, pathspecs)) byPath.set(file.path, file)
     const files = [...byPath.values()]
       .filter(({ status }) => status !== 'deleted')
       .toSorted((a, b) => (a.path < b.path ? -1 : 1))
-    this.#matches.set(question, { commit, files })
-    return files
+    return remember(answers, commit, files)
   }
 
   /** Runs `job` with an index that holds `tree`, and an empty working tree. */
