@@ -1,3 +1,5 @@
+import type { Budget } from '../catalog/budget.ts'
+import type { Fault } from '../catalog/refusal.ts'
 import type { Prices } from '../catalog/settings.ts'
 import type { Route, Tokens } from './ports/host.ts'
 
@@ -41,4 +43,14 @@ export function spend(usage: Usage, used: Tokens, usd: number | null, known = tr
   usage.output += used.output
   usage.unknown += known ? 0 : 1
   usage.usd = usage.usd === null || usd === null ? null : usage.usd + usd
+}
+
+export function priceFaults(budgets: readonly Budget[], routes: readonly Route[], prices: Prices): Fault[] {
+  if (budgets.every(({ usd }) => usd === undefined)) return []
+  const unpriced = routes.filter((route) => costOf(prices, route, noUsage()) === null).map(routeName)
+  return [...new Set(unpriced)].map((route) => ({
+    code: 'price_missing',
+    what: `A budget in usd cannot be held, as the config has no price for ${route}.`,
+    next: 'Add it under prices in the config, or leave usd out.',
+  }))
 }

@@ -12,7 +12,7 @@ import { firstLine } from '../../catalog/text.ts'
 import { suggest } from '../../catalog/validate.ts'
 import type { Backends, Delegator } from '../ports/delegation.ts'
 import type { Agents } from '../ports/host.ts'
-import { costOf, noUsage, routeName } from '../usage.ts'
+import { priceFaults } from '../usage.ts'
 import type { DelegationCall, StrategyCall } from './call.ts'
 import { policyOf } from './policy.ts'
 import type { Brief, Role } from './journal.ts'
@@ -96,13 +96,8 @@ async function roleOf(
   if (!specialist.failover) routes = routes.slice(0, 1)
 
   const budget = { ...config.settings.taskBudget, ...specialist.budget }
-  const unpriced = routes.find((route) => costOf(config.settings.prices, route, noUsage()) === null)
-  if (native && unpriced && (budget.usd ?? whole.usd) !== undefined)
-    throw refuse(
-      'no_price',
-      `has a usd limit and no price for ${routeName(unpriced)}`,
-      'Add it to prices in the config.',
-    )
+  const unpriced = native ? priceFaults([budget, whole], routes, config.settings.prices) : []
+  if (unpriced.length > 0) throw new Refusal(unpriced)
   return {
     backend,
     native,

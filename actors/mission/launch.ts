@@ -4,8 +4,9 @@ import { refusal, Refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Driver } from '../driver.ts'
 import type { Charter, Fact } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
+import { priceFaults } from '../usage.ts'
 import { depotOf, type Services } from './services.ts'
-import { missionBudget, priceFaults, specOf } from './specs.ts'
+import { missionBudget, specOf } from './specs.ts'
 
 /** Gathers the refusals of several steps, so that all of them are reported at once. */
 class Faults {

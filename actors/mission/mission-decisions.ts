@@ -11,10 +11,11 @@ import type { Driver } from '../driver.ts'
 import type { TaskSpec } from '../facts.ts'
 import { amount, budgetOf } from '../meter.ts'
 import { newTasks } from '../new-task.ts'
+import { priceFaults } from '../usage.ts'
 import { isFailure } from '../view/evidence.ts'
 import { launch } from './launch.ts'
 import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
-import { priceFaults, settingOf, specOf } from './specs.ts'
+import { settingOf, specOf } from './specs.ts'
 
 export function pause(ruling: Ruling): string {
   if (ruling.driver.state.missionState !== 'paused') ruling.send({ type: 'pause' })

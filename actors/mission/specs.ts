@@ -2,13 +2,11 @@
 import type { Budget } from '../../catalog/budget.ts'
 import type { Task } from '../../catalog/plan.ts'
 import { refusal, type Fault } from '../../catalog/refusal.ts'
-import type { Prices, Settings } from '../../catalog/settings.ts'
+import type { Settings } from '../../catalog/settings.ts'
 import { suggest } from '../../catalog/validate.ts'
 import type { TaskSpec } from '../facts.ts'
 import type { Ledger } from '../ledger.ts'
-import type { Route } from '../ports/host.ts'
 import type { TaskRecord } from '../records.ts'
-import { costOf, noUsage, routeName } from '../usage.ts'
 
 /** Far above honest work: these are there to end a runaway. Cached input counts, and it adds up fast. */
 const defaults = {
@@ -75,13 +73,3 @@ export const settingOf = ({ charter: { criteria, checks }, members, tasksById }:
   members: members.map(({ name }) => name),
   tasks: tasksById,
 })
-
-export function priceFaults(budgets: readonly Budget[], routes: readonly Route[], prices: Prices): Fault[] {
-  if (budgets.every(({ usd }) => usd === undefined)) return []
-  const unpriced = routes.filter((route) => costOf(prices, route, noUsage()) === null).map(routeName)
-  return [...new Set(unpriced)].map((route) => ({
-    code: 'price_missing',
-    what: `A budget in usd cannot be held, as the config has no price for ${route}.`,
-    next: 'Add it under prices in the config, or leave usd out.',
-  }))
-}

@@ -93,7 +93,7 @@ describe('right after install', () => {
     ],
     [{ prompt: 'p', model: 'another' }, '[unknown_field] model'],
     [{ prompt: ' ' }, '[invalid_field] prompt'],
-    [{ prompt: 'p', budget: { usd: 1 } }, '[no_price]'],
+    [{ prompt: 'p', budget: { usd: 1 } }, '[price_missing]'],
     [{ specialist: 'review', prompt: 'p', run_in_background: true }, '[background_unsupported]'],
     [{ action: 'inspect' }, '[unknown_run]'],
   ])('%j is refused before anything starts', async (args, refusal) => {
