@@ -6,7 +6,7 @@ import type { Charter, Fact } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import { priceFaults } from '../usage.ts'
 import { depotOf, type Services } from './services.ts'
-import { missionBudget, specOf } from './specs.ts'
+import { missionBudget, queueFaults, specOf } from './specs.ts'
 
 /** Gathers the refusals of several steps, so that all of them are reported at once. */
 class Faults {
@@ -69,6 +69,7 @@ export async function launch(
   faults.all.push(
     ...(remote ? [] : await host.agents.checkRoutes([...distinct.values()])),
     ...priceFaults([budget, ...tasks.map((task) => task.budget)], routes, settings.prices),
+    ...queueFaults(plan.tasks, settings),
   )
   if (faults.all.length === 0 && members.every(({ policy }) => policy.readOnly))
     faults.all.push({

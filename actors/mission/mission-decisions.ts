@@ -15,7 +15,7 @@ import { priceFaults } from '../usage.ts'
 import { isFailure } from '../view/evidence.ts'
 import { launch } from './launch.ts'
 import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
-import { settingOf, specOf } from './specs.ts'
+import { queueFaults, settingOf, specOf } from './specs.ts'
 
 export function pause(ruling: Ruling): string {
   if (ruling.driver.state.missionState !== 'paused') ruling.send({ type: 'pause' })
@@ -112,7 +112,7 @@ export function raiseBudget(ruling: Ruling): string {
 export function admit(ruling: Ruling, tasks: readonly Task[]): TaskSpec[] {
   const { ledger } = ruling.driver
   ruling.needActive()
-  refuseAny(taskFaults(tasks, settingOf(ledger)))
+  refuseAny([...taskFaults(tasks, settingOf(ledger)), ...queueFaults(tasks, ledger.charter.settings)])
   return tasks.map((task) => specOf(task, 'owner', ledger.charter.settings))
 }
 

@@ -3,6 +3,7 @@ import type { Budget } from '../../catalog/budget.ts'
 import type { Task } from '../../catalog/plan.ts'
 import { refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Settings } from '../../catalog/settings.ts'
+import { someOf } from '../../catalog/text.ts'
 import { suggest } from '../../catalog/validate.ts'
 import type { TaskSpec } from '../facts.ts'
 import type { Ledger } from '../ledger.ts'
@@ -73,3 +74,16 @@ export const settingOf = ({ charter: { criteria, checks }, members, tasksById }:
   members: members.map(({ name }) => name),
   tasks: tasksById,
 })
+
+/** Work that asks for a particular kind of machine must not run on this one instead. */
+export const queueFaults = (tasks: readonly Task[], { remote }: Settings): Fault[] => {
+  const queued = remote ? [] : tasks.flatMap(({ id, queue }) => (queue === undefined ? [] : `"${id}"`))
+  if (queued.length === 0) return []
+  return [
+    {
+      code: 'remote_required',
+      what: `The mission has no remote workers, so it cannot hold the queue of ${someOf(queued)}.`,
+      next: 'Leave queue out, or launch with remote in the config.',
+    },
+  ]
+}

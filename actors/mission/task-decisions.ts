@@ -9,7 +9,7 @@ import type { Fact } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import { admit } from './mission-decisions.ts'
 import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
-import { freshId, memberNamed, settingOf, taskNamed } from './specs.ts'
+import { freshId, memberNamed, queueFaults, settingOf, taskNamed } from './specs.ts'
 
 export function retryTask(ruling: Ruling): string {
   ruling.decide([retry], ...ruling.note())
@@ -91,7 +91,11 @@ export function amendTask(ruling: Ruling): string {
   const { ledger } = ruling.driver
   ruling.needActive()
   const changes = ruling.someChanges(taskAmendment)
-  refuseAny(taskFaults([{ ...task.spec, ...changes, needs: [] }], { ...settingOf(ledger), tasks: new Map() }))
+  const alone = [{ ...task.spec, ...changes, needs: [] }]
+  refuseAny([
+    ...taskFaults(alone, { ...settingOf(ledger), tasks: new Map() }),
+    ...queueFaults(alone, ledger.charter.settings),
+  ])
   // A scope that the owner wrote has the owner's authority, also on a task that a member proposed.
   const adopted = task.spec.origin === 'member' && changes.scope ? ({ origin: 'owner' } as const) : {}
   const amended: Fact = { type: 'amended', task: task.index, changes: { ...changes, ...adopted } }

@@ -7,6 +7,8 @@ import { git, makeRepository, writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
 import { by, codesIn, does, resultsOf, rounds, writes } from './support.ts'
 
+const escalates = does(call('swarm_message', { kind: 'escalate', text: 'May I?' }))
+
 test('bad input gets a coded error, with every fault, before any member starts', async () => {
   const p = await project()
   const keyless = await project({ env: { DEEPSEEK_API_KEY: '' } })
@@ -33,6 +35,7 @@ test('bad input gets a coded error, with every fault, before any member starts',
     p.run('goal: [unclosed'),
     p.run(faulty),
     p.run({ ...sound, budget: { usd: 1 } }),
+    p.run({ tasks: [task('a', { queue: 'gpu' })] }),
     keyless.run(sound),
   ])
   expect(outcomes.map(({ code, stderr }) => [code, ...codesIn(stderr)].join(' '))).toEqual([
@@ -42,6 +45,7 @@ test('bad input gets a coded error, with every fault, before any member starts',
     '2 unreadable_document',
     '2 unknown_field review_path_missing noop_check duplicate_id check_required unknown_criterion unknown_need cyclic_needs criterion_uncovered',
     '1 price_missing',
+    '1 remote_required',
     '1 no_model',
   ])
   for (const { stderr } of outcomes) expect(stderr).toMatch(/^\[\w+\] \S[^]*[.?] [A-Z][^]*[.?]$/m)
@@ -80,7 +84,7 @@ test('the primary launches only where it may, repairs a draft, and goes on after
   const p = await project({
     script: by({
       primary: () => replies.shift(),
-      work: rounds(does(call('swarm_message', { kind: 'escalate', text: 'May I?' })), writes('touch a.txt')),
+      work: rounds(escalates, writes('touch a.txt')),
     }),
   })
   const config = p.save({ authorizedWorkspaces: [dirname(granted)] })
@@ -104,4 +108,15 @@ test('the primary launches only where it may, repairs a draft, and goes on after
   expect(primary[7].raw).not.toContain('I have looked around')
   expect(primary[7].lastResult).toMatch(new RegExp(`${json.id}[^]*May I\\?`))
   expect([granted, p.root].map((root) => existsSync(join(root, 'a.txt')))).toEqual([true, false])
+})
+
+test('no decision gives a task of a local mission a queue', async () => {
+  const p = await project({ script: by({ work: escalates }) })
+  await p.run({ tasks: [task('a')] })
+  for (const [action, options] of [
+    ['add', { changes: task('b', { queue: 'gpu' }) }],
+    ['amend', { task: 'a', changes: { queue: 'gpu' } }],
+    ['replace', { task: 'a', changes: { queue: 'gpu' } }],
+  ])
+    expect(codesIn((await p.decide(action, options)).stderr), action).toEqual(['remote_required'])
 })
