@@ -1,17 +1,37 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
 import type { State } from '../actors/state.ts'
 import { statusText, taskReport } from '../actors/view/text.ts'
-import { missionView, reportOf, taskEvidence, type MissionView } from '../actors/view/mission.ts'
+import {
+  missionView,
+  reportOf,
+  taskEvidence,
+  type MissionView,
+  type NoticeView,
+} from '../actors/view/mission.ts'
 import { refusal } from '../catalog/refusal.ts'
 import { lines, paragraphs } from '../catalog/text.ts'
 import { reportMarkdown } from '../visualizations/report.ts'
 import { rootOf, withState, withStore } from './lookup.ts'
 import { show, type Options } from './output.ts'
 
-function nextStep({ id, state, notices, delivery }: MissionView, driven: boolean): string | false {
+/** The notice's first remedy, with placeholders for all that it cannot do without. */
+function decideCommand({ id, criteria }: MissionView, { actions: [action], task }: NoticeView): string {
+  const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
+  const covers = unmet.length > 0 ? `, covers: [${unmet.join(', ')}]` : ''
+  return [
+    `muster decide ${action} ${id}`,
+    task && `--task ${task}`,
+    action === 'answer' && "--reason 'ANSWER'",
+    action === 'add' && `--changes '{id: ID, objective: TEXT, checks: [COMMAND]${covers}}'`,
+  ]
+    .filter(Boolean)
+    .join(' ')
+}
+
+function nextStep(view: MissionView, driven: boolean): string | false {
+  const { id, state, notices, delivery } = view
   const open = notices.find(({ actions }) => actions.length > 0)
-  if (open)
-    return `Decide with: muster decide ${open.actions[0]} ${id}${open.task ? ` --task ${open.task}` : ''}`
+  if (open) return `Decide with: ${decideCommand(view, open)}`
   if (state === 'completed')
     return (
       delivery?.how !== 'applied' && `See it with "muster diff ${id}", and take it with "muster apply ${id}".`

@@ -120,3 +120,20 @@ test('no decision gives a task of a local mission a queue', async () => {
   ])
     expect(codesIn((await p.decide(action, options)).stderr), action).toEqual(['remote_required'])
 })
+
+test('the decision that the status suggests is taken as it stands', async () => {
+  const p = await project({ script: by({ work: escalates }) })
+  async function followHint() {
+    const [, hint] = /^Decide with: muster (.*)/m.exec((await p.muster('status')).stdout)
+    const words = hint.match(/'.*'|\S+/g).map((word) => word.replaceAll("'", ''))
+    const { code, stderr } = await p.muster(...words)
+    expect(code, stderr).toBe(0)
+    return words[1]
+  }
+  await p.run({ criteria: ['It is there'], tasks: [task('a', { covers: ['c1'] })] })
+  expect(await followHint()).toBe('answer')
+  await p.decide('cancel', { task: 'a' })
+  await p.resume()
+  expect(await followHint()).toBe('add')
+  expect((await p.status()).criteria).toMatchObject([{ tasks: ['ID'] }])
+})
