@@ -49,6 +49,8 @@ export class Ledger {
   /** The time during which any job ran, up to the latest entry. */
   ms = 0
   #charter: Charter | null = null
+  /** The primary's requests for a draft wait for the prices, which the launch fixes. */
+  readonly #unpriced: Extract<Fact, { type: 'primary' }>[] = []
   readonly #runs = { green: new Map<string, CheckRun>(), red: new Map<string, CheckRun>() }
 
   constructor(entries: Iterable<Entry> = []) {
@@ -162,6 +164,12 @@ export class Ledger {
     for (const usage of [this.usage, this.task(reservation.task).usage]) spend(usage, tokens, usd, !!used)
   }
 
+  #countPrimary(): void {
+    if (!this.launched) return
+    for (const { route, used } of this.#unpriced.splice(0))
+      spend(this.primaryUsage, used, costOf(this.charter.settings.prices, route, used))
+  }
+
   #settleFindings(task: number | null): void {
     for (const index of this.task(task).findings) this.findings[index]!.judgeable = false
   }
@@ -182,7 +190,8 @@ export class Ledger {
       case 'charter':
         this.draft = null
         if (fact.charter.base) this.heads.set(fact.charter.base.commit, fact.charter.base)
-        return (this.#charter = fact.charter)
+        this.#charter = fact.charter
+        return this.#countPrimary()
       case 'members':
         return this.members.push(...fact.members.map((member) => ({ ...member, route: null, mail: [] })))
       case 'tasks':
@@ -266,11 +275,8 @@ export class Ledger {
       case 'settled':
         return this.#settle(fact.grant, fact.used)
       case 'primary':
-        return spend(
-          this.primaryUsage,
-          fact.used,
-          costOf(this.charter.settings.prices, fact.route, fact.used),
-        )
+        this.#unpriced.push(fact)
+        return this.#countPrimary()
       case 'switched':
         return (this.member(fact.member).route = fact.to)
       case 'warning': {

@@ -24,6 +24,13 @@ export class PrimaryUsage {
     this.#turns.set(conversation, { early: [] })
   }
 
+  /** Unlike a launch, a draft does not end the turn, so the rest of that counts too. */
+  drafted(conversation: string, mission: string): void {
+    const early = this.#turns.get(conversation)?.early ?? []
+    this.woken(conversation, mission)
+    this.#record(conversation, mission, early)
+  }
+
   launched(conversation: string, mission: string): void {
     this.#record(conversation, mission, this.#turns.get(conversation)?.early ?? [])
     this.#turns.delete(conversation)

@@ -133,12 +133,17 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
     replying(async (args, caller) => {
       const plan = Object(withoutNulls(args)) as Record<string, unknown>
       const root = await rootFor(runtime, caller, plan.workspace)
-      const id = await startMission(missions, services, { root, owner: caller.conversation, plan })
-      usage.launched(caller.conversation, id)
+      const owner = caller.conversation
+      const id = await startMission(missions, services, { root, owner, plan }).finally(() => {
+        // A launch that fails may leave a draft too.
+        const [latest] = missions.store.missions({ kind: 'mission', owner, limit: 1 })
+        if (latest?.state === 'draft' && latest.root === root) usage.drafted(owner, latest.id)
+      })
       if (plan.draft === true)
         return {
           text: `${overview(missions.stateOf(id))}\nThe user can edit it in the panel. swarm_control launch starts it.`,
         }
+      usage.launched(owner, id)
       return {
         text: `Mission ${id} is running. You will be woken when it is complete or needs a decision.`,
         endsTurn: true,

@@ -153,6 +153,7 @@ class Foreground {
     usage.planning(conversation)
     await host.owners.wake(conversation, prompt)
     const words = wordsOf(await host.owners.idle(conversation))
+    await usage.recorded()
     const id = this.#latestOwned()
     if (id !== undefined) return id
     throw refusal(

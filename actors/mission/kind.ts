@@ -57,7 +57,7 @@ export const missionKind = (services: Services): Kind => ({
       case 'undo':
         return undo(driver, depot)
       case 'primary':
-        if (driver.ledger.launched) driver.record(command)
+        driver.record(command)
         return { text: '' }
     }
   },

@@ -137,3 +137,16 @@ test('the decision that the status suggests is taken as it stands', async () => 
   expect(await followHint()).toBe('add')
   expect((await p.status()).criteria).toMatchObject([{ tasks: ['ID'] }])
 })
+
+test("the primary's work on a draft counts once the user launches it", async () => {
+  const plan = { goal: 'A file', draft: true, tasks: [task('a')] }
+  const replies = [call('swarm_launch', plan), say('Have a look.')]
+  const p = await project({ script: by({ primary: () => replies.shift() }) })
+  expect((await p.muster('run', 'A file', '--json')).json.state).toBe('draft')
+  const prices = Object.fromEntries(
+    p.asked('primary').map(({ model }) => [model, { input: 1e6, output: 1e6 }]),
+  )
+  const { json } = await p.resume('--config', p.save({ prices }))
+  const tokens = p.asked('primary').reduce((sum, { usage }) => sum + usage.input + usage.output, 0)
+  expect(json.primaryUsage).toMatchObject({ requests: 3, tokens, usd: tokens })
+})
