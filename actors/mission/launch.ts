@@ -5,6 +5,7 @@ import type { Driver } from '../driver.ts'
 import type { Charter, Fact } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import { priceFaults } from '../usage.ts'
+import { leftBehind } from './left-behind.ts'
 import { depotOf, type Services } from './services.ts'
 import { missionBudget, queueFaults, specOf } from './specs.ts'
 
@@ -43,15 +44,16 @@ export async function launch(
 
   // Remote workers answer for their own sandbox and credentials.
   const { remote } = settings
+  const depot = depotOf(repositories, state)
   const faults = new Faults()
   const [inherited, unconfined, base] = await Promise.all([
     (remote ? new Faults() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
     settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
-    faults.of(() => depotOf(repositories, state).snapshot()),
+    faults.of(() => depot.snapshot()),
   ])
   if (unconfined) faults.all.push(unconfined)
   if (!(inherited || remote) || !base) throw faults.refusal()
-  if (remote) await faults.of(() => services.probeRemote?.(remote, depotOf(repositories, state)))
+  if (remote) await faults.of(() => services.probeRemote?.(remote, depot))
 
   const members = []
   for (const member of namedMembers(plan.members)) {
@@ -84,6 +86,7 @@ export async function launch(
     const policy = await new Faults().of(() => config.policyOf(name, inherited))
     if (policy) policies[name] = policy
   }
+  const warnings = [...base.warnings, ...(remote ? await leftBehind(depot, base.commit) : [])]
   const { goal, criteria, checks, setup } = plan
   const result = driver.send(
     {
@@ -98,7 +101,7 @@ export async function launch(
     { type: 'charter', charter: { goal, criteria, checks, setup, budget, settings, policies, base } },
     { type: 'members', members },
     { type: 'tasks', tasks },
-    ...base.warnings.map(({ code, what, next }): Fact => ({
+    ...warnings.map(({ code, what, next }): Fact => ({
       type: 'warning',
       key: what,
       code,

@@ -147,3 +147,21 @@ test('a payload is measured in bytes', () => {
   expect(fitting(text, 'It')).toBe(text)
   expect(() => fitting(`${text}é`, 'It')).toThrow('[payload_too_large]')
 })
+
+test('a launch warns of the submodules and LFS files that workers will not get', async () => {
+  const warningsOf = async (files) => {
+    const team = await cluster({ files })
+    const mission = team.begin(plan)
+    await expect.poll(() => mission.output.stderr).toContain('launched')
+    await team.muster('stop')
+    const { notices } = (await mission.ended).json
+    return notices.filter(({ code }) => code === 'not_on_workers').map(({ message }) => message)
+  }
+  expect(
+    await warningsOf({
+      '.gitmodules': '[submodule "lib"]\n\tpath = lib\n\turl = ../lib\n',
+      'art/.gitattributes': '*.psd filter=lfs diff=lfs -text\r\n',
+    }),
+  ).toEqual([expect.stringContaining('submodules'), expect.stringContaining('LFS')])
+  expect(await warningsOf({ '.gitmodules': '', '.gitattributes': '# *.psd filter=lfs\n' })).toEqual([])
+})
