@@ -34,7 +34,8 @@ export async function openCatalogs(ctx: Context, first: unknown, fixed?: LoadedC
   function offer(scope: Context, row: unknown, config: () => LoadedConfig, runs: Runs): void {
     if (Reflect.get(Object(row), 'role') === 'settings') return
     offerTool(scope, delegationTool(runs, config), {
-      preferred: row !== undefined,
+      // The first row comes first anyway, and after a reload it must not pass the presets.
+      preferred: scope !== ctx && row !== undefined,
       onReach: (conversation) => reached.set(conversation, config),
     })
   }

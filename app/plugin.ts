@@ -52,12 +52,22 @@ async function start(ctx: Context, row: unknown, app: App | undefined): Promise<
 
 /** The first row starts Muster. A further one, as in a preset, only brings a catalog of specialists. */
 let first: Promise<Hosted> | undefined
+const further = new Map<Context, unknown>()
+
+const join = (hosted: Promise<Hosted>, ctx: Context, row: unknown): Promise<void> =>
+  hosted.then(({ catalogs, runs }) => catalogs.join(ctx, row, runs)).catch(report)
 
 export async function apply(ctx: Context, row: unknown): Promise<void> {
-  if (first) return first.then(({ catalogs, runs }) => catalogs.join(ctx, row, runs)).catch(report)
+  if (first) {
+    further.set(ctx, row)
+    ctx.effect(() => () => further.delete(ctx))
+    return join(first, ctx, row)
+  }
   const app = appOf(ctx)
   const starting = (first = start(ctx, row, app))
   ctx.effect(() => () => (first = undefined))
+  // The host reloads only the row that was edited, which leaves the others on a closed runtime.
+  for (const [scope, kept] of further) void join(starting, scope, kept)
   if (app) void import('../cli/foreground.ts').then(({ runForeground }) => runForeground(app, starting))
   // A plugin that throws would keep all of DSH from starting.
   await starting.catch((error: unknown) => app ?? report(error))

@@ -239,7 +239,8 @@ export interface Context {
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   emit<K extends keyof Events>(name: K, ...args: Parameters<Events[K]>): void
-  effect(start: () => () => unknown): void
+  /** Returns what undoes it before the context ends. That does nothing a second time. */
+  effect(start: () => () => unknown): () => unknown
   /** Runs `start` whenever all these services are there, and undoes it when one goes. */
   inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): PromiseLike<unknown>
 }

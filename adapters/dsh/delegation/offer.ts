@@ -7,6 +7,8 @@ import { toolOf } from '../tool.ts'
 /** Several plugin rows may reach one conversation. The first to see it decides. */
 const decided = new WeakSet<Agent>()
 const greeted = new WeakSet<Agent>()
+/** What takes back each row's latest offer. */
+const retractions = new WeakMap<Context, () => unknown>()
 
 function delegatorOf(ctx: Context, agent: Agent): Delegator {
   const { session } = agent
@@ -28,16 +30,17 @@ function lastSent(agent: Agent, name: string): ToolSpec | undefined {
 /**
  * Offers the tool to the user's conversations that `ctx` reaches: all of them, or those of its preset.
  * It waits for a conversation's first message, as its preset can be switched until then. With no
- * tool it keeps other rows from offering theirs.
+ * tool it keeps other rows from offering theirs. It takes the place of the row's earlier offer.
  */
 export function offerTool(
   ctx: Context,
   tool: DelegationTool | undefined,
   { preferred, onReach }: { preferred: boolean; onReach: (conversation: string) => void },
 ): void {
-  const offered = new Map<Agent, () => void>()
+  retractions.get(ctx)?.()
+  const reached = new Map<Agent, (() => void) | undefined>()
   // A slash command can come before any message.
-  ctx.on(
+  const stopGreeting = ctx.on(
     'agent/created',
     ({ agent }) => {
       if (!greeted.has(agent) && !isSubagent(agent)) onReach(agent.id)
@@ -45,25 +48,32 @@ export function offerTool(
     },
     { prepend: preferred },
   )
-  ctx.on(
+  const stopDeciding = ctx.on(
     'agent/inbox/claimed',
     ({ agent }) => {
       if (decided.has(agent) || isSubagent(agent)) return
       decided.add(agent)
       onReach(agent.id)
+      reached.set(agent, undefined)
+      agent.ctx.effect(() => () => reached.delete(agent))
       if (!tool) return
       const spec = lastSent(agent, tool.name()) ?? tool.spec()
       if (!spec) return
       const definition = toolOf(spec, (args, { signal }) => tool.call(args, delegatorOf(ctx, agent), signal))
-      offered.set(agent, agent.ctx.get('tools').register({ ...definition, isConcurrencySafe: () => true }))
-      agent.ctx.effect(() => () => offered.delete(agent))
+      reached.set(agent, agent.ctx.get('tools').register({ ...definition, isConcurrencySafe: () => true }))
     },
     { prepend: preferred },
   )
-  ctx.effect(() => () => {
-    for (const [agent, withdraw] of offered) {
+  function retract(): void {
+    stopGreeting()
+    stopDeciding()
+    for (const [agent, withdraw] of reached) {
       decided.delete(agent)
-      withdraw()
+      withdraw?.()
     }
-  })
+  }
+  retractions.set(
+    ctx,
+    ctx.effect(() => retract),
+  )
 }
