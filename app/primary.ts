@@ -1,6 +1,6 @@
 // What a user's conversation has of Muster: the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
-import { resolve, sep } from 'node:path'
+import { resolve } from 'node:path'
 import { asReply } from '../actors/local-site.ts'
 import { order, type Command } from '../actors/mission/kind.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
@@ -19,6 +19,7 @@ import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
 import { withoutNulls } from '../catalog/fields.ts'
 import { limits } from '../catalog/limits.ts'
+import { isOrIsIn } from '../catalog/paths.ts'
 import { refusal, Refusal } from '../catalog/refusal.ts'
 import { lines, someOf } from '../catalog/text.ts'
 import { toolArguments } from '../catalog/tool-schema.ts'
@@ -67,9 +68,7 @@ async function rootFor({ services }: Runtime, { directory }: Caller, workspace: 
   const root = await repositories.rootOf(resolve(directory, workspace))
   const granted = [directory, ...services.config().settings.authorizedWorkspaces]
   const roots = await Promise.all(granted.map((path) => realpath(path).catch(() => undefined)))
-  const isGranted = roots.some(
-    (path) => path !== undefined && (root + sep).startsWith(path.replace(/\/?$/, sep)),
-  )
+  const isGranted = roots.some((path) => path !== undefined && isOrIsIn(root, path))
   if (isGranted || root === (await repositories.rootOf(directory).catch(() => undefined))) return root
   throw refusal(
     'workspace_not_authorized',

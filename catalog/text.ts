@@ -10,8 +10,11 @@ export const firstLine = (value: string, chars = 100): string => clip(value.trim
 export const someOf = (items: readonly string[], count = 20): string =>
   items.slice(0, count).join(', ') + (items.length > count ? ` and ${items.length - count} more` : '')
 
+/** With a comma between thousands, whatever the locale. */
+export const figure = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',')
+
 export const counted = (count: number, noun: string): string =>
-  `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`
+  `${figure(count)} ${noun}${count === 1 ? '' : 's'}`
 
 /** Joins the parts that are there. */
 export const lines = (...parts: (string | false | null | undefined)[]): string =>

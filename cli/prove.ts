@@ -4,32 +4,30 @@ import { readDocument } from '../app/read-document.ts'
 import { parsePlan } from '../catalog/plan-check.ts'
 import { namedMembers } from '../catalog/plan.ts'
 import { refusal } from '../catalog/refusal.ts'
-import { lines, paragraphs } from '../catalog/text.ts'
+import { figure, lines, paragraphs } from '../catalog/text.ts'
 import { prove, provePlan, type Proof, type ScenarioResult, type Watcher } from '../proof/prove.ts'
 import { scenarios } from '../proof/scenarios.ts'
 import { say, show, type Options } from './output.ts'
-
-const count = (number: number) => number.toLocaleString('en-US')
 
 function progress(): Watcher {
   let shownAt = Date.now()
   return (scenario, states) => {
     if (Date.now() - shownAt < 1000) return
     shownAt = Date.now()
-    say(`${count(states)} so far, in ${scenario}`)
+    say(`${figure(states)} so far, in ${scenario}`)
   }
 }
 
 function resultLine({ name, bounds, states, seeds }: ScenarioResult): string {
   const extent = seeds ? `steps, seeds ${seeds.first} to ${seeds.last}` : 'states'
-  return `${count(states).padStart(9)} ${extent}  ${name} (${bounds})`
+  return `${figure(states).padStart(9)} ${extent}  ${name} (${bounds})`
 }
 
 function outcome({ states, transitions, invariants, scenarios: results }: Proof): string {
   const simulated = results.find(({ method }) => method === 'simulation')
   return simulated
-    ? `Too large to search in full, so it was simulated: no violation in ${count(simulated.states)} steps. That is a test, not a proof.`
-    : `Exhaustive: all ${invariants.length} invariants hold in ${count(states)} states and ${count(transitions)} transitions.`
+    ? `Too large to search in full, so it was simulated: no violation in ${figure(simulated.states)} steps. That is a test, not a proof.`
+    : `Exhaustive: all ${invariants.length} invariants hold in ${figure(states)} states and ${figure(transitions)} transitions.`
 }
 
 export function showProof(proof: Proof, options: Options): void {

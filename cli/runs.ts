@@ -1,12 +1,13 @@
 // Delegations and strategies from the terminal. None of this needs a host.
 import { realpath } from 'node:fs/promises'
-import { resolve, sep } from 'node:path'
+import { resolve } from 'node:path'
 import type { RunCommand } from '../actors/delegation/commands.ts'
 import { receiptsText, reportText } from '../actors/delegation/report.ts'
 import { runKind } from '../actors/delegation/journal.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { loadState } from '../actors/state.ts'
 import { viewRun, type RunView } from '../actors/view/runs.ts'
+import { isOrIsIn } from '../catalog/paths.ts'
 import { refusal } from '../catalog/refusal.ts'
 import { lines, paragraphs } from '../catalog/text.ts'
 import { withStore } from './lookup.ts'
@@ -35,10 +36,10 @@ export const runs = (id: string | undefined, options: Options & { all?: boolean 
   withStore(async (store) => {
     if (id !== undefined) return showRun(store, id, options)
     const given = resolve(options.repo ?? '.')
-    const here = [given, await realpath(given).catch(() => given)].map((path) => path.replace(/\/?$/, sep))
+    const here = [given, await realpath(given).catch(() => given)]
     const views = store
       .missions({ kind: runKind })
-      .filter(({ root }) => options.all || here.some((path) => (root + sep).startsWith(path)))
+      .filter(({ root }) => options.all || here.some((path) => isOrIsIn(root, path)))
       .slice(0, listed)
       .map((row) => storedRun(store, row.id))
     show(

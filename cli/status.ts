@@ -39,9 +39,9 @@ function nextStep(view: MissionView, driven: boolean): string | false {
   return state !== 'stopped' && !driven && `Nothing drives it now. Go on with: muster resume ${id}`
 }
 
-export function showStatus(state: State, driven: boolean, options: Options, extra: object = {}): void {
+export function showStatus(state: State, driven: boolean, options: Options): void {
   const view = missionView(state)
-  show(options, { ...view, driven, ...extra }, () => paragraphs(statusText(view), nextStep(view, driven)))
+  show(options, { ...view, driven }, () => paragraphs(statusText(view), nextStep(view, driven)))
 }
 
 export function taskIn({ ledger }: State, id: string) {

@@ -1,4 +1,5 @@
 // Every feature at once on three tasks is far too many states, so the proof is split into scenarios.
+import { counted } from '../catalog/text.ts'
 import type { NewTask } from '../machines/messages.ts'
 import { bounds } from '../machines/rules.ts'
 import { features, newTask, type Feature, type Scenario } from './moves.ts'
@@ -85,14 +86,12 @@ export const scenarios: Scenario[] = [
   }),
 ]
 
-const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`
-
 export function describeBounds({ team, tasks, extra, features: allowed }: Scenario): string {
   const allowance = tasks.reduce((most, task) => Math.max(most, task.allowance), 0)
   return [
-    count(tasks.length, 'task') + (extra > 0 ? ` and ${extra} more` : ''),
-    count(team, 'member'),
-    count(allowance, 'rework'),
+    counted(tasks.length, 'task') + (extra > 0 ? ` and ${extra} more` : ''),
+    counted(team, 'member'),
+    counted(allowance, 'rework'),
     ...(tasks.some(({ pins }) => pins.author !== null || pins.reviewer !== null) ? ['pinned members'] : []),
     ...(tasks.some(({ reviewed }) => !reviewed) ? ['tasks without review'] : []),
     ...allowed.map((feature) => features[feature]),

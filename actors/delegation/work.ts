@@ -1,11 +1,12 @@
 // One agent's work on one task of a run.
 import type * as z from 'zod'
-import { faultText, Refusal, type Fault } from '../../catalog/refusal.ts'
+import { faultText, type Fault } from '../../catalog/refusal.ts'
 import { clip, paragraphs } from '../../catalog/text.ts'
 import { toolArguments, toolParameters } from '../../catalog/tool-schema.ts'
 import { faultsOf } from '../../catalog/validate.ts'
 import type { Job } from '../../machines/messages.ts'
 import type { Driver } from '../driver.ts'
+import { asReply } from '../local-site.ts'
 import type { Meter } from '../meter.ts'
 import type { Backends } from '../ports/delegation.ts'
 import type { Agents, Desk, ToolReply, ToolSpec, TurnEnd } from '../ports/host.ts'
@@ -239,8 +240,7 @@ export class Work {
           this.#answer = toolArguments(this.#schema!, args)
           return { text: 'Received.', endsTurn: true }
         } catch (error) {
-          if (error instanceof Refusal) return { text: error.message, refused: true }
-          throw error
+          return asReply(error)
         }
       },
     }

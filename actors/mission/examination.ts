@@ -1,4 +1,5 @@
 // All that the host finds out about a submission before a reviewer sees it.
+import { isOrIsIn } from '../../catalog/paths.ts'
 import { faultText } from '../../catalog/refusal.ts'
 import { isReport } from '../../catalog/report-files.ts'
 import { tail } from '../../catalog/text.ts'
@@ -12,7 +13,7 @@ import { evidenceOf } from './check-output.ts'
 import { allOf, type Checker } from './checker.ts'
 import { Definitions } from './check-definitions.ts'
 import { isTest } from './file-kinds.ts'
-import { isOrIsIn, unfitFaults } from './submission.ts'
+import { unfitFaults } from './submission.ts'
 import { testEdits } from './test-edits.ts'
 
 interface Subject {

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto'
+import { isOrIsIn } from '../../catalog/paths.ts'
 import type { Fault } from '../../catalog/refusal.ts'
 import { isReport } from '../../catalog/report-files.ts'
 import { someOf } from '../../catalog/text.ts'
@@ -9,9 +10,6 @@ import type { TaskRecord } from '../records.ts'
 import { inScope } from './file-kinds.ts'
 
 const escalate = 'escalate with swarm_message'
-
-export const isOrIsIn = (path: string, output: string): boolean =>
-  `${path}/`.startsWith(output.replace(/\/?$/, '/'))
 
 /** What the author can still mend within its turn, at no cost in rework. */
 export async function unfitFaults(

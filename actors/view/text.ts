@@ -1,7 +1,7 @@
 // A mission in plain text, for models and terminals. Its length is bounded however large the mission is.
 import { limits } from '../../catalog/limits.ts'
 import { faultText } from '../../catalog/refusal.ts'
-import { bullets, clip, counted, firstLine, lines, paragraphs, someOf } from '../../catalog/text.ts'
+import { bullets, clip, counted, figure, firstLine, lines, paragraphs, someOf } from '../../catalog/text.ts'
 import type { TaskRecord } from '../records.ts'
 import type { State } from '../state.ts'
 import type { Usage } from '../usage.ts'
@@ -9,14 +9,10 @@ import { checkLine, findingLine, flagLine, setbackOf } from './evidence.ts'
 import { missionView, taskEvidence, type MissionView, type TaskView } from './mission.ts'
 
 export function usageLine({ tokens, requests, cached, output, unknown, usd }: Usage): string {
-  const parts = [
-    `${counted(cached, 'token').split(' ')[0]} cached`,
-    `${counted(output, 'token').split(' ')[0]} output`,
-  ]
   const money = usd && requests > 0 ? `, $${usd.toFixed(usd < 1 ? 4 : 2)}` : ''
   const estimated =
     unknown > 0 ? `; ${counted(unknown, 'request')} never reported usage and count in full` : ''
-  return `${counted(tokens, 'token')} (${parts.join(', ')}) in ${counted(requests, 'request')}${money}${estimated}`
+  return `${counted(tokens, 'token')} (${figure(cached)} cached, ${figure(output)} output) in ${counted(requests, 'request')}${money}${estimated}`
 }
 
 function taskLine({ id, state, cause, author, reviewer, reworks, needs, replacedBy }: TaskView): string {
