@@ -38,7 +38,6 @@ const inHost = (hosted: Command) =>
 type Id = string | undefined
 const status = () => import('./status.ts')
 const steer = () => import('./steer.ts')
-const files = () => import('./files.ts')
 const runs = () => import('./runs.ts')
 
 inHost(
@@ -70,7 +69,7 @@ command(
     isRunId(id) ? (await runs()).runs(id, options) : (await status()).status(id, options),
 ).option('--task <id>', "show one task's evidence")
 command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: Options) =>
-  (await files()).diff(id, options),
+  (await import('./diff.ts')).diff(id, options),
 )
   .option('--task <id>', "show one task's work, accepted or not")
   .option('--stat', 'list only the changed files')
@@ -118,7 +117,7 @@ command(
   .option('--reason <text>', 'kept with the decision; for "answer", the answer')
   .option('--changes <yaml>', 'the new values, as YAML or JSON')
 command('clean', 'Free the directories of missions that are not running', 'clean', async (options: Options) =>
-  (await files()).clean(options),
+  (await import('./clean.ts')).clean(options),
 )
 command(
   'runs [id]',
