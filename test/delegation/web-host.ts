@@ -2,7 +2,6 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
@@ -11,9 +10,11 @@ import { afterAll } from 'vitest'
 import { viewRuns } from '../../actors/view/runs.ts'
 import { openStore } from '../../persistence/store.ts'
 import { call, say, startModel } from '../../tools/scripted-model.ts'
+import { rpc as callHost } from '../../tools/web-host.ts'
 import { expectAudited } from '../support/audit.ts'
 import { dsh, hostEnv } from '../support/host.ts'
 import { cli, launch } from '../support/project.ts'
+import { writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
 
 export const plugin = pathToFileURL(join(cli, '../plugin.js')).href
@@ -43,25 +44,14 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
   })
   const env = hostEnv(model)
   const home = env.DSH_HOME
-  const put = (name, content) => {
-    mkdirSync(join(home, name, '..'), { recursive: true })
-    writeFileSync(join(home, name), typeof content === 'string' ? content : JSON.stringify(content))
-  }
+  const put = (name, content) =>
+    writeFiles(home, { [name]: typeof content === 'string' ? content : JSON.stringify(content) })
   put('patch.yml', [{ insert: [{ id: 'muster', name: plugin, config }, ...rows] }])
   for (const [name, content] of Object.entries(files)) put(name, content)
 
   let port, child
   let log = ''
-  async function rpc(method, payload) {
-    const response = await fetch(`http://127.0.0.1:${port}/api/${method}`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
-    })
-    const { result: answer } = await response.json()
-    if (!answer.ok) throw new Error(JSON.stringify(answer))
-    return answer.value
-  }
+  const rpc = (method, payload) => callHost(`http://127.0.0.1:${port}/api`, method, payload)
 
   async function start() {
     port = await getPort({ host: '127.0.0.1' })

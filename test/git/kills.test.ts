@@ -7,13 +7,13 @@ import { expect, test } from 'vitest'
 import { makeRepository, writeFiles } from '../support/repository.ts'
 import { contents, start } from './support.ts'
 
-const KILLS = Number(process.env.MUSTER_KILLS ?? 5)
+const killCount = Number(process.env.MUSTER_KILLS ?? 5)
 const many = (folder: string, content: string | null) =>
   Object.fromEntries(
     Array.from({ length: 6 }, (_, at) => [`${folder}/${at}`, content && `${content} ${folder} ${at}\n`]),
   )
 
-test(`apply and undo each survive ${KILLS} kills`, async () => {
+test(`apply and undo each survive ${killCount} kills`, async () => {
   const root = makeRepository({
     ...many('edit', 'old'),
     ...many('gone', 'old'),
@@ -67,7 +67,7 @@ test(`apply and undo each survive ${KILLS} kills`, async () => {
     kill('undo', second)
     await undo()
   })
-  await fc.assert(survives, { seed: 9, numRuns: KILLS, endOnFailure: true })
-  console.info(`${halfway} of ${2 * KILLS} kills left a half-written tree`)
+  await fc.assert(survives, { seed: 9, numRuns: killCount, endOnFailure: true })
+  console.info(`${halfway} of ${2 * killCount} kills left a half-written tree`)
   expect(halfway).toBeGreaterThan(0)
 }, 0)

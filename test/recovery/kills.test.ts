@@ -9,8 +9,8 @@ import { project, reject, steps, submit } from '../support/project.ts'
 import { git } from '../support/repository.ts'
 import { hostOf } from './support.ts'
 
-const KILLS = Number(process.env.MUSTER_KILLS ?? 5)
-const SEED = Number(process.env.MUSTER_SEED ?? 1)
+const killCount = Number(process.env.MUSTER_KILLS ?? 5)
+const seed = Number(process.env.MUSTER_SEED ?? 1)
 
 const faults = await fc.sample(
   fc.record({
@@ -20,7 +20,7 @@ const faults = await fc.sample(
     victim: fc.constantFrom('cli', 'host', 'host and its Git'),
     afterwards: fc.constantFrom(undefined, undefined, undefined, 'clean', 'pause'),
   }),
-  { seed: SEED, numRuns: KILLS },
+  { seed, numRuns: killCount },
 )
 
 /** `a` and `b` write to one file, so one of them meets a conflict. `c` is rejected once. */
@@ -41,7 +41,7 @@ function planOf(mission: number) {
   }
 }
 
-test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, async () => {
+test(`missions survive ${killCount} kills`, { timeout: 180_000 + killCount * 60_000 }, async () => {
   /** Lines that an author has seen itself write. */
   const written = new Map<string, string>()
   const rejected = new Set()
@@ -127,6 +127,6 @@ test(`missions survive ${KILLS} kills`, { timeout: 180_000 + KILLS * 60_000 }, a
     expect(told.includes(json.id) && told.includes('It is complete')).toBe(hasPrimary)
     const [repository] = readdirSync(join(p.home, 'repositories'))
     expect(readdirSync(join(p.home, 'repositories', repository, 'work'))).toEqual([])
-    if (process.env.MUSTER_KILLS) console.log(`${mission} missions, ${KILLS - left.length} kills`)
+    if (process.env.MUSTER_KILLS) console.log(`${mission} missions, ${killCount - left.length} kills`)
   }
 })
