@@ -4,7 +4,7 @@ import type { Backends } from '../actors/ports/delegation.ts'
 import type { Policy, Route } from '../actors/ports/host.ts'
 import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
 import type { HostFacts } from '../catalog/facts.ts'
-import { entryOf } from '../catalog/layers.ts'
+import { entryNamed } from '../catalog/layers.ts'
 import { refusal } from '../catalog/refusal.ts'
 import { candidatesOf, eligibleRoutes, judgeRoute } from '../catalog/routes.ts'
 import { suggest } from '../catalog/validate.ts'
@@ -46,7 +46,7 @@ export function memberPolicy(
   facts: HostFacts = { providers: {} },
 ): Policy {
   if (name === undefined) return { routes: [], failover: true, readOnly: false }
-  const specialist = entryOf(loaded.specialists, name)
+  const specialist = entryNamed(loaded.specialists, name)
   if (!specialist)
     throw refusal(
       'unknown_specialist',
@@ -84,6 +84,6 @@ export async function memberPolicyOn(
   name: string | undefined,
   inherited: Route | undefined,
 ): Promise<Policy> {
-  const routes = entryOf(loaded.specialists, name ?? '')?.routes
+  const routes = entryNamed(loaded.specialists, name ?? '')?.routes
   return memberPolicy(loaded, name, inherited, routes && (await backends?.facts(routes)))
 }

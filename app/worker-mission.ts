@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { LocalSite } from '../actors/local-site.ts'
 import type { Host, ToolReply, TurnEnd } from '../actors/ports/host.ts'
 import type { WorkerDepot } from '../actors/ports/repository.ts'
@@ -86,7 +86,7 @@ export class WorkerMission {
     }
 
     // The host binds a conversation to its directory, and the owner's conversation is on another machine.
-    const where = createHash('sha256').update(workspace.path).digest('hex').slice(0, 8)
+    const where = hash('sha256', workspace.path).slice(0, 8)
     let order: TurnOrder = {
       ...given,
       seat: { ...seat, name },

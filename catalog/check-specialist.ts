@@ -1,7 +1,7 @@
 import type { LoadedConfig } from './config.ts'
 import { error, isError, warning, type Diagnostic } from './diagnostic.ts'
 import type { HostFacts } from './facts.ts'
-import { entryOf } from './layers.ts'
+import { entryNamed } from './layers.ts'
 import { aboutSpecialist, candidatesOf, judgeRoute, type Verdict } from './routes.ts'
 import { isNative, isReadOnly, personaOf, type Model, type Specialist } from './specialist.ts'
 
@@ -25,7 +25,7 @@ export function checkSpecialist(
   inherited?: Model,
 ): SpecialistStatus {
   const { subagentProvider, result } = specialist
-  const backend = entryOf(facts.providers, subagentProvider)
+  const backend = entryNamed(facts.providers, subagentProvider)
   const defaultMode =
     config.enableRunInBackground && specialist.defaultRunInBackground ? 'background' : 'foreground'
   const diagnostics = backend

@@ -1,5 +1,5 @@
 import { error, warning, type Diagnostic } from './diagnostic.ts'
-import { entryOf, type Entries } from './layers.ts'
+import { entryNamed, type Entries } from './layers.ts'
 import { limits } from './limits.ts'
 import type { Cohort, Stage, Strategy } from './strategy.ts'
 import { suggest } from './validate.ts'
@@ -27,7 +27,7 @@ export function* checkCohort(name: string, cohort: Cohort, { specialists }: Entr
   const slots = Object.values(cohort.members)
   if (slots.length === 0) yield fault('cohort_empty', 'it has no members', 'Add one.')
   for (const [id, { specialist, minParticipants, maxParticipants }] of Object.entries(cohort.members)) {
-    if (!entryOf(specialists, specialist)) {
+    if (!entryNamed(specialists, specialist)) {
       const next = suggest(specialist, Object.keys(specialists))
       yield fault('unknown_specialist', `member "${id}" names the undefined specialist "${specialist}"`, next)
     }
@@ -50,7 +50,7 @@ export function* checkCohort(name: string, cohort: Cohort, { specialists }: Entr
 }
 
 export function checkStrategy(name: string, strategy: Strategy, entries: Entries): Diagnostic[] {
-  const cohort = entryOf(entries.cohorts, strategy.cohort)
+  const cohort = entryNamed(entries.cohorts, strategy.cohort)
   const found = cohort
     ? [
         ...checkOrder(strategy.stages),
@@ -148,7 +148,7 @@ function* checkMembers(strategy: Strategy, cohort: Cohort, { specialists }: Entr
     advancement?.verifierMember,
   ]
   for (const member of new Set(named))
-    if (member !== undefined && !entryOf(cohort.members, member))
+    if (member !== undefined && !entryNamed(cohort.members, member))
       yield error(
         'unknown_member',
         `its cohort has no member "${member}"`,
@@ -159,7 +159,7 @@ function* checkMembers(strategy: Strategy, cohort: Cohort, { specialists }: Entr
   for (const [member, slot] of Object.entries(cohort.members)) {
     const own = stages.filter((stage) => stage.member === member)
     const { minParticipants: least, maxParticipants: most } = slot
-    const result = entryOf(specialists, slot.specialist)?.result
+    const result = entryNamed(specialists, slot.specialist)?.result
     participants += Math.max(0, ...own.map(agentsOf))
     if (own.length === 0 && least > 0)
       yield error('member_count', `no stage uses member "${member}"`, 'Use it, or set minParticipants: 0.')

@@ -4,7 +4,7 @@ import { checkCohort, checkStrategy } from './check-strategy.ts'
 import type { LoadedConfig } from './config.ts'
 import { isError, warning, type Diagnostic } from './diagnostic.ts'
 import type { HostFacts } from './facts.ts'
-import { entryOf, mapValues } from './layers.ts'
+import { entryNamed, mapValues } from './layers.ts'
 import type { Model } from './specialist.ts'
 
 /** What a config comes to on one host. */
@@ -31,10 +31,10 @@ export function compile(config: LoadedConfig, facts: HostFacts, inherited?: Mode
 
   const strategies: Compiled['strategies'] = {}
   for (const [name, strategy] of Object.entries(config.strategies)) {
-    const found = [...(entryOf(cohorts, strategy.cohort) ?? []), ...checkStrategy(name, strategy, config)]
+    const found = [...(entryNamed(cohorts, strategy.cohort) ?? []), ...checkStrategy(name, strategy, config)]
     const broken = found.some(isError)
     if (broken && origins.strategies[name] === builtInId) continue
-    const members = entryOf(config.cohorts, strategy.cohort)?.members ?? {}
+    const members = entryNamed(config.cohorts, strategy.cohort)?.members ?? {}
     const used = new Set(
       broken ? [] : strategy.stages.flatMap(({ member }) => members[member]?.specialist ?? []),
     )

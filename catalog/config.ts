@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { builtInSpecialists, builtInStrategies, externalAgentsLayer } from './built-in.ts'
-import { entriesShape, entryOf, layerSchema, legacyKeys, Stack, type Catalog } from './layers.ts'
+import { entriesShape, entryNamed, layerSchema, legacyKeys, Stack, type Catalog } from './layers.ts'
 import { limits } from './limits.ts'
 import { Refusal, type Fault } from './refusal.ts'
 import { settingsSchema, settingsShape, type Settings } from './settings.ts'
@@ -94,7 +94,7 @@ export function parseConfig(value: unknown): Config {
 }
 
 function* unknownNames({ defaultSpecialist, specialists, resourceRoots }: Config): Iterable<Fault> {
-  if (defaultSpecialist !== undefined && !entryOf(specialists, defaultSpecialist))
+  if (defaultSpecialist !== undefined && !entryNamed(specialists, defaultSpecialist))
     yield {
       code: 'unknown_specialist',
       what: `The default specialist "${defaultSpecialist}" is not defined.`,
@@ -102,7 +102,7 @@ function* unknownNames({ defaultSpecialist, specialists, resourceRoots }: Config
     }
   for (const [name, { promptFiles }] of Object.entries(specialists))
     for (const { root } of promptFiles)
-      if (entryOf(resourceRoots, root) === undefined)
+      if (entryNamed(resourceRoots, root) === undefined)
         yield {
           code: 'unknown_root',
           what: `Specialist "${name}" reads a prompt file from "${root}", which is not in resourceRoots.`,

@@ -1,7 +1,7 @@
 import { prerequisites } from './check-strategy.ts'
 import type { Compiled } from './compile.ts'
 import { isError } from './diagnostic.ts'
-import { entryOf, kinds } from './layers.ts'
+import { entryNamed, kinds } from './layers.ts'
 import { isReadOnly } from './specialist.ts'
 
 const byName = <Entry>(entries: Readonly<Record<string, Entry>>) =>
@@ -54,7 +54,7 @@ export async function explain({ config, facts, specialists, strategies, diagnost
     }),
     strategies: byName(strategies).map(([name, { active }]) => {
       const { cohort, stages, limits, completion } = config.strategies[name]!
-      const members = entryOf(config.cohorts, cohort)?.members ?? {}
+      const members = entryNamed(config.cohorts, cohort)?.members ?? {}
       return {
         name,
         layer: origins.strategies[name],
@@ -63,7 +63,7 @@ export async function explain({ config, facts, specialists, strategies, diagnost
         stages: stages.map((stage) => ({
           id: stage.id,
           kind: stage.kind,
-          specialist: entryOf(members, stage.member)?.specialist ?? null,
+          specialist: entryNamed(members, stage.member)?.specialist ?? null,
           needs: prerequisites(stage, stages).map(({ id }) => id),
         })),
         result: completion.contract,

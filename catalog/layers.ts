@@ -49,8 +49,10 @@ export interface Catalog extends Entries {
 }
 
 /** An entry by a name that a user or a model gave, which may be `constructor`. */
-export const entryOf = <Entry>(entries: Readonly<Record<string, Entry>>, name: string): Entry | undefined =>
-  Object.hasOwn(entries, name) ? entries[name] : undefined
+export const entryNamed = <Entry>(
+  entries: Readonly<Record<string, Entry>>,
+  name: string,
+): Entry | undefined => (Object.hasOwn(entries, name) ? entries[name] : undefined)
 
 export const mapValues = <From, To>(
   entries: Readonly<Record<string, From>>,

@@ -1,5 +1,5 @@
 import type { HostFacts, ModelFacts } from './facts.ts'
-import { entryOf } from './layers.ts'
+import { entryNamed } from './layers.ts'
 import { Refusal, type Fault } from './refusal.ts'
 import type { Model, RouteCandidate, Specialist } from './specialist.ts'
 import { suggest } from './validate.ts'
@@ -33,13 +33,13 @@ export function judgeRoute(route: RouteCandidate, { models }: HostFacts): Verdic
     unknown: [],
   })
 
-  const listed = models ? entryOf(models, provider) : {}
+  const listed = models ? entryNamed(models, provider) : {}
   if (!listed) {
     const next = suggest(provider, Object.keys(models ?? {}))
     return against('skipped', 'unknown_provider', `the host has no provider "${provider}"`, next)
   }
   const known = Object.keys(listed)
-  const facts: ModelFacts | undefined = known.length > 0 ? entryOf(listed, model) : {}
+  const facts: ModelFacts | undefined = known.length > 0 ? entryNamed(listed, model) : {}
   if (!facts)
     return against('wrong', 'unknown_model', `${provider} has no model "${model}"`, suggest(model, known))
   if (effort !== undefined && facts.efforts && !facts.efforts.includes(effort)) {

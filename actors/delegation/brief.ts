@@ -2,7 +2,7 @@
 import type { Budget } from '../../catalog/budget.ts'
 import { agentsNeeded, agentsOf, cohortSize, prerequisites } from '../../catalog/check-strategy.ts'
 import { activeNames, type Compiled } from '../../catalog/compile.ts'
-import { entryOf } from '../../catalog/layers.ts'
+import { entryNamed } from '../../catalog/layers.ts'
 import { limits as sizes } from '../../catalog/limits.ts'
 import { Refusal, refusal } from '../../catalog/refusal.ts'
 import { candidatesOf, eligibleRoutes, judgeRoute } from '../../catalog/routes.ts'
@@ -41,7 +41,7 @@ function narrowed<Limits extends Partial<Record<string, number>>>(
 
 /** Refuses a name that is not active, with the reasons if it has any. */
 function assertActive(kind: string, name: string, statuses: Compiled['specialists' | 'strategies']): void {
-  const status = entryOf<Compiled['strategies'][string]>(statuses, name)
+  const status = entryNamed<Compiled['strategies'][string]>(statuses, name)
   if (status?.active) return
   if (status) throw new Refusal(status.diagnostics)
   throw refusal(`unknown_${kind}`, `There is no ${kind} "${name}".`, suggest(name, activeNames(statuses)))

@@ -12,7 +12,7 @@ export const isMember = (agent: Agent): boolean =>
   eventsOf(agent.session).find((event) => event.type === 'subagent/descriptor')?.data.provider === provider
 
 /** Cuts a turn off from its desk once the signal aborts. Open grants can still be settled. */
-function fenced(desk: Desk, signal: AbortSignal): Desk {
+function untilAborted(desk: Desk, signal: AbortSignal): Desk {
   const ifOpen = async <T>(ask: () => Promise<T>): Promise<T> => {
     signal.throwIfAborted()
     return ask()
@@ -58,7 +58,7 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
       const { id } = conversation
       const halt = new AbortController()
       const signal = AbortSignal.any([given, halt.signal, unloaded.signal])
-      const desk = fenced(openDesk, signal)
+      const desk = untilAborted(openDesk, signal)
       const meter = createMeter(desk, signal, () => halt.abort())
       const earlier = lastTurns.get(id)
       const early = Promise.withResolvers<TurnEnd>()

@@ -3,6 +3,7 @@
 import { resolve } from 'node:path'
 import type { Conversation, ToolReply, ToolSpec } from '../../actors/ports/host.ts'
 import { faultText, refusal, type Fault } from '../../catalog/refusal.ts'
+import { lines } from '../../catalog/text.ts'
 import type { SandboxMode } from './api.ts'
 import type { Runner } from './shell.ts'
 
@@ -57,11 +58,11 @@ export async function runBash(
     signal,
   )
   const ok = end.exitCode === 0
-  const lines = [
+  const text = lines(
     end.truncated && '[earlier output left out]',
     end.output.trimEnd() || '(no output)',
     !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(conversation))}`,
     end.timedOut ? `[timed out after ${timeoutMs} ms]` : !ok && `[exit code: ${end.exitCode ?? 'none'}]`,
-  ]
-  return { text: lines.filter(Boolean).join('\n'), ok }
+  )
+  return { text, ok }
 }

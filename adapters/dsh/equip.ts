@@ -1,6 +1,7 @@
 // What a member sees and may call.
 import type { Conversation, Desk, ToolSpec } from '../../actors/ports/host.ts'
 import { faultText } from '../../catalog/refusal.ts'
+import { paragraphs } from '../../catalog/text.ts'
 import type { Agent, AgentContext, Assembly, Dsh, Execution } from './api.ts'
 import { bashSpec, modeOf, runBash, writeFault } from './bash.ts'
 import { messageFrom, textBlocks } from './log.ts'
@@ -65,7 +66,7 @@ function shapePrompt(assembly: Assembly, conversation: Conversation, offered: Se
     tools: assembly.tools.filter(({ name }) => offered.has(name)).map(withoutEscalation),
     variables: {
       ...assembly.variables,
-      muster_instructions: [instructions, policy.persona].filter(Boolean).join('\n\n'),
+      muster_instructions: paragraphs(instructions, policy.persona),
       muster_place: `Your directory is ${directory}\n${access} Nobody is there to approve more.`,
     },
   }

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { copyFile, readFile, rename } from 'node:fs/promises'
 import { createRequire, findPackageJSON } from 'node:module'
@@ -64,7 +64,7 @@ async function install(source: string, target: string): Promise<void> {
 export async function pinnedHost(onProgress?: (text: string) => void): Promise<string> {
   const source = join(dirname(findPackageJSON(import.meta.url) ?? ''), 'host')
   const lockfile = await readFile(join(source, 'pnpm-lock.yaml'))
-  const digest = createHash('sha256').update(lockfile).digest('hex').slice(0, 12)
+  const digest = hash('sha256', lockfile).slice(0, 12)
   const target = join(cacheDirectory(), 'hosts', `${digest}-${process.platform}-${process.arch}`)
   if (!existsSync(join(target, entry))) {
     onProgress?.(`Installing DeepSeek Harness into ${target}. This happens once.`)
