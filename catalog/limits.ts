@@ -1,7 +1,7 @@
 const KiB = 1024
 const MiB = 1024 * KiB
 
-/** Every size limit that a user or a model can meet. docs/missions.md lists them. */
+/** Every size limit that a user or a model can meet. Those of a mission are listed in docs/missions.md. */
 export const limits = {
   documentBytes: 16 * MiB,
   tasks: 20_000,

@@ -53,7 +53,7 @@ export async function launch(
   ])
   if (unconfined) faults.all.push(unconfined)
   if (!(inherited || remote) || !base) throw faults.refusal()
-  if (remote) await faults.of(() => services.probeRemote?.(remote, depot))
+  if (remote) await faults.of(() => services.probeRemote(remote, depot))
 
   const members = []
   for (const member of namedMembers(plan.members)) {

@@ -21,7 +21,7 @@ export interface Services {
   /** Undefined: on this machine. */
   remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>
   /** Refuses when remote workers could not be reached. */
-  probeRemote?(settings: RemoteSettings, depot: Depot): Promise<void>
+  probeRemote(settings: RemoteSettings, depot: Depot): Promise<void>
   /** A conversation was woken about a mission. */
   onWake?(conversation: string, mission: string): void
 }

@@ -10,8 +10,6 @@ import { dshHome } from './home.ts'
 import { cacheDirectory } from './pinned.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
-export { dshHome }
-
 export const requestFlag = '--muster-request'
 export const interruptMessage = 'muster:interrupt'
 
