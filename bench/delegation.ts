@@ -6,13 +6,12 @@ import { promisify } from 'node:util'
 import { cacheDirectory, hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
 import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { call, say, startModel } from '../tools/scripted-model.ts'
+import { median } from './measure.ts'
 
-const WARM_UP = 5
-const TARGET = 1.1
+const warmUp = 5
+const targetRatio = 1.1
 const tools = ['subagent', 'legion']
 const job = { description: 'Say done', prompt: 'Say done.', run_in_background: false }
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN
 
 /**
  * One conversation of the stock headless host calls the two tools in turn. A call is timed at the model:
@@ -24,9 +23,9 @@ async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
   const model = await startModel(({ tools: offered, step, lastResult }) => {
     if (!offered.includes('legion')) return say('Done.', { delayMs })
     if (step > 0 && !lastResult.startsWith('Done.')) throw new Error(`A call failed: ${lastResult}`)
-    if (step > 2 * WARM_UP) times[(step - 1) % 2]?.push(performance.now() - calledAt)
+    if (step > 2 * warmUp) times[(step - 1) % 2]?.push(performance.now() - calledAt)
     calledAt = performance.now()
-    return step < 2 * (WARM_UP + pairs)
+    return step < 2 * (warmUp + pairs)
       ? call(tools[step % 2]!, { ...job, description: `Job ${step}` })
       : say('Finished.')
   })
@@ -55,7 +54,7 @@ async function row(name: string, pairs: number, delayMs: number) {
   const detail =
     `${muster.toFixed(1)} ms against ${host.toFixed(1)} ms: medians of ${pairs} calls each, in turn. ` +
     `The subagent's scripted model answers after ${delayMs} ms.`
-  return { name, value, target: TARGET, met: value <= TARGET, unit: 'times as long', detail }
+  return { name, value, target: targetRatio, met: value <= targetRatio, unit: 'times as long', detail }
 }
 
 export async function delegationRows(): Promise<Awaited<ReturnType<typeof row>>[]> {

@@ -1,23 +1,21 @@
-import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { availableParallelism, homedir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { promisify } from 'node:util'
 import pLimit from 'p-limit'
 import { LocalSite } from '../actors/local-site.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
+import { exec, range } from './measure.ts'
 
-const FILES = 8000
-const DEPENDENCY_FILES = 20_000
-const TASKS = 20
-const MEMBERS = 3
+const sourceFiles = 8000
+const dependencyFiles = 20_000
+const taskCount = 20
+const memberCount = 3
 /** The baseline does the same for every task, and all 20 would take minutes. */
-const BASELINE_ROUNDS = 2
-const TARGET = 4
+const baselineRounds = 2
+const targetRatio = 4
 
-const exec = promisify(execFile)
-const SETTINGS = [
+const gitSettings = [
   'user.name=Bench',
   'user.email=bench@localhost',
   'commit.gpgsign=false',
@@ -26,8 +24,7 @@ const SETTINGS = [
   'core.fsyncMethod=batch',
 ]
 const git = async (cwd: string, ...args: string[]): Promise<string> =>
-  (await exec('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], { cwd })).stdout.trim()
-const range = (length: number): number[] => Array.from({ length }, (_, at) => at)
+  (await exec('git', [...gitSettings.flatMap((setting) => ['-c', setting]), ...args], { cwd })).stdout.trim()
 
 const sourcePath = (file: number): string => `packages/p${file % 50}/src/d${file % 1150}/f${file}.ts`
 
@@ -62,13 +59,13 @@ async function withMuster(root: string, home: string): Promise<void> {
   const depot = gitRepositories(home).depot(root, 'bench')
   const start = (await depot.snapshot()).commit
   const oneMerge = pLimit(1)
-  const queue = range(TASKS).values()
+  const queue = range(taskCount).values()
   // The runtime's own pool of check directories. As in the baseline, no command runs in them.
   const run = async () => ({ exitCode: 0, timedOut: false, output: '' })
   const site = new LocalSite(depot, { shell: { run } } as never, availableParallelism())
   let head = start
   await Promise.all(
-    range(MEMBERS).map(async (member) => {
+    range(memberCount).map(async (member) => {
       const own = depot.workspace(`member-${member}`)
       for (const task of queue) {
         const base = head
@@ -84,7 +81,7 @@ async function withMuster(root: string, home: string): Promise<void> {
     }),
   )
   const { kept } = await depot.release({ measure: false })
-  if (kept.length > 0 || (await depot.changes(start, head)).length !== TASKS * 6)
+  if (kept.length > 0 || (await depot.changes(start, head)).length !== taskCount * 6)
     throw new Error('Work was lost.')
 }
 
@@ -107,7 +104,7 @@ async function withWorktrees(root: string, parent: string, hasDependencies: bool
   }
   let head = await git(root, 'rev-parse', 'HEAD')
   await Promise.all(
-    range(MEMBERS).map(async (task) => {
+    range(memberCount).map(async (task) => {
       const work = await inWorktree(`task-${task}`, head, async (directory) => {
         edit(directory, task)
         await git(directory, 'add', '-A')
@@ -127,20 +124,22 @@ async function withWorktrees(root: string, parent: string, hasDependencies: bool
 async function row(name: string, root: string, hasDependencies: boolean) {
   const parent = mkdtempSync(join(dirname(root), 'run-'))
   const rounds = []
-  while (rounds.length < BASELINE_ROUNDS) {
-    rounds.push(((await seconds(() => withWorktrees(root, parent, hasDependencies))) * TASKS) / MEMBERS)
+  while (rounds.length < baselineRounds) {
+    rounds.push(
+      ((await seconds(() => withWorktrees(root, parent, hasDependencies))) * taskCount) / memberCount,
+    )
   }
   const muster = await seconds(() => withMuster(root, join(parent, 'home')))
   const [fastest, slowest] = [Math.min(...rounds), Math.max(...rounds)]
   const ratio = fastest / muster
   const detail =
-    `Muster ${muster.toFixed(1)} s for ${TASKS} tasks. Worktrees ${fastest.toFixed(1)} to ${slowest.toFixed(1)} s, ` +
-    `scaled from ${BASELINE_ROUNDS} rounds of ${MEMBERS} tasks; the faster counts. Both run ${MEMBERS} tasks at once.`
+    `Muster ${muster.toFixed(1)} s for ${taskCount} tasks. Worktrees ${fastest.toFixed(1)} to ${slowest.toFixed(1)} s, ` +
+    `scaled from ${baselineRounds} rounds of ${memberCount} tasks; the faster counts. Both run ${memberCount} tasks at once.`
   return {
     name,
     value: Math.floor(ratio * 100) / 100,
-    target: TARGET,
-    met: ratio >= TARGET,
+    target: targetRatio,
+    met: ratio >= targetRatio,
     unit: 'times faster',
     detail,
   }
@@ -153,12 +152,12 @@ export async function gitRows(): Promise<Awaited<ReturnType<typeof row>>[]> {
   const parent = mkdtempSync(join(homedir(), '.cache', 'muster-bench-'))
   const root = join(parent, 'project')
   try {
-    generate(root, FILES, sourcePath)
+    generate(root, sourceFiles, sourcePath)
     writeFileSync(join(root, '.gitignore'), 'node_modules\n')
     for (const step of ['init -q', 'add -A', 'commit -qm Start', 'gc -q']) await git(root, ...step.split(' '))
-    const plain = await row(`Git work for ${TASKS} tasks on ${FILES} files`, root, false)
-    generate(root, DEPENDENCY_FILES, (file) => `node_modules/m${file % 500}/lib/d${file % 1500}/f${file}.js`)
-    return [plain, await row(`The same with ${DEPENDENCY_FILES} files in node_modules`, root, true)]
+    const plain = await row(`Git work for ${taskCount} tasks on ${sourceFiles} files`, root, false)
+    generate(root, dependencyFiles, (file) => `node_modules/m${file % 500}/lib/d${file % 1500}/f${file}.js`)
+    return [plain, await row(`The same with ${dependencyFiles} files in node_modules`, root, true)]
   } finally {
     await exec('rm', ['-rf', parent])
   }

@@ -30,6 +30,7 @@ class Foreground {
   readonly #startedAt = Date.now()
   #id: string | undefined
   #owner: string | undefined
+  #said = ''
 
   constructor(hosted: Hosted) {
     this.#hosted = hosted
@@ -37,12 +38,18 @@ class Foreground {
 
   /** Resolves once nothing more will happen without the user. */
   async drive(work: MissionWork): Promise<void> {
-    const { missions, host } = this.#hosted
+    const { missions } = this.#hosted
     const { store } = missions
     const id = (this.#id = await this.#begin(work))
     say(`Mission ${id}`)
     const progress = new Progress(store, id, this.#startedAt)
-    missions.subscribe(({ row }) => row.id === id && progress.print())
+    missions.subscribe(({ row }, entries) => {
+      if (row.id !== id) return
+      progress.print()
+      // The primary may have a question for the user, which should not wait for the other tasks.
+      const woken = entries.some(({ facts }) => facts?.some(({ type }) => type === 'told'))
+      if (woken && row.owner !== null) this.#relay(row.owner).catch(() => undefined)
+    })
     let heard = missions.stateOf(id).ledger.notices.filter(({ told }) => told).length
     if (work.type === 'resume' && (await this.#askAgain(id))) heard = -1
     for (;;) {
@@ -57,13 +64,19 @@ class Foreground {
       const elsewhere = !missions.driverOf(id) && store.isLeased(id)
       if (row.owner !== null && told > heard && !elsewhere) {
         heard = told
-        const words = wordsOf(await host.owners.idle(row.owner))
-        if (words) say(`\n${words}\n`)
+        await this.#relay(row.owner)
         await this.#hosted.usage.recorded()
       } else if (row.state !== 'running' && !missions.driverOf(id)) {
         return progress.print()
       }
     }
+  }
+
+  /** Prints what the primary says, once its turn is over. */
+  async #relay(owner: string): Promise<void> {
+    const words = wordsOf(await this.#hosted.host.owners.idle(owner))
+    if (words && words !== this.#said) say(`\n${words}\n`)
+    this.#said = words
   }
 
   /** A primary that was cut off while it decided has been told already, so nothing else would wake it. */

@@ -1,7 +1,7 @@
 // An account of a mission that is fit for a pull request.
 import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view/mission.ts'
 import { onOldCode } from '../catalog/fail-first.ts'
-import { counted, lines, paragraphs } from '../catalog/text.ts'
+import { counted, lines, paragraphs, someOf } from '../catalog/text.ts'
 
 /** Text from users and models stays text: it can open no markup and leave no table cell. */
 const plain = (text: string) =>
@@ -53,9 +53,10 @@ function setback({ verdict, conflict, checks }: RoundView): string {
     : 'sent back by the owner'
 }
 
-function taskSection({ id, spec, state, basis, rounds, replacedBy }: TaskEvidence): string {
+function taskSection({ id, spec, state, basis, rounds, replacedBy, notes }: TaskEvidence): string {
   const last = rounds.at(-1)
   const verdict = last?.verdict
+  const files = someOf(last?.changes.map(({ path }) => code(path)) ?? [])
   return paragraphs(
     `### ${plain(id)}`,
     `Objective: ${plain(spec.objective)}`,
@@ -64,7 +65,7 @@ function taskSection({ id, spec, state, basis, rounds, replacedBy }: TaskEvidenc
       `State: ${state}${basis ? `, on the basis of ${basis}` : ''}${replacedBy ? `, replaced by ${plain(replacedBy)}` : ''}`,
       ...(last
         ? [
-            `Author: ${plain(last.author)}; ${counted(last.changes.length, 'file')} changed`,
+            `Author: ${plain(last.author)}; ${counted(last.changes.length, 'file')} changed${files && `: ${files}`}`,
             ...last.checks.map(checkItem),
           ]
         : []),
@@ -75,6 +76,7 @@ function taskSection({ id, spec, state, basis, rounds, replacedBy }: TaskEvidenc
         .map((round, place) =>
           [`Round ${place + 1}: ${setback(round)}`, ...round.flags.map(flagText)].join('; '),
         ),
+      ...notes.map((note) => `Note: ${plain(note)}`),
     ]),
   )
 }
@@ -146,7 +148,7 @@ export function reportMarkdown(report: Report): string {
     section(
       'Cost',
       table(
-        ['', 'Requests', 'Input', 'Cached input', 'Output', 'Money'],
+        ['', 'Requests', 'Uncached input', 'Cached input', 'Output', 'Money'],
         [
           costRow('Members', usage),
           ...(primaryUsage.requests > 0 ? [costRow('Planner (the primary agent)', primaryUsage)] : []),

@@ -103,7 +103,7 @@ export function workAssignment(job: Job, state: State): string {
     task.work && 'Your directory already holds the work so far. Go on from there.',
     setback && `The last submission came back.\n${setback}`,
     notes(task),
-    'When it is done, call swarm_submit.',
+    `When it is done, call swarm_submit.${task.rounds.length > 0 ? ' Your summary replaces the last one, so describe the whole task.' : ''}`,
   )
 }
 

@@ -18,7 +18,8 @@ export function retryTask(ruling: Ruling): string {
 
 export function answer(ruling: Ruling): string {
   const { task, control } = ruling
-  if (!control.reason) throw refusal('missing_field', 'The answer is missing.', 'Put it in reason.')
+  if (!control.reason)
+    throw refusal('missing_field', 'The answer is missing.', 'Put it in reason (from a terminal, --reason).')
   const { cause, submission } = ruling.driver.state.task(task.index).context
   if (cause !== 'question') ruling.refuse()
   const text = lines(task.trouble, `The owner answers: ${control.reason}`)
@@ -28,7 +29,7 @@ export function answer(ruling: Ruling): string {
     task: task.index,
     text,
   })
-  return 'The member goes on with your answer.'
+  return 'The answer is recorded for the member.'
 }
 
 export function uphold(ruling: Ruling): string {

@@ -32,7 +32,7 @@ function completion({ ledger, row }: State): string {
   return paragraphs(
     `It is complete: ${counted(accepted.length, 'task')} accepted, ${basis}. ${usageLine(usage)}.`,
     bullets(
-      'What the authors wrote as they submitted, before the final checks:',
+      'What the authors wrote when they submitted:',
       listed.map(
         ({ spec, rounds }) => `${spec.id}: ${clip(rounds.at(-1)?.summary ?? '', 8000 / listed.length)}`,
       ),

@@ -87,7 +87,7 @@ export function statusText(view: MissionView, mostTasks = 40): string {
       `Members: ${someOf([...busy, ...members.filter(({ job }) => !job).map(({ name }) => name)], 16)}`,
       unmet.length > 0 && `Criteria not met yet: ${someOf(unmet)}`,
       red.length > 0 && `Failing before the mission: ${someOf(red, 5)}`,
-      `Usage: ${usageLine(usage)}`,
+      `The members' usage: ${usageLine(usage)}`,
       primaryUsage.requests > 0 && `The planner's usage: ${usageLine(primaryUsage)}`,
       delivery && `Result: ${delivery.how === 'branch' ? `on the branch ${delivery.branch}` : delivery.how}`,
     ),

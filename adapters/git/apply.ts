@@ -19,7 +19,7 @@ import type { Mission } from './mission.ts'
 import { openProject } from './project.ts'
 import { stageProject } from './snapshot.ts'
 import { add, listed } from './staging.ts'
-import { SUBMODULE_MODE, type Difference, type Store } from './store.ts'
+import { submoduleMode, type Difference, type Store } from './store.ts'
 import { asChange, mergeTrees } from './trees.ts'
 
 /** How the working tree must change to take in a change. Names are raw. */
@@ -68,7 +68,7 @@ function withPlan<T>(
     const now = await git(place, ['write-tree', '--missing-ok'])
     const { tree: merged, conflicts } = await mergeTrees(store, base, now, await store.treeOf(result))
     const all = await store.differences(now, merged)
-    const isSubmodule = ({ mode, oldMode }: Difference): boolean => [mode, oldMode].includes(SUBMODULE_MODE)
+    const isSubmodule = ({ mode, oldMode }: Difference): boolean => [mode, oldMode].includes(submoduleMode)
     const differences = all.filter((difference) => !isSubmodule(difference))
     const foreign = new Set(hidden.filter(({ status }) => status === 'added').map(({ path }) => path))
     const blocked = new Set([

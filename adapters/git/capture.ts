@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path'
 import { refusal } from '../../catalog/refusal.ts'
 import { copyIndex, digest, each, filesUnder, inspect, namesIn, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, run, withEnv, type Place } from './git.ts'
-import { add, FILE_LIMIT, listed, oversized, untracked } from './staging.ts'
+import { add, fileLimit, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type Store } from './store.ts'
 import { spareRereading, vouchFor } from './young-index.ts'
 
@@ -69,7 +69,7 @@ async function writeTree(place: Place, source: Source, named: readonly string[])
   const names = [...fresh.filter(capturable(source)), ...named]
   const huge = source.refuseOversized ? await oversized(directory, [...edited, ...names]) : []
   if (huge.length > 0) {
-    const what = `These files are larger than ${FILE_LIMIT}: ${listed(huge)}.`
+    const what = `These files are larger than ${fileLimit}: ${listed(huge)}.`
     throw refusal('file_too_large', what, 'Delete or ignore them, then submit again.')
   }
   // The tracked files have just been compared, and the next two commands need not do it again.

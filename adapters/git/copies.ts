@@ -26,10 +26,10 @@ export interface Seal {
   names: string[]
 }
 
-const COPY = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
+const copyFlags = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
 
 /** Where installers write the project's absolute path: launchers, editable installs and their records. */
-const LOCATED = [
+const locatedTests = [
   ...['*/.bin/*', '*/site-packages/*.dist-info/direct_url.json'].map((pattern) => ['-path', pattern]),
   ...[
     '*.pth',
@@ -87,10 +87,10 @@ export async function copyDependency(
   const source = real && join(real, relative(top, path))
   if (!source || !(await ifPresent(lstat(source)))) return
   await mkdir(dirname(target), { recursive: true })
-  await tool('cp', [...COPY, source, target], { env: { [markerOf(directory)]: '1' } })
+  await tool('cp', [...copyFlags, source, target], { env: { [markerOf(directory)]: '1' } })
   const launchers = `${globFor(join(directory, top))}/bin/*`
   await each(
-    await find([target, '(', '-type', 'l', '-o', '-path', launchers, ...LOCATED, ')']),
+    await find([target, '(', '-type', 'l', '-o', '-path', launchers, ...locatedTests, ')']),
     async (file) => {
       const found = await lstat(file)
       if (found.isSymbolicLink()) await repointLink(root, directory, file)

@@ -29,7 +29,7 @@ export class GitError extends Error {
   override readonly name = 'GitError'
 }
 
-export const QUIET_FETCH = [
+export const quietFetch = [
   'fetch',
   '--quiet',
   '--no-tags',

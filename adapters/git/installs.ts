@@ -8,12 +8,12 @@ import { changedManifests, type Manifests, type Supplies } from './supplies.ts'
 
 // What Muster knows of package managers.
 
-const DEPENDENCY_FIELDS = /dependencies|^(overrides|resolutions|workspaces|pnpm)$/i
-const INSTALL_SCRIPTS = /^((pre|post)?(install|prepare)|prepublish)$/
-const INSTALLER = /^(npm (ci|install|i)|pnpm (install|i)|yarn( install)?|bun install)( --[\w=-]+)*$/
+const dependencyFields = /dependencies|^(overrides|resolutions|workspaces|pnpm)$/i
+const installScripts = /^((pre|post)?(install|prepare)|prepublish)$/
+const installer = /^(npm (ci|install|i)|pnpm (install|i)|yarn( install)?|bun install)( --[\w=-]+)*$/
 
 /** Whose manifests describe which folder. A change matters only where such a folder was copied. */
-const ECOSYSTEMS: [manifest: RegExp, folder: RegExp][] = [
+const ecosystems: [manifest: RegExp, folder: RegExp][] = [
   [/^(package|npm-|pnpm-|yarn|bun)/, /node_modules$|\.yarn|\.pnp/],
   [/^(composer|Gemfile|go\.)/, /vendor/],
   [/./, /^(?!.*(node_modules|vendor|\.yarn|\.pnp|\.egg-info))/],
@@ -40,12 +40,12 @@ export async function outdatedManifests(
     if (basename(path) === 'package.json') {
       const [before, after] = await each([supplies.manifests[path], manifests[path]], async (object) =>
         Object.fromEntries(
-          Object.entries(await packageJson(store, object)).filter(([key]) => DEPENDENCY_FIELDS.test(key)),
+          Object.entries(await packageJson(store, object)).filter(([key]) => dependencyFields.test(key)),
         ),
       )
       return !isDeepStrictEqual(before, after)
     }
-    const [, folder] = ECOSYSTEMS.find(([manifest]) => manifest.test(basename(path)))!
+    const [, folder] = ecosystems.find(([manifest]) => manifest.test(basename(path)))!
     return supplies.dependencies.some((dependency) => folder.test(dependency))
   })
   const { packed } = supplies
@@ -58,11 +58,11 @@ export async function outdatedManifests(
 
 /** Whether a `setup` command reads nothing of the project but its manifests. When in doubt, it does not. */
 export async function installsOnly(store: Store, manifests: Manifests, command = ''): Promise<boolean> {
-  if (!INSTALLER.test(command.trim())) return false
+  if (!installer.test(command.trim())) return false
   const packages = Object.entries(manifests).filter(([path]) => basename(path) === 'package.json')
   const readsSources = await each(packages, async ([, object]) => {
     const manifest = await packageJson(store, object)
-    const runsScripts = Object.keys(manifest.scripts ?? {}).some((name) => INSTALL_SCRIPTS.test(name))
+    const runsScripts = Object.keys(manifest.scripts ?? {}).some((name) => installScripts.test(name))
     // These copy or patch from the project's files.
     return runsScripts || /"(file|patch):|"(injected|patchedDependencies)"/.test(JSON.stringify(manifest))
   })

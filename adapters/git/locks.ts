@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../catalog/refusal.ts'
 import { codeOf, inspect, namesIn } from './disk.ts'
 
-const PATIENCE_MS = 120_000
+const patienceMs = 120_000
 const queues = new Map<string, Promise<unknown>>()
 
 /** Within this process, runs the jobs that share a key one after another. */
@@ -48,7 +48,7 @@ export async function sweep(directory: string): Promise<string[]> {
 export function exclusively<T>(directory: string, job: () => Promise<T>): Promise<T> {
   return inTurn(directory, async () => {
     const name = ownedName()
-    const deadline = Date.now() + PATIENCE_MS
+    const deadline = Date.now() + patienceMs
     await mkdir(directory, { recursive: true })
     for (;;) {
       await writeFile(join(directory, name), '')

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { publish, slug } from './disk.ts'
 import type { Store } from './store.ts'
-import { NO_SUPPLIES, type Supplies } from './supplies.ts'
+import { noSupplies, type Supplies } from './supplies.ts'
 
 /** Where one mission keeps its things. Members can write to their own directory under `workspaces` only. */
 export class Mission {
@@ -28,7 +28,7 @@ export class Mission {
     const path = join(this.directory, 'supplies.json')
     if (!this.#supplies && existsSync(path))
       this.#supplies = JSON.parse(readFileSync(path, 'utf8')) as Supplies
-    return this.#supplies ?? NO_SUPPLIES
+    return this.#supplies ?? noSupplies
   }
 
   async supply(supplies: Supplies): Promise<void> {

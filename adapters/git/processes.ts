@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../catalog/refusal.ts'
 import { codeOf, digest, tool } from './disk.ts'
 
-const ROUNDS = 100
+const mostRounds = 100
 
 /**
  * The variable that every process of a directory inherits, through `setsid` and past our own death.
@@ -36,7 +36,7 @@ export async function endProcesses(directory: string): Promise<void> {
   for (let round = 0; ; round++) {
     const ids = (await marked(markerOf(directory))).filter((id) => id !== process.pid)
     if (ids.length === 0) return
-    if (round === ROUNDS) {
+    if (round === mostRounds) {
       const what = `Processes ${ids.join(', ')} in ${directory} do not end.`
       throw refusal('workspace_busy', what, 'End them, then try again.')
     }

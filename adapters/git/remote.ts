@@ -3,12 +3,19 @@ import { join, resolve } from 'node:path'
 import type { Remote, Revision } from '../../actors/ports/repository.ts'
 import { messageOf, refusal } from '../../catalog/refusal.ts'
 import { inspect, slug } from './disk.ts'
-import { git, QUIET_FETCH, withEnv } from './git.ts'
+import { git, quietFetch, withEnv } from './git.ts'
 import { ownedName } from './locks.ts'
 import type { Mission } from './mission.ts'
 import { openProject } from './project.ts'
 
-const PUSH = ['push', '--quiet', '--no-verify', '--no-signed', '--no-follow-tags', '--recurse-submodules=no']
+const pushCommand = [
+  'push',
+  '--quiet',
+  '--no-verify',
+  '--no-signed',
+  '--no-follow-tags',
+  '--recurse-submodules=no',
+]
 
 /** The address, and the user's config file, which may hold the credentials for it. */
 async function locate(root: string | null, remote: string): Promise<{ url: string; configFile?: string }> {
@@ -46,13 +53,13 @@ export function openRemote(
 
   return {
     async push(name, commit) {
-      await talk(PUSH, [`+${commit}:${prefix}${slug(name)}`])
+      await talk(pushCommand, [`+${commit}:${prefix}${slug(name)}`])
     },
     async fetch(name): Promise<Revision | undefined> {
       // Into a ref that no other fetch can lock or move.
       const arrival = `${prefix}fetched/${ownedName()}`
       try {
-        await talk([...QUIET_FETCH, '--update-shallow'], [`${prefix}${slug(name)}:${arrival}`])
+        await talk([...quietFetch, '--update-shallow'], [`${prefix}${slug(name)}:${arrival}`])
       } catch (error) {
         if (messageOf(error).includes("couldn't find remote ref")) return undefined
         throw error
@@ -67,7 +74,7 @@ export function openRemote(
         .split(/\s/)
         .filter((word) => word.startsWith(prefix))
       const deletions = refs.map((ref) => `:${ref}`)
-      while (deletions.length > 0) await talk(PUSH, deletions.splice(0, 500))
+      while (deletions.length > 0) await talk(pushCommand, deletions.splice(0, 500))
     },
   }
 }

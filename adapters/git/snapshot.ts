@@ -10,7 +10,7 @@ import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Pr
 import {
   add,
   dependenciesAmong,
-  FILE_LIMIT,
+  fileLimit,
   ignored,
   listed,
   oversized,
@@ -18,7 +18,7 @@ import {
   untracked,
   type Staged,
 } from './staging.ts'
-import { emptyTreeLike, SUBMODULE_MODE, type Store } from './store.ts'
+import { emptyTreeLike, submoduleMode, type Store } from './store.ts'
 
 const leftOut = (code: string, what: string, names: readonly string[], next: string): Fault[] =>
   names.length > 0 ? [{ code, what: `${what} left out: ${listed(names)}.`, next }] : []
@@ -66,7 +66,7 @@ export async function stageProject(store: Store, project: Project, directory: st
     ),
     ...leftOut(
       'file_too_large',
-      `New files over ${FILE_LIMIT} are`,
+      `New files over ${fileLimit} are`,
       huge,
       'List one in .worktreeinclude if members need it.',
     ),
@@ -141,7 +141,7 @@ async function importSubmodules(
       warnings.push(...leftOut('submodule_dirty', 'Uncommitted edits in a submodule are', [rawPath], next))
     }
     const inner = (await store.matching(commit, []))
-      .filter(({ mode }) => mode === SUBMODULE_MODE)
+      .filter(({ mode }) => mode === submoduleMode)
       .map((entry) => ({ path: `${rawPath}/${entry.path}`, commit: entry.object }))
     found.push({ path, commit }, ...(await importSubmodules(store, root, inner, warnings)))
   }

@@ -4,11 +4,11 @@ import { refusal } from '../../catalog/refusal.ts'
 import { copyIndex, each, globFor, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
 import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type Place } from './git.ts'
 import type { Project } from './project.ts'
-import { SUBMODULE_MODE, type Store } from './store.ts'
+import { submoduleMode, type Store } from './store.ts'
 
 // Turning a directory into a tree, for the user's checkout and for workspaces alike. Names are raw.
 
-export const FILE_LIMIT = `${limits.fileBytes / 2 ** 20} MiB`
+export const fileLimit = `${limits.fileBytes / 2 ** 20} MiB`
 
 export const listed = (rawNames: readonly string[]): string =>
   rawNames.slice(0, 10).map(shown).join(', ') +
@@ -99,7 +99,7 @@ export async function stageTracked(store: Store, project: Project, directory: st
     if (flagged.length > 0) await git(place, ['update-index', flag, '-z', '--stdin'], { input })
   }
   await git(place, ['add', '--update', '--sparse'])
-  const isSubmodule = ({ mode }: { mode?: string }): boolean => mode === SUBMODULE_MODE
+  const isSubmodule = ({ mode }: { mode?: string }): boolean => mode === submoduleMode
   const submodules = entries.some(isSubmodule) ? (await list()).filter(isSubmodule) : []
   return { place, tracked: entries.map(({ path }) => path), submodules }
 }

@@ -18,13 +18,13 @@ export interface Difference {
   object: string
 }
 
-export const SUBMODULE_MODE = '160000'
-export const ATTRIBUTE_FILES = ':(glob)**/.gitattributes'
-const REMEMBERED_COMMITS = 256
+export const submoduleMode = '160000'
+export const attributeFiles = ':(glob)**/.gitattributes'
+const rememberedCommits = 256
 
 /** A commit never changes, so what was learned of one holds for good. The oldest makes room. */
 function remember<Value>(known: Map<string, Value>, commit: string, value: Value): Value {
-  if (known.size >= REMEMBERED_COMMITS) known.delete(known.keys().next().value!)
+  if (known.size >= rememberedCommits) known.delete(known.keys().next().value!)
   known.set(commit, value)
   return value
 }

@@ -4,7 +4,7 @@ import { captureTree } from './capture.ts'
 import { digest, inspectInside } from './disk.ts'
 import { fill } from './fill.ts'
 import { git, raw, type Place } from './git.ts'
-import { SUBMODULE_MODE, type Store } from './store.ts'
+import { submoduleMode, type Store } from './store.ts'
 import type { Supplies } from './supplies.ts'
 
 // In a workspace, a submodule is a plain folder with an index of its own.
@@ -32,7 +32,7 @@ export async function fillSubmodules(
   for (const submodule of submodules) {
     const { path } = submodule
     const isInner = filled.some((outer) => path.startsWith(`${outer.path}/`))
-    if (isInner || entries.some((entry) => entry.path === raw(path) && entry.mode === SUBMODULE_MODE)) {
+    if (isInner || entries.some((entry) => entry.path === raw(path) && entry.mode === submoduleMode)) {
       await rm(join(place.cwd, path, '.git'), { recursive: true, force: true })
       await fill(placeOf(place, path), submodule.commit, true, [])
       filled.push(submodule)

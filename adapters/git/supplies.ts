@@ -1,7 +1,7 @@
 import { basename, delimiter, dirname, join } from 'node:path'
 import { shown } from './git.ts'
 import { markerOf } from './processes.ts'
-import { ATTRIBUTE_FILES, type Settings, type Store } from './store.ts'
+import { attributeFiles, type Settings, type Store } from './store.ts'
 
 /** Object ids by path. */
 export type Manifests = Record<string, string>
@@ -24,7 +24,7 @@ export interface Supplies {
   settings: Settings
 }
 
-export const NO_SUPPLIES: Supplies = {
+export const noSupplies: Supplies = {
   root: null,
   dependencies: [],
   included: [],
@@ -34,7 +34,7 @@ export const NO_SUPPLIES: Supplies = {
   settings: [],
 }
 
-const MANIFESTS = [
+const manifestPatterns = [
   'package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*',
   'pyproject.toml setup.py setup.cfg requirements*.txt requirements/*.txt Pipfile Pipfile.lock poetry.lock uv.lock',
   'composer.json composer.lock Gemfile Gemfile.lock go.mod go.sum',
@@ -45,7 +45,7 @@ export async function manifestsOf(
   store: Store,
   commit: string,
 ): Promise<{ manifests: Manifests; attributes: string }> {
-  const entries = (await store.matching(commit, [ATTRIBUTE_FILES, ...MANIFESTS])).map(
+  const entries = (await store.matching(commit, [attributeFiles, ...manifestPatterns])).map(
     ({ path, object }) => [shown(path), object] as const,
   )
   const { attributes = [], manifests = [] } = Object.groupBy(entries, ([path]) =>

@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path'
 import type { Change, Merge, Revision } from '../../actors/ports/repository.ts'
 import { each, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, records, run, shown, splitRaw } from './git.ts'
-import { ATTRIBUTE_FILES, type Difference, type Store } from './store.ts'
+import { attributeFiles, type Difference, type Store } from './store.ts'
 
-const CUT = '\n[The diff is cut here.]\n'
+const cutMark = '\n[The diff is cut here.]\n'
 
 export const asChange = ({ path, status }: Pick<Difference, 'path' | 'status'>): Change => ({
   path: shown(path),
@@ -24,7 +24,8 @@ export async function diff(
   if (stdout.length <= maxBytes) return stdout.toString()
   // As a stream, so that half a character is held back.
   return (
-    new TextDecoder().decode(stdout.subarray(0, Math.max(0, maxBytes - CUT.length)), { stream: true }) + CUT
+    new TextDecoder().decode(stdout.subarray(0, Math.max(0, maxBytes - cutMark.length)), { stream: true }) +
+    cutMark
   )
 }
 
@@ -63,7 +64,7 @@ export async function overlay(
 
 /** Git reads merge attributes from a working tree only. */
 async function writeAttributes(store: Store, tree: string, directory: string): Promise<void> {
-  await each(await store.matching(tree, [ATTRIBUTE_FILES]), async ({ path, object }) => {
+  await each(await store.matching(tree, [attributeFiles]), async ({ path, object }) => {
     await mkdir(onDisk(directory, dirname(path)), { recursive: true })
     await writeFile(onDisk(directory, path), (await run(store.place, ['cat-file', 'blob', object])).stdout)
   })

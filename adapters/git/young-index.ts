@@ -8,7 +8,7 @@ import { git, joinRaw, raw, records, type Place } from './git.ts'
 // after a first checkout, all of them. The file system's finer clock tells which ones need that.
 
 /** About a thousand entries. Fewer are read again faster than they are sorted out. */
-const WORTHWHILE_BYTES = 64 * 1024
+const worthwhileBytes = 64 * 1024
 
 const indexOf = (place: Place): string => place.env!.GIT_INDEX_FILE!
 const filledFile = (place: Place): string => `${indexOf(place)}.filled`
@@ -32,7 +32,7 @@ export async function spareRereading(
   skipped: readonly string[],
 ): Promise<boolean> {
   const [index, mark] = await Promise.all([inspect(indexOf(filled)), inspect(filledFile(filled))])
-  if (!index || !mark || index.size < WORTHWHILE_BYTES) return false
+  if (!index || !mark || index.size < worthwhileBytes) return false
   if (Math.floor(index.mtimeMs / 1000) > Math.floor(mark.mtimeMs / 1000)) return false
   const pruned = ['.git', ...skipped].flatMap((path) => [
     '-path',
