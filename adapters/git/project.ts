@@ -21,7 +21,7 @@ export interface Project {
 }
 
 /** The settings that decide what a file's content is, and whose work a commit is. */
-const carriedSettings =
+const carriedKeys =
   /^(core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile|checkroundtripencoding)$|filter\.|merge\..+\.|lfs\.|user\.(name|email)$)/
 
 export async function rootOf(directory: string): Promise<string> {
@@ -68,9 +68,7 @@ export async function openProject(root: string): Promise<Project> {
 }
 
 export const carriedSettings = (project: Project): Settings =>
-  [...project.settings].filter(
-    ([key, value]) => carriedSettings.test(key) && (value || !key.startsWith('user.')),
-  )
+  [...project.settings].filter(([key, value]) => carriedKeys.test(key) && (value || !key.startsWith('user.')))
 
 /** The filters that have a program. */
 export function filtersOf(project: Project): string[] {
