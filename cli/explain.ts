@@ -5,12 +5,12 @@ const activeOf = (entries: readonly { active: boolean }[]) =>
 
 /** What `muster doctor` prints. */
 export const summaryLines = (view: Explanation): string[] => [
-  `Result       ${view.ok ? 'ok' : 'errors'}`,
   `Tool         ${view.toolName}${view.specialists.some(({ active }) => active) ? '' : ' (withdrawn: no specialist is active)'}`,
   `Specialists  ${activeOf(view.specialists)}`,
   `Strategies   ${activeOf(view.strategies)}${view.strategiesOffered ? '' : ' (hidden until enableStrategies)'}`,
   `Policy       ${view.policyDigest}`,
   ...view.diagnostics.map(({ severity, code, message }) => `${severity} [${code}] ${message}`),
+  `Result       ${view.ok ? 'ok' : 'errors'}`,
 ]
 
 const heading = (kind: string, { name, active, layer }: { name: string; active: boolean; layer?: string }) =>

@@ -53,7 +53,7 @@ test('a plan runs in parallel, in order, through a red check and a rejection, an
   // Rework goes on in the author's conversation, with the reason. Red work is never reviewed.
   for (const id of ['a', 'b']) expect(new Set(p.asked('work', id).map(({ session }) => session)).size).toBe(1)
   expect(p.asked('work', 'a').at(-1).assignment).toContain('The check `test -f a.txt` failed')
-  expect(p.asked('work', 'b').at(-1).assignment).toContain('Say 2, not 1.')
+  expect(p.asked('work', 'b').at(-1).assignment).toMatch(/Say 2, not 1\.[^]*describe the whole task/)
   expect(p.asked('review', 'a')).toHaveLength(1)
   expect(p.asked('review', 'c')[0].assignment).toContain('+untracked')
   expect(p.asked('work', 'c')[1].lastResult).toContain('No such file')
