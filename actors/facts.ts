@@ -144,6 +144,14 @@ export type Fact =
   /** For a performer's own use. The latest value of each key is kept. */
   | { type: 'data'; key: string; value: unknown }
 
+/** A fault that stops nothing. Its key is what is wrong, so the ledger can tell that it was said already. */
+export const warningOf = ({ code, what, next }: Fault): Fact => ({
+  type: 'warning',
+  key: what,
+  code,
+  message: `${what} ${next}`,
+})
+
 /** One step of a mission's history. Replaying the entries gives its snapshots and its ledger. */
 export interface Entry {
   seq: number

@@ -1,18 +1,12 @@
 import getPort from 'get-port'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { memberTools } from '../catalog/member-tools.ts'
-import { refusal, Refusal } from '../catalog/refusal.ts'
+import { asReply, refusal } from '../catalog/refusal.ts'
 import { fenced, paragraphs, tail } from '../catalog/text.ts'
 import { toolArguments } from '../catalog/tool-schema.ts'
-import type { CommandEnd, Desk, Host, ToolReply } from './ports/host.ts'
+import type { CommandEnd, Desk, Host } from './ports/host.ts'
 import type { CheckoutOptions, WorkerDepot, Workspace } from './ports/repository.ts'
 import type { CheckEnd, CheckOrder, Seat, Setup, Site, SiteDesk, TurnOrder } from './ports/site.ts'
-
-/** A refusal becomes the tool's answer. Any other error is a bug, and stays one. */
-export function asReply(error: unknown): ToolReply {
-  if (error instanceof Refusal) return { text: error.message, refused: true }
-  throw error
-}
 
 const envOf = async (workspace: Workspace) => ({ ...workspace.env, PORT: String(await getPort()) })
 

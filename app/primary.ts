@@ -1,7 +1,6 @@
 // What a user's conversation has of Muster: the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { asReply } from '../actors/local-site.ts'
 import { order, type Command } from '../actors/mission/kind.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
@@ -20,7 +19,7 @@ import { missionView } from '../actors/view/mission.ts'
 import { withoutNulls } from '../catalog/fields.ts'
 import { limits } from '../catalog/limits.ts'
 import { isOrIsIn } from '../catalog/paths.ts'
-import { refusal, Refusal } from '../catalog/refusal.ts'
+import { asReply, refusal, Refusal } from '../catalog/refusal.ts'
 import { lines, someOf } from '../catalog/text.ts'
 import { toolArguments } from '../catalog/tool-schema.ts'
 import type { PrimaryUsage } from './primary-usage.ts'

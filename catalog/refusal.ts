@@ -29,3 +29,9 @@ export const faultsIn = (error: unknown): readonly Fault[] =>
   error instanceof Refusal
     ? error.faults
     : [{ code: 'internal_error', what: messageOf(error), next: 'This is a bug in Muster. Please report it.' }]
+
+/** A refusal becomes the answer of a tool or a command. Any other error is a bug, and stays one. */
+export function asReply(error: unknown): { text: string; refused: true } {
+  if (error instanceof Refusal) return { text: error.message, refused: true }
+  throw error
+}

@@ -1,12 +1,11 @@
 // One agent's work on one task of a run.
 import type * as z from 'zod'
-import { faultText, type Fault } from '../../catalog/refusal.ts'
+import { asReply, faultText, type Fault } from '../../catalog/refusal.ts'
 import { clip, paragraphs } from '../../catalog/text.ts'
 import { toolArguments, toolParameters } from '../../catalog/tool-schema.ts'
 import { faultsOf } from '../../catalog/validate.ts'
 import type { Job } from '../../machines/messages.ts'
 import type { Driver } from '../driver.ts'
-import { asReply } from '../local-site.ts'
 import type { Meter } from '../meter.ts'
 import type { Backends } from '../ports/delegation.ts'
 import type { Agents, Desk, ToolReply, ToolSpec, TurnEnd } from '../ports/host.ts'

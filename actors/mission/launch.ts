@@ -2,7 +2,7 @@ import { parsePlan } from '../../catalog/plan-check.ts'
 import { namedMembers } from '../../catalog/plan.ts'
 import { refusal, Refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Driver } from '../driver.ts'
-import type { Charter, Fact } from '../facts.ts'
+import { warningOf, type Charter, type Fact } from '../facts.ts'
 import { newTasks } from '../new-task.ts'
 import { priceFaults } from '../usage.ts'
 import { leftBehind } from './left-behind.ts'
@@ -101,12 +101,7 @@ export async function launch(
     { type: 'charter', charter: { goal, criteria, checks, setup, budget, settings, policies, base } },
     { type: 'members', members },
     { type: 'tasks', tasks },
-    ...warnings.map(({ code, what, next }): Fact => ({
-      type: 'warning',
-      key: what,
-      code,
-      message: `${what} ${next}`,
-    })),
+    ...warnings.map(warningOf),
     ...facts,
   )
   if (!result.taken)

@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os'
 import { limits } from '../../catalog/limits.ts'
 import type { Effect } from '../../machines/messages.ts'
 import type { Driver } from '../driver.ts'
+import { warningOf } from '../facts.ts'
 import { LocalSite } from '../local-site.ts'
 import { Meter } from '../meter.ts'
 import type { Performer } from '../ports/performer.ts'
@@ -104,7 +105,7 @@ export class MissionPerformer implements Performer {
     await this.#endBaseline()
     await site.release?.()
     const { kept } = await depot.release({ measure: false })
-    for (const { code, what, next } of kept.filter((fault) => !this.#driver.ledger.warned.has(fault.what)))
-      this.#driver.record({ type: 'warning', key: what, code, message: `${what} ${next}` })
+    for (const fault of kept)
+      if (!this.#driver.ledger.warned.has(fault.what)) this.#driver.record(warningOf(fault))
   }
 }

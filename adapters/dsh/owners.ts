@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Caller, Owners, Route } from '../../actors/ports/host.ts'
-import { Refusal, refusal } from '../../catalog/refusal.ts'
+import { asReply, refusal } from '../../catalog/refusal.ts'
 import { isMember } from './agents.ts'
 import type { Agent, AgentSetup, Dsh } from './api.ts'
 import { createHolds, spotCommand, type CommandReply } from './headless.ts'
@@ -85,8 +85,7 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
         try {
           return await handle(input, callerOf(agent))
         } catch (error) {
-          if (error instanceof Refusal) return { text: error.message, refused: true }
-          throw error
+          return asReply(error)
         }
       }
       spotCommand(dsh, name, answer)
