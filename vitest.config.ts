@@ -1,15 +1,43 @@
 import { defineConfig } from 'vitest/config'
+import { pinnedHost } from './adapters/dsh/pinned.ts'
+import { currentHost } from './tools/hosts.ts'
+import { bubblewrap } from './tools/programs.ts'
 
-export default defineConfig({
+/** The tests of all that differs between the host's releases. */
+const hostFacing = [
+  'test/{dsh,web}/*.test.ts',
+  'test/delegation/{defaults,reload,specialists}.test.ts',
+  'test/missions/{budgets,spine}.test.ts',
+  'test/package/install.test.ts',
+  'test/tools/{relay,scripted-model}.test.ts',
+]
+
+const on = (name: string, include: string[], host: object) => ({
   test: {
-    include: ['test/**/*.test.{ts,tsx}'],
-    globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    name,
+    include,
+    provide: { host },
     // These only end a hang. No test measures time.
     testTimeout: 180_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000 } },
     retry: 0,
     allowOnly: false,
+  },
+})
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/support/global-setup.ts',
+    maxWorkers: 2,
+    projects: [
+      on('current', ['test/**/*.test.{ts,tsx}'], {
+        dsh: currentHost(),
+        defaultModel: 'deepseek-flash',
+        bwrap: bubblewrap(),
+      }),
+      // Unless the machine has bubblewrap itself, this one confines with Landlock, so both sandboxes are tested.
+      on('rc.8', hostFacing, { dsh: await pinnedHost(console.error), defaultModel: 'deepseek-v4-flash' }),
+    ],
   },
 })

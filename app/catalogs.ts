@@ -3,11 +3,11 @@ import { fileURLToPath } from 'node:url'
 import type { Runs } from '../actors/delegation/runs.ts'
 import { delegationTool } from '../actors/delegation/tool.ts'
 import { offerTool } from '../adapters/dsh/delegation/offer.ts'
-import { connectOverrides } from '../adapters/dsh/delegation/overrides.ts'
 import type { Context } from '../adapters/dsh/index.ts'
 import { settingsShape } from '../catalog/settings.ts'
 import type { LoadedConfig } from './config.ts'
 import { liveConfig, type LiveConfig } from './live-config.ts'
+import type { Overrides } from './overrides.ts'
 
 export interface Catalogs {
   /** The first row's config under the user's settings, for the settings card. */
@@ -25,8 +25,12 @@ const directoryOf = ({ baseUrl }: Context): string =>
   baseUrl === undefined ? process.cwd() : fileURLToPath(new URL('.', baseUrl))
 
 /** `fixed` is the config of `--config`, which no setting overrides. Refuses a wrong config. */
-export async function openCatalogs(ctx: Context, first: unknown, fixed?: LoadedConfig): Promise<Catalogs> {
-  const overrides = await connectOverrides(ctx)
+export async function openCatalogs(
+  ctx: Context,
+  first: unknown,
+  overrides: Overrides,
+  fixed?: LoadedConfig,
+): Promise<Catalogs> {
   const live = await liveConfig(first, directoryOf(ctx), overrides)
   const main = fixed ? () => fixed : live.current
   const reached = new Map<string | null | undefined, () => LoadedConfig>()

@@ -1,7 +1,7 @@
-import type { Overrides } from '../actors/ports/delegation.ts'
 import { overlay } from '../catalog/overlay.ts'
 import { messageOf } from '../catalog/refusal.ts'
 import { loadConfig, type LoadedConfig } from './config.ts'
+import type { Overrides } from './overrides.ts'
 
 /** What a settings card shows. Plain JSON. */
 export interface SettingsView {
@@ -43,7 +43,7 @@ export async function liveConfig(row: unknown, directory: string, overrides: Ove
 
   async function follow(): Promise<void> {
     const stored = overrides.read()
-    const found = await adopt(stored).then(() => null, messageOf)
+    const found = (await adopt(stored).then(() => null, messageOf)) ?? overrides.problem()
     if (found !== null) {
       // A section that does not fit this row must not hold back another, which may set a budget.
       for (const [index, section] of stored.entries()) await adopt(good.with(index, section)).catch(() => {})

@@ -1,6 +1,7 @@
 // The entry that DSH loads.
 import { Runs } from '../actors/delegation/runs.ts'
-import { appOf, connectHost, type App, type Context } from '../adapters/dsh/index.ts'
+import { plannerAccount } from '../actors/mission/planner-account.ts'
+import { appOf, connectHost, userHomeOf, type App, type Context } from '../adapters/dsh/index.ts'
 import { serveWeb } from '../adapters/dsh/web/serve.ts'
 import { messageOf } from '../catalog/refusal.ts'
 import type { HostRequest } from '../cli/host-request.ts'
@@ -8,6 +9,7 @@ import { openStore } from '../persistence/store.ts'
 import { openCatalogs } from './catalogs.ts'
 import { musterHome } from './home.ts'
 import type { Hosted } from './hosted.ts'
+import { openOverrides } from './overrides.ts'
 import { PrimaryUsage } from './primary-usage.ts'
 import { offerToOwners } from './primary.ts'
 import { openRuntime } from './runtime.ts'
@@ -21,14 +23,20 @@ const report = (error: unknown): void => console.error(`Muster: ${messageOf(erro
 
 async function start(ctx: Context, row: unknown, app: App | undefined): Promise<Hosted> {
   const request = app?.request as HostRequest | undefined
-  const catalogs = await openCatalogs(ctx, row, request?.config)
+  const overrides = await openOverrides(userHomeOf(ctx))
+  ctx.effect(() => () => overrides.close())
+  const catalogs = await openCatalogs(ctx, row, overrides, request?.config)
   const config = catalogs.configOf
-  const host = await connectHost(ctx, { allowUnconfined: () => config().settings.allowUnconfined })
+  const host = await connectHost(ctx, {
+    home: musterHome(),
+    allowUnconfined: () => config().settings.allowUnconfined,
+    plannerAccount: () => plannerAccount(config().settings.plannerBudget),
+  })
   const store = openStore(musterHome())
   const runtime = openRuntime(store, host, config)
   const { missions, services } = runtime
   const runs = new Runs(missions, host)
-  catalogs.offer(runs)
+  if (!app) catalogs.offer(runs) // The terminal's planner delegates nothing.
   const usage = new PrimaryUsage(missions, host.owners)
   services.onWake = (conversation, mission) => usage.woken(conversation, mission)
   offerToOwners(runtime, host.owners, usage)

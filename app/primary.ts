@@ -51,12 +51,14 @@ export async function planningPrompt(
   const root = await repositories.rootOf(directory).catch((error: unknown) => {
     if (settings.authorizedWorkspaces.length === 0) throw error
   })
-  const [unconfined] = await Promise.all([
+  const [unfit, unconfined] = await Promise.all([
+    host?.releaseFault(),
     settings.allowUnconfined || settings.remote ? undefined : host?.shell.confinementFault(),
     host?.agents.defaultRoute(conversation),
     root && repositories.depot(root, 'planning').snapshot(),
   ])
-  if (unconfined) throw new Refusal([unconfined])
+  const fault = unfit ?? unconfined
+  if (fault) throw new Refusal([fault])
   return planningMessage(goal, specialists)
 }
 

@@ -3,8 +3,10 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
-import { cacheDirectory, hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory, hostEnvironment } from '../adapters/dsh/pinned.ts'
+import { commandFor } from '../adapters/dsh/program.ts'
 import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
+import { selectedHost } from '../tools/hosts.ts'
 import { call, say, startModel } from '../tools/scripted-model.ts'
 import { median } from './measure.ts'
 
@@ -32,12 +34,12 @@ async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
   const root = await scratchDirectory(cacheDirectory(), 'bench')
   try {
     const [patch, cwd] = [join(root, 'patch.yml'), join(root, 'project')]
-    const name = pathToFileURL(join(import.meta.dirname, '../app/plugin.ts')).href
+    const name = pathToFileURL(join(import.meta.dirname, '../dist/plugin.js')).href
     mkdirSync(cwd)
     writeFileSync(patch, JSON.stringify([{ insert: [{ id: 'muster', name }] }]))
     const homes = { DSH_HOME: join(root, 'dsh'), MUSTER_HOME: join(root, 'muster') }
-    const args = [await pinnedHost(), '--profile', 'headless', '--patch', patch, 'Delegate.']
-    await promisify(execFile)(process.execPath, args, {
+    const args = ['--profile', 'headless', '--patch', patch, 'Delegate.']
+    await promisify(execFile)(...commandFor(await selectedHost(), args), {
       cwd,
       env: { ...hostEnvironment(), ...model.env, ...homes },
     })

@@ -3,9 +3,11 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { MissionView } from '../actors/view/mission.ts'
-import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { hostEnvironment } from '../adapters/dsh/pinned.ts'
+import { commandFor } from '../adapters/dsh/program.ts'
 import type { Needs } from '../catalog/task-graph.ts'
 import { root } from '../tools/dev/checkout.ts'
+import { selectedHost } from '../tools/hosts.ts'
 import { makeSample } from '../tools/sample.ts'
 import { bash, call, say, startModel, type Exchange } from '../tools/scripted-model.ts'
 import { idealMs, seeded, shapes } from './graphs.ts'
@@ -14,7 +16,7 @@ import { atMost, exec, inScratch, median, milliseconds, repeat, type Row } from 
 interface Bench {
   home: string
   requests: Exchange[]
-  node(args: string[], env?: NodeJS.ProcessEnv): Promise<string>
+  dsh: (...args: string[]) => Promise<string>
   muster: (...args: string[]) => Promise<string>
   /** Rejects unless the mission completes. */
   run(env?: NodeJS.ProcessEnv): Promise<MissionView>
@@ -55,10 +57,10 @@ const withBench = <Value>(
     })
     const [cwd, home] = [join(directory, 'project'), join(directory, 'muster')]
     makeSample(cwd)
-    const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await pinnedHost() }
-    const node: Bench['node'] = async (args, env) =>
+    const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await selectedHost() }
+    const output = async (program: string, args: string[], env?: NodeJS.ProcessEnv) =>
       (
-        await exec(process.execPath, args, {
+        await exec(...commandFor(program, args), {
           cwd,
           env: { ...hostEnvironment(), ...model.env, ...homes, ...env },
           maxBuffer: Infinity,
@@ -66,17 +68,17 @@ const withBench = <Value>(
       ).stdout
     const cli = join(root, 'dist/muster.js')
     const run: Bench['run'] = async (env) =>
-      JSON.parse(await node([cli, 'run', 'Write files', '--json'], env)) as MissionView
+      JSON.parse(await output(cli, ['run', 'Write files', '--json'], env)) as MissionView
     return use({
       home,
       requests: model.requests,
-      node,
       run,
-      muster: (...args) => node([cli, ...args]),
+      dsh: (...args) => output(homes.MUSTER_DSH, args),
+      muster: (...args) => output(cli, args),
     }).finally(() => model.close())
   })
 
-const prefixBytes = ({ body, system }: Exchange) => Buffer.byteLength(JSON.stringify(body.tools) + system)
+const prefixBytes = ({ toolSpecs, system }: Exchange) => Buffer.byteLength(JSON.stringify(toolSpecs) + system)
 
 async function scheduleRows(): Promise<Row[]> {
   const needs = shapes.random(20)
@@ -100,7 +102,7 @@ async function scheduleRows(): Promise<Row[]> {
       ]),
     )
     const headless = async (...flags: string[]) => {
-      await bench.node([await pinnedHost(), '--profile', 'headless', ...flags, 'Hello'])
+      await bench.dsh('--profile', 'headless', ...flags, 'Hello')
       return bench.requests.at(-1)!
     }
     const [stock, ours] = [await headless(), await headless('--patch', patch)]

@@ -3,8 +3,9 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Page } from 'playwright-core'
 import type { Overview } from '../actors/view/panel.ts'
-import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { hostEnvironment } from '../adapters/dsh/pinned.ts'
 import { launchBrowser, openPage } from '../tools/browser.ts'
+import { selectedHost } from '../tools/hosts.ts'
 import { makeSample } from '../tools/sample.ts'
 import { bash, call, say, startModel, type Script } from '../tools/scripted-model.ts'
 import { startWeb, type WebHost } from '../tools/web-host.ts'
@@ -170,7 +171,7 @@ export const panelRows = (): Promise<Row[]> =>
       ...hostEnvironment(),
       ...model.env,
       ...homes,
-      MUSTER_DSH: await pinnedHost(),
+      MUSTER_DSH: await selectedHost(),
     })
     try {
       const conversation = await host.converse(project)

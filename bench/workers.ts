@@ -5,8 +5,9 @@ import { writeFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import type { MissionView } from '../actors/view/mission.ts'
-import { hostEnvironment, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { hostEnvironment } from '../adapters/dsh/pinned.ts'
 import { root } from '../tools/dev/checkout.ts'
+import { selectedHost } from '../tools/hosts.ts'
 import { makeSample } from '../tools/sample.ts'
 import { bash, call, startModel, type Script } from '../tools/scripted-model.ts'
 import { startTemporal } from '../tools/temporal-server.ts'
@@ -71,7 +72,7 @@ async function measure(directory: string, count: number, env: NodeJS.ProcessEnv)
 
 export const workerRows = (): Promise<Row[]> =>
   inScratch(async (directory) => {
-    const MUSTER_DSH = await pinnedHost()
+    const MUSTER_DSH = await selectedHost()
     const [server, model] = await Promise.all([startTemporal(directory), startModel(script)])
     const env = { ...hostEnvironment(), ...model.env, ...server.env, MUSTER_DSH }
     try {

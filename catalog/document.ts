@@ -1,5 +1,13 @@
 import stripJsonComments from 'strip-json-comments'
-import { isScalar, LineCounter, parseDocument as parseYaml, visit, YAMLParseError, type Document } from 'yaml'
+import {
+  isScalar,
+  LineCounter,
+  parseDocument as parseYaml,
+  visit,
+  YAMLParseError,
+  type Document,
+  type Tags,
+} from 'yaml'
 import { limits } from './limits.ts'
 import { messageOf, refusal } from './refusal.ts'
 
@@ -23,7 +31,7 @@ function repeatedKey(document: Document): YAMLParseError | undefined {
 }
 
 /** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
-export function parseDocument(text: string, name: string): unknown {
+export function parseDocument(text: string, name: string, customTags: Tags = []): unknown {
   if (new TextEncoder().encode(text).length > limits.documentBytes)
     throw refusal(
       'unreadable_document',
@@ -34,6 +42,7 @@ export function parseDocument(text: string, name: string): unknown {
   const unix = text.replace(/\r\n?/g, '\n')
   const source = /\.jsonc?$/i.test(name) ? stripJsonComments(unix) : unix
   const document = parseYaml(source, {
+    customTags,
     lineCounter,
     prettyErrors: false,
     merge: true,

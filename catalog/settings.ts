@@ -34,6 +34,10 @@ export type RemoteSettings = z.infer<typeof remoteSchema>
 export const settingsShape = {
   budget: budgetSchema.default({}).describe('For a mission whose plan sets no such limit'),
   taskBudget: budgetSchema.default({}).describe('For a task that sets no such limit'),
+  plannerBudget: z
+    .strictObject({ tokens: z.int().positive().default(10_000_000), steps: z.int().positive().default(100) })
+    .prefault({})
+    .describe('For each turn of the planner of "muster run"'),
   prices: z
     .record(
       z.string(),

@@ -1,6 +1,7 @@
 // `doctor` and `explain`: a config against a fixture, or against the real host.
 import { resolve } from 'node:path'
 import { routeName } from '../actors/usage.ts'
+import type { App } from '../adapters/dsh/index.ts'
 import { loadConfig, loadConfigFile } from '../app/config.ts'
 import { musterHome } from '../app/home.ts'
 import type { Hosted } from '../app/hosted.ts'
@@ -53,6 +54,7 @@ const as = (severity: Diagnostic['severity'], faults: readonly (Fault | undefine
 /** The host's side. It tries the sandbox and a snapshot, and sends no model request. */
 export async function examineHost(
   hosted: Hosted,
+  { release }: App,
   request: HostRequest & { type: 'doctor' },
 ): Promise<number> {
   const { agents, backends, shell } = hosted.host
@@ -73,7 +75,7 @@ export async function examineHost(
   const settings = problem && {
     code: 'settings_ignored',
     what: `The stored settings are not in force: ${problem}`,
-    next: "Correct them in DSH's settings.yaml.",
+    next: "Correct them in the settings card, or in DSH's or Muster's settings.yaml.",
   }
   const { remote } = config.settings
   const depot = hosted.services.repositories.workerDepot('doctor')
@@ -87,6 +89,7 @@ export async function examineHost(
     ...git.flatMap((fault) => as(fault.code === 'not_a_repository' ? 'warning' : 'error', [fault])),
   )
   return conclude(compiled, request, request.verbose, {
+    Host: `DeepSeek Harness ${release}`,
     Node: process.versions.node,
     Store: musterHome(),
     Model: inherited ? routeName(inherited) : 'none',

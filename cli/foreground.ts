@@ -8,9 +8,9 @@ import { openNotices } from '../actors/view/notices.ts'
 import type { App } from '../adapters/dsh/index.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { planningPrompt } from '../app/primary.ts'
-import { refusal, Refusal } from '../catalog/refusal.ts'
+import { faultsIn, refusal, Refusal } from '../catalog/refusal.ts'
 import type { HostRequest, Work } from './host-request.ts'
-import { fail, say } from './output.ts'
+import { fail, say, sendLinesTo } from './output.ts'
 import { Progress } from './progress.ts'
 import { showStatus } from './status.ts'
 
@@ -22,7 +22,9 @@ const wordsOf = (end: TurnEnd): string =>
   end.type === 'ended'
     ? end.text
     : end.type === 'failed'
-      ? `The model request failed (${end.code}): ${end.message}`
+      ? end.code === 'planner_budget_exhausted'
+        ? end.message
+        : `The model request failed (${end.code}): ${end.message}`
       : ''
 
 class Foreground {
@@ -90,7 +92,7 @@ class Foreground {
     const end = await host.owners.idle(owner).catch(() => undefined)
     if (!end || end.type === 'ended') return false
     usage.woken(owner, id)
-    return host.owners.wake(owner, wakeMessage(state, notices))
+    return host.owners.wake(owner, wakeMessage(state, notices), 'read-only')
   }
 
   /** Leaves the mission paused, so that no other host takes it over unasked. */
@@ -164,7 +166,7 @@ class Foreground {
     })
     say('Planning.')
     usage.planning(conversation)
-    await host.owners.wake(conversation, prompt)
+    await host.owners.wake(conversation, prompt, 'read-only')
     const words = wordsOf(await host.owners.idle(conversation))
     await usage.recorded()
     const id = this.#latestOwned()
@@ -179,11 +181,19 @@ class Foreground {
 
 export async function runForeground(app: App, starting: Promise<Hosted>): Promise<void> {
   const request = app.request as HostRequest
-  // A reader that has gone, as after "| head", must not end the mission.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+  sendLinesTo((line) => app.output(line))
+  await app.ready
+  const unfit = await starting
+    .then(({ host }) => host.releaseFault())
+    .catch((error: unknown) => faultsIn(error).find(({ code }) => code === 'host_incompatible'))
+  if (unfit) {
+    app.unfit(unfit)
+    return app.exit(1)
+  }
+  app.started()
   const run = async () => {
-    const [hosted] = await Promise.all([starting, app.ready])
-    if (request.type === 'doctor') return (await import('./doctor.ts')).examineHost(hosted, request)
+    const hosted = await starting
+    if (request.type === 'doctor') return (await import('./doctor.ts')).examineHost(hosted, app, request)
     if (request.type === 'resumeRun') return (await import('./resume-run.ts')).resumeRun(hosted, app, request)
     if (request.type === 'worker') return (await import('./worker.ts')).workInHost(hosted, app, request)
     const foreground = new Foreground(hosted)

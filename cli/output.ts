@@ -15,15 +15,34 @@ export const printable = (text: string): string =>
       (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
     )
 
-export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`)
+export interface Line {
+  stream: 'stdout' | 'stderr'
+  text: string
+  /** Stands dimly before the text. */
+  prefix?: string
+}
 
 /** Colour only for a terminal, and not under NO_COLOR. */
+export function print({ stream, text, prefix }: Line): void {
+  const before = prefix === undefined ? '' : `${styleText('dim', prefix, { stream: process[stream] })} `
+  process[stream].write(`${before}${text}\n`)
+}
+
+let emit = print
+
+/** In a host, the lines go to the CLI that started it, which has the terminal. */
+export function sendLinesTo(send: (line: Line) => void): void {
+  emit = send
+}
+
+export const say = (text: string): void => emit({ stream: 'stderr', text: printable(text) })
+
 export const sayDimly = (prefix: string, text: string): void =>
-  void process.stderr.write(`${styleText('dim', prefix, { stream: process.stderr })} ${printable(text)}\n`)
+  emit({ stream: 'stderr', text: printable(text), prefix })
 
 /** The result: one JSON object, or its text. */
 export function show({ json }: Options, value: object, text: () => string): void {
-  process.stdout.write(`${json ? JSON.stringify(value) : printable(text())}\n`)
+  emit({ stream: 'stdout', text: json ? JSON.stringify(value) : printable(text()) })
 }
 
 /** The user's own input is at fault. */

@@ -1,13 +1,12 @@
 // `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
 import { fileURLToPath } from 'node:url'
 import { isRunId } from '../actors/delegation/journal.ts'
-import { runInHost } from '../adapters/dsh/launch.ts'
-import { findHost } from '../adapters/dsh/pinned.ts'
+import { runInChosenHost } from '../adapters/dsh/choose.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../catalog/refusal.ts'
 import type { HostRequest, Work } from './host-request.ts'
 import { rootOf, withState } from './lookup.ts'
-import { say, type Options } from './output.ts'
+import { print, say, type Line, type Options } from './output.ts'
 import { showStatus } from './status.ts'
 
 export interface HostOptions extends Options {
@@ -26,19 +25,22 @@ const plugin = fileURLToPath(
 )
 
 /** Has a DSH host do the work, and ends as it does. */
-export async function inHost(work: Work, options: HostOptions, cwd = process.cwd()): Promise<void> {
+export async function inHost(work: Work, options: HostOptions): Promise<void> {
   const config =
     options.config === undefined
       ? undefined
       : await (await import('../app/config.ts')).loadConfigFile(options.config)
   const request: HostRequest = { ...work, json: options.json, config }
-  const dsh = await findHost({ dsh: options.dsh, onProgress: say })
-  process.exitCode = await runInHost({
-    dsh,
+  // A reader that has gone, as after "| head", must not end the mission.
+  for (const stream of [process.stdout, process.stderr])
+    stream.removeAllListeners('error').on('error', () => {})
+  const onOutput = (line: unknown) => print(line as Line)
+  process.exitCode = await runInChosenHost(options.dsh, {
     plugin,
     request,
-    cwd,
-    env: { ...process.env, MUSTER_HOME: musterHome() },
+    musterHome: musterHome(),
+    onOutput,
+    say,
   })
 }
 
@@ -62,12 +64,12 @@ export async function run(goal: string | undefined, options: RunOptions): Promis
     const root = rootOf({
       repo: options.repo ?? (typeof plan.workspace === 'string' ? plan.workspace : undefined),
     })
-    return inHost({ type: 'plan', root, plan, apply }, options, root)
+    return inHost({ type: 'plan', root, plan, apply }, options)
   }
   if (!goal?.trim())
     throw refusal('usage', 'There is nothing to run.', 'Give a goal, or a plan with --plan FILE.')
   const root = rootOf(options)
-  return inHost({ type: 'goal', root, goal, apply }, options, root)
+  return inHost({ type: 'goal', root, goal, apply }, options)
 }
 
 export async function resume(given: string | undefined, options: RunOptions): Promise<void> {
@@ -80,5 +82,5 @@ export async function resume(given: string | undefined, options: RunOptions): Pr
     process.exitCode = Number(state.row.state === 'stopped')
     return undefined
   })
-  if (row) await inHost({ type: 'resume', id: row.id, apply }, options, musterHome())
+  if (row) await inHost({ type: 'resume', id: row.id, apply }, options)
 }

@@ -4,9 +4,10 @@ import { once } from 'node:events'
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { cacheDirectory, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory } from '../adapters/dsh/pinned.ts'
 import { scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { root } from './dev/checkout.ts'
+import { selectedHost } from './hosts.ts'
 import { makeSample, samplePlan, sampleScript } from './sample.ts'
 import { startModel } from './scripted-model.ts'
 
@@ -32,7 +33,7 @@ const env = {
   DSH_TELEMETRY_DISABLED: '1',
   DSH_HOME: join(directory, 'dsh'),
   MUSTER_HOME: join(directory, 'muster'),
-  MUSTER_DSH: await pinnedHost(console.error),
+  MUSTER_DSH: await selectedHost(),
 }
 
 async function run(program: string, ...args: string[]): Promise<boolean> {

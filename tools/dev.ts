@@ -14,7 +14,7 @@ const usage = `Usage: ./dev COMMAND
   pack DIR         Write the installable tarball into DIR
   muster ARGS      Run the built CLI in the current directory
   relay COMMAND    Answer a host's model requests from a terminal
-  setup            Install what the tests need, ahead of running them`
+  setup            Install both hosts and all else that the tests need, ahead of running them`
 
 /** Becomes the program, so that signals, the exit code and the process id are its own. */
 function become(program: string, args: string[]): void {
@@ -44,8 +44,10 @@ const commands: Record<string, (args: string[]) => void | Promise<void>> = {
   },
   async setup() {
     const { pinnedHost } = await import('../adapters/dsh/pinned.ts')
-    const { chromium, temporal } = await import('./programs.ts')
-    console.error([await pinnedHost(console.error), temporal(), chromium()].join('\n'))
+    const { currentHost } = await import('./hosts.ts')
+    const { bubblewrap, chromium, temporal } = await import('./programs.ts')
+    const programs = [currentHost(), await pinnedHost(console.error), bubblewrap(), temporal(), chromium()]
+    console.error(programs.filter(Boolean).join('\n'))
   },
 }
 

@@ -21,19 +21,25 @@ export function chromium(): string {
   )
 }
 
-/** The path of Temporal's CLI: the one on PATH, else conda-forge's, installed into the cache on first need. */
-export function temporal(): string {
-  const prefix = join(cacheDirectory(), 'temporal')
-  const path = onPath('temporal') ?? join(prefix, 'bin', 'temporal')
+/** The path of a program: the one on PATH, else that of a conda-forge package, installed into the cache on first need. */
+function installed(name: string, condaPackage: string): string {
+  const prefix = join(cacheDirectory(), name)
+  const path = onPath(name) ?? join(prefix, 'bin', name)
   if (!existsSync(path) && onPath('micromamba')) {
-    spawnSync('sh', [join(import.meta.dirname, 'conda.sh'), prefix, 'temporalio-cli'], {
+    spawnSync('sh', [join(import.meta.dirname, 'conda.sh'), prefix, condaPackage], {
       stdio: ['ignore', 2, 2],
     })
   }
   if (existsSync(path)) return path
   throw refusal(
-    'temporal_not_found',
-    'There is no temporal program on PATH, and none could be installed from conda-forge.',
-    "Install Temporal's CLI, or install micromamba to have it fetched.",
+    `${name}_not_found`,
+    `There is no ${name} program on PATH, and none could be installed from conda-forge.`,
+    `Install ${condaPackage}, or install micromamba to have it fetched.`,
   )
 }
+
+export const temporal = (): string => installed('temporal', 'temporalio-cli')
+
+/** On Linux, the host from PyPI can run its own commands only with this. */
+export const bubblewrap = (): string | undefined =>
+  process.platform === 'linux' ? installed('bwrap', 'bubblewrap') : undefined

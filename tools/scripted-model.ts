@@ -1,11 +1,14 @@
-// A chat-completions endpoint on loopback. The real host talks to it, and a script answers.
+// A model provider on loopback. The real host talks to it, and a script answers.
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { text } from 'node:stream/consumers'
+import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../catalog/refusal.ts'
-import { complete } from './model/completion.ts'
+import { answerOf } from './model/answer.ts'
+import { chatCompletions } from './model/chat-completions.ts'
+import { messages } from './model/messages.ts'
+import type { Protocol } from './model/protocol.ts'
 import { combine, fail, say, type Reply, type Usage } from './model/reply.ts'
 import { parseRequest, type ModelRequest } from './model/request.ts'
 
@@ -38,28 +41,33 @@ export interface ScriptedModel {
 
 const choreAnswers = { title: 'Scripted conversation', compaction: 'Earlier steps were left out.' }
 
-const event = (chunk: unknown): string => `data: ${JSON.stringify(chunk)}\n\n`
-
 function stream(response: ServerResponse): ServerResponse {
   return response.headersSent ? response : response.writeHead(200, { 'content-type': 'text/event-stream' })
 }
 
-function send(response: ServerResponse, exchange: Exchange, reply: Reply, seen: Set<string>): void {
+function send(
+  response: ServerResponse,
+  protocol: Protocol,
+  exchange: Exchange,
+  reply: Reply,
+  seen: Set<string>,
+): void {
   exchange.reply = reply
   if (reply.failure) {
     const { status, body, headers } = reply.failure
+    const error = JSON.stringify(typeof body === 'string' ? protocol.errorBody(status, body) : body)
     if (response.headersSent) response.destroy()
-    else
-      response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body))
+    else response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(error)
     return
   }
-  const { chunks, usage } = complete(exchange, reply, seen)
+  const answer = answerOf(exchange, reply, seen)
+  const events = protocol.events(answer)
   if (reply.drop) {
-    stream(response).write(event(chunks[0]), () => response.destroy())
+    stream(response).write(events.slice(0, 2).join(''), () => response.destroy())
     return
   }
-  exchange.usage = usage
-  stream(response).end(`${chunks.map(event).join('')}data: [DONE]\n\n`)
+  exchange.usage = answer.usage
+  stream(response).end(events.join(''))
 }
 
 export async function startModel(script: Script, options: ModelOptions = {}): Promise<ScriptedModel> {
@@ -90,23 +98,27 @@ export async function startModel(script: Script, options: ModelOptions = {}): Pr
     }
   }
 
-  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function serve(
+    protocol: Protocol,
+    incoming: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
     const hangUp = new AbortController()
     const beat = setInterval(() => stream(response).write(': waiting\n\n'), options.keepAliveMs ?? 60_000)
     response.on('close', () => {
       clearInterval(beat)
       if (!response.writableEnded) hangUp.abort()
     })
-    const request = parseRequest(await text(incoming), incoming.headers, hangUp.signal)
+    const request = parseRequest(protocol, (await json(incoming)) as object, incoming.headers, hangUp.signal)
     const reply = await answer(request)
     clearInterval(beat)
-    if (!hangUp.signal.aborted) send(response, request, reply, seen)
+    if (!hangUp.signal.aborted) send(response, protocol, request, reply, seen)
   }
 
   const server = createServer((incoming, response) => {
-    if (incoming.method !== 'POST' || !incoming.url?.endsWith('/chat/completions'))
-      response.writeHead(404).end()
-    else serve(incoming, response).catch((error) => response.destroy(error as Error))
+    const protocol = [messages, chatCompletions].find(({ path }) => incoming.url?.endsWith(path))
+    if (incoming.method !== 'POST' || !protocol) response.writeHead(404).end()
+    else serve(protocol, incoming, response).catch((error) => response.destroy(error as Error))
   })
   server.keepAliveTimeout = 0 // Closing an idle connection could race with the host's next request.
   await once(server.listen(0, '127.0.0.1'), 'listening')

@@ -5,10 +5,11 @@ import { once } from 'node:events'
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
-import { cacheDirectory, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory } from '../adapters/dsh/pinned.ts'
 import { scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { migrations } from '../persistence/migrations.ts'
 import { build, root } from './dev/checkout.ts'
+import { selectedHost } from './hosts.ts'
 import { bash, call, say, startModel } from './scripted-model.ts'
 
 const task = (id: string, needs: string[] = []) => ({
@@ -78,7 +79,7 @@ const env = {
   ...model.env,
   DSH_HOME: join(directory, 'dsh'),
   MUSTER_HOME: home,
-  MUSTER_DSH: await pinnedHost(console.error),
+  MUSTER_DSH: await selectedHost(),
 }
 for (const name of Object.keys(plans)) {
   run = spawn(process.execPath, [join(root, 'dist/muster.js'), 'run', `Goal-${name}`, '--apply'], {

@@ -129,7 +129,7 @@ export class Runs {
     const told = Promise.withResolvers<boolean>()
     this.#telling.set(id, () => told.resolve(true))
     void once(signal, 'abort').then(() => told.resolve(false))
-    void this.host.owners.wake(state.row.owner!, text).then(told.resolve)
+    void this.host.owners.wake(state.row.owner!, text, 'own').then(told.resolve)
     if (!(await told.promise.finally(() => this.#telling.delete(id))))
       throw new Error(`The owner of ${id} was not reached`)
   }

@@ -46,12 +46,13 @@ export async function launch(
   const { remote } = settings
   const depot = depotOf(repositories, state)
   const faults = new Faults()
-  const [inherited, unconfined, base] = await Promise.all([
+  const [unfit, inherited, unconfined, base] = await Promise.all([
+    host.releaseFault(),
     (remote ? new Faults() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
     settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
     faults.of(() => depot.snapshot()),
   ])
-  if (unconfined) faults.all.push(unconfined)
+  faults.all.push(...[unfit, unconfined].filter((fault) => fault !== undefined))
   if (!(inherited || remote) || !base) throw faults.refusal()
   if (remote) await faults.of(() => services.probeRemote(remote, depot))
 

@@ -35,7 +35,7 @@ export class Messenger {
     this.#services.onWake?.(owner, id)
     const aborted = new Promise<boolean>((resolve) => signal.addEventListener('abort', () => resolve(false)))
     this.#unreachable = !(await Promise.race([
-      this.#owners.wake(owner, wakeMessage(state, notices)),
+      this.#owners.wake(owner, wakeMessage(state, notices), 'read-only'),
       aborted,
     ]))
     if (this.#unreachable) {

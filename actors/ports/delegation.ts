@@ -32,12 +32,3 @@ export interface DelegationTool {
   spec(): ToolSpec | undefined
   call(args: unknown, caller: Delegator, signal: AbortSignal): Promise<ToolReply>
 }
-
-/** The user's overrides of the config, as the host stores them. Nothing has validated them. */
-export interface Overrides {
-  /** From the bottom up. Muster's own section is the last. */
-  read(): object[]
-  watch(listener: () => Promise<void>): void
-  /** Replaces Muster's own section. */
-  write(section: object): Promise<void>
-}

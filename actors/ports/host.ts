@@ -112,6 +112,9 @@ export interface Desk {
   observe(activity: Activity): void
 }
 
+/** The part of a desk that holds requests to a budget. */
+export type Account = Pick<Desk, 'reserve' | 'settle'>
+
 export type TurnEnd =
   /** The model stopped, or a tool ended the turn. `text` is its last prose, `cut` at the output cap or not. */
   | { type: 'ended'; text: string; cut?: true }
@@ -162,9 +165,12 @@ export interface Caller {
   directory: string
 }
 
+/** What a turn that Muster starts in a user's conversation may do: only read, or all that the user's turns may. */
+export type Rights = 'read-only' | 'own'
+
 /** The user's own conversations, whose agent is a mission's primary. */
 export interface Owners {
-  /** `prompt` starts a turn of the primary; `text` is only shown. */
+  /** `prompt` starts a read-only turn of the primary; `text` is only shown. */
   command(
     spec: { name: string; description: string; hint: string },
     handle: (input: string, caller: Caller) => Promise<{ text: string; prompt?: string; refused?: boolean }>,
@@ -175,17 +181,17 @@ export interface Owners {
     handle: (args: unknown, caller: Caller, signal: AbortSignal) => Promise<ToolReply>,
   ): void
   /**
-   * Starts a turn, or joins a running one, loading the conversation if need be. True once the message is
-   * safely in its log. Never await it inside a tool call of that conversation.
+   * Starts a turn, or joins a running one that has the same rights, loading the conversation if need be.
+   * True once the message is safely in its log. Never await it inside a tool call of that conversation.
    */
-  wake(conversation: string, text: string): Promise<boolean>
+  wake(conversation: string, text: string, rights: Rights): Promise<boolean>
   /**
    * Says that the conversation has a mission running, until the returned function is called. A host
    * that exits when its conversation is idle (the `headless` profile) stays open for that long. Let go
    * only after the last `wake` has resolved, and also when the mission waits for a decision.
    */
   hold(conversation: string): () => void
-  /** Opens a new conversation in `directory`, for a run from the terminal. */
+  /** Opens a planner's conversation in `directory`, for a run from the terminal. */
   open(directory: string): Promise<string>
   /** Resolves when the conversation has no turn running or queued, with how its last turn ended. */
   idle(conversation: string): Promise<TurnEnd>
@@ -194,6 +200,8 @@ export interface Owners {
 }
 
 export interface Host {
+  /** Why no member can work on this release of the host, if so. One that was not tested is tried, once. */
+  releaseFault(): Promise<Fault | undefined>
   agents: Agents
   shell: Shell
   owners: Owners

@@ -1,9 +1,10 @@
 import type { Agents, Desk, TurnEnd } from '../../actors/ports/host.ts'
-import type { Agent, Dsh } from './api.ts'
-import { eventsOf, isSubagent, routeOf } from './log.ts'
+import type { Agent } from './api.ts'
+import type { TurnHost } from './equip.ts'
+import { isSubagent } from './log.ts'
 import { createMeter, type Meter } from './meter.ts'
+import { eventsOf } from './releases/calls.ts'
 import { checkRoutes, defaultRoute } from './routes.ts'
-import type { Runner } from './shell.ts'
 import { equipped, provider, takeTurn } from './turn.ts'
 import { atMost, unlessAborted } from './waiting.ts'
 
@@ -26,9 +27,9 @@ function untilAborted(desk: Desk, signal: AbortSignal): Desk {
   }
 }
 
-export function createAgents(dsh: Dsh, run: Runner): Agents {
-  const { ctx } = dsh
-  const meters = new Map<string, Meter>()
+/** `meters` holds, by conversation, the meter that its requests must pass. */
+export function createAgents(host: TurnHost, meters: Map<string, Meter>): Agents {
+  const { ctx } = host.dsh
   const lastTurns = new Map<string, Promise<unknown>>()
   const unloaded = new AbortController()
   ctx.effect(() => () => unloaded.abort())
@@ -43,11 +44,7 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
   ctx.on('llm/stream', (call, send) => {
     const agent = ctx.get('agents').get(call.sessionId ?? '')
     const meter = meters.get(call.sessionId ?? '')
-    if (agent && meter) {
-      const outputOfModel = async (): Promise<number> =>
-        call.maxTokens ?? (await ctx.get('llm').resolveCallConfig(routeOf(call))).maxTokens ?? Infinity
-      return meter.stream(agent, call, send, outputOfModel)
-    }
+    if (agent && meter) return meter.stream(agent, call, send)
     if (agent && isMember(agent))
       throw new Error('A member of a Muster mission runs only when its mission asks.')
     return send()
@@ -67,7 +64,7 @@ export function createAgents(dsh: Dsh, run: Runner): Agents {
         await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
         if (signal.aborted) return { type: 'aborted' }
         meters.set(id, meter)
-        const end = await takeTurn({ dsh, run, conversation, meter, signal }, message, desk, early.resolve)
+        const end = await takeTurn({ ...host, conversation, meter, signal }, message, desk, early.resolve)
         halt.abort()
         meters.delete(id)
         await atMost(2000, meter.close())

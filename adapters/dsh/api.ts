@@ -1,6 +1,6 @@
 // The part of DSH that Muster uses. Written out here, so that the package builds without a host.
 import type { Heritage, Route, ToolSpec } from '../../actors/ports/host.ts'
-import type { SettingsService, SubagentService } from './delegation/api.ts'
+import type { SubagentService } from './delegation/api.ts'
 import type { WebServices } from './web/api.ts'
 
 export interface Block {
@@ -10,6 +10,7 @@ export interface Block {
 
 export interface Message {
   id: string
+  role?: string
   content: Block[]
   source: { kind: string; provider?: string; model?: string }
 }
@@ -36,17 +37,25 @@ interface EventData {
   'tool/result': { message: Message }
   'request/header': { header: { config: Route; tools?: ToolSpec[] } }
   'subagent/descriptor': { provider: string }
+  'subagent/catalog': {
+    version: 0
+    childId: string
+    childCreatedAt: number
+    mode: 'continuable'
+    label: string
+  }
 }
 
 export type SessionEvent = { [T in keyof EventData]: { type: T; data: EventData[T] } }[keyof EventData]
 
 export interface Session {
   id: string
-  header: { cwd?: string; origin?: string }
+  header: { cwd?: string; origin?: string; createdAt: number }
   events: readonly SessionEvent[]
   /** Takes the place of `events` in later releases. */
   snapshotEvents?(): readonly SessionEvent[]
   deriveMessages(): Message[]
+  append<T extends keyof EventData>(type: T, data: EventData[T]): unknown
 }
 
 export interface Agent {
@@ -54,6 +63,7 @@ export interface Agent {
   ctx: AgentContext
   session: Session
   options: Partial<Route>
+  model?: { select(route: Route): void }
   inbox: { hasPending: boolean; clear(): void; remove(id: string): boolean }
   followup(message: Message): void
   steer(message: Message): void
@@ -97,7 +107,7 @@ export interface ToolDefinition extends ToolSpec {
 export interface Assembly {
   sections: { name: string; text: string }[]
   contexts: { name: string; text: string }[]
-  tools: ToolSpec[]
+  tools?: ToolSpec[]
   variables: Record<string, string | undefined>
 }
 
@@ -113,7 +123,7 @@ export interface ModelCall extends Route {
 export type Chunk =
   | { type: 'usage'; usage: Usage }
   | { type: 'finish'; reason: { kind: string; failure?: Failure } }
-  | { type: 'block-start' }
+  | { type: 'block-start' | 'block-end' | 'text-delta' | 'tool-call-delta'; [field: string]: unknown }
 
 type Next<T> = () => Promise<T>
 type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
@@ -128,7 +138,7 @@ interface Position {
 
 interface Events {
   'agent/created'(event: { agent: Agent }): void
-  'agent/inbox/claimed'(event: { agent: Agent }): void
+  'agent/inbox/claimed'(event: { agent: Agent; message: Message }): void
   'agent/pre-step'(step: Position & { messages: Message[] }, next: Next<StepDecision>): Promise<StepDecision>
   'agent/request'(step: Position, next: Next<Route>): Promise<Route>
   'agent/request-error'(
@@ -157,12 +167,16 @@ interface ModelInfo {
   reasoning?: { efforts: { id: string }[] }
 }
 
+interface StoredLog {
+  events: readonly SessionEvent[]
+}
+
 /** Without these, Muster does not start. */
 export interface Services {
   agents: {
     get(id: string): Agent | undefined
     list(): Agent[]
-    create(options: AgentSetup & { sessionId: string; meta: object; seed?: unknown }): Promise<AgentHandle>
+    create(options: AgentSetup & { sessionId: string; meta: object }): Promise<AgentHandle>
     resume(options: AgentSetup & { resumeSessionId: string }): Promise<AgentHandle>
   }
   agentDefaultModel: { currentSelection(): Route }
@@ -180,6 +194,7 @@ export interface Services {
     listModels(provider: string): Promise<{ id: string }[]>
     listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
     resolveCallConfig(route: Route): Promise<Route>
+    registerAdapter(providers: string[], adapter: object): () => unknown
   }
   sandbox: {
     confine(
@@ -187,7 +202,9 @@ export interface Services {
       policy: { mode: SandboxMode; workspaceRoot: string },
     ): Confined | Promise<Confined>
   }
-  sessionPersistence: { inspect(id: string): Promise<{ events: readonly SessionEvent[] }> }
+  sessionPersistence:
+    | { inspect(id: string): Promise<StoredLog> }
+    | { open(id: string, access: 'read'): Promise<{ read(): Promise<StoredLog>; close(): Promise<void> }> }
   sessions: { flush(session: Session): Promise<unknown> }
   subprocess: {
     spawn(spec: { argv: string[]; cwd: string; stdio: object; graceMs: number; env: object }): {
@@ -202,8 +219,7 @@ export interface Services {
     schemas(agent?: Agent): ToolSpec[]
     restrict(filter: { allow: string[] } | { deny: string[] }): void
     guard(reasonToDeny: (execution: Execution) => string | undefined): void
-    presentAs(mode: 'native'): void
-  }
+  } & ({ presentAs(mode: 'native'): () => unknown } | { setExecutor(executor: object): () => unknown })
 }
 
 interface LoaderEntry {
@@ -223,9 +239,11 @@ interface OptionalServices extends WebServices {
   cmdlineArgs: { get(): readonly string[] }
   credentials: { resolve(name: string): Promise<unknown> }
   headlessStartup: object
+  /** The variables that the host started with, by where they came from. */
+  launchEnvironment: { getFrom(name: string, sources: string[]): { value: string } | undefined }
   loader: { await(): Promise<void>; entries(): Iterable<LoaderEntry> }
   sandboxPolicy: { resolve(request: { session: Session }): { mode: SandboxMode } }
-  settings: SettingsService
+  settings: { get(namespace: string): unknown } | { describe(): { ns: string; value: unknown }[] }
   subagents: SubagentService
   typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
 }
@@ -250,11 +268,14 @@ export interface AgentContext extends Context {
   agent: Agent
 }
 
-/** Functions that the host's packages export. */
+/** What the host's packages export. */
 export interface Helpers {
+  APP_IDENTITY: { version: string }
+  KNOWN_SESSION_EVENT_TYPES: ReadonlySet<string>
+  LlmAdapter: new () => object
+  NativeToolExecutor?: new (scope: AgentContext) => object
   createUserMessage(message: { content: Block[]; source: object }): Message
-  snapshotSubagentDescriptor(descriptor: object): unknown
-  seedDescriptorTurn(id: string, seed: readonly SessionEvent[], descriptor: unknown): unknown
+  snapshotSubagentDescriptor(descriptor: object): { provider: string }
   appendDelegatedPolicyOverrides(
     session: Session,
     policy: { sandboxMode?: SandboxMode; approvalPolicy: 'never' },

@@ -1,13 +1,20 @@
 // The host's side of `runInHost`.
 import { readFileSync } from 'node:fs'
+import { setImmediate as nextRound } from 'node:timers/promises'
+import type { Fault } from '../../catalog/refusal.ts'
 import type { Context } from './api.ts'
-import { interruptMessage, requestFlag } from './launch.ts'
+import { interruptMessage, requestFlag, type HostMessage, type Launch } from './protocol.ts'
 import { atMost } from './waiting.ts'
 
-export interface App {
-  request: unknown
-  /** Every plugin has loaded. Awaiting this inside `apply` would wait for ever. */
+export interface App extends Launch {
+  /** Every plugin has loaded. It never settles if the host fails to start, or if `apply` awaits it. */
   ready: Promise<void>
+  /** Tells the CLI that Muster takes over. */
+  started(): void
+  /** Tells the CLI that Muster cannot work in this host. Call `exit` next. */
+  unfit(fault: Fault): void
+  /** Hands plain JSON to the CLI. What the host prints by itself never reaches the CLI's standard output. */
+  output(value: unknown): void
   /** Called once, also when the interrupt came earlier. The host goes on until `exit`. */
   onInterrupt(listener: () => void): void
   /** Unloads every plugin, which saves the conversations, and ends the process. */
@@ -34,18 +41,41 @@ function start(ctx: Context, requestFile: string): App {
     }
   })
 
-  const ready = Promise.resolve().then(() => ctx.get('loader')?.await())
-  ready.catch(() => {}) // The host reports a failed start itself.
+  const launch = JSON.parse(readFileSync(requestFile, 'utf8')) as Launch
+  let sent = Promise.resolve()
+  function send(message: HostMessage): void {
+    sent = new Promise((resolve) => process.send?.(message, () => resolve()))
+  }
+
+  // A host that fails to start unloads its plugins, and then reports the cause and ends by itself.
+  let unloaded = false
+  ctx.effect(() => () => (unloaded = true))
+  const ready = new Promise<void>((resolve) => {
+    async function load(): Promise<void> {
+      await nextRound()
+      await ctx.get('loader')?.await()
+      await nextRound()
+      if (unloaded) return
+      process.chdir(launch.cwd) // It started elsewhere, so as not to load the project's `.env`.
+      resolve()
+    }
+    load().catch(() => {})
+  })
   return {
-    request: JSON.parse(readFileSync(requestFile, 'utf8')),
+    ...launch,
     ready,
+    started: () => send({ type: 'started' }),
+    unfit: ({ what, next }) => send({ type: 'unfit', cause: what, next }),
+    output: (value) => send({ type: 'output', value }),
     onInterrupt: (listener) => void interrupted.then(listener),
     // Not the host's `appExit`: that waits for the event loop to drain, and soon after the start it
     // leaves file watchers open.
     exit(code) {
       const flushThenExit = (): unknown =>
         process.stdout.write('', () => process.stderr.write('', () => process.exit(code)))
-      void atMost(unloadWithinMs, ctx.root.fiber.dispose()).then(flushThenExit)
+      void atMost(unloadWithinMs, ctx.root.fiber.dispose())
+        .then(() => sent)
+        .then(flushThenExit)
     },
   }
 }

@@ -32,36 +32,36 @@ export const bashSpec: ToolSpec = {
 export const modeOf = ({ policy, heritage }: Conversation): SandboxMode =>
   policy.readOnly ? 'read-only' : (heritage?.sandbox ?? 'workspace-write')
 
-export const writeFault = (conversation: Conversation): Fault =>
-  modeOf(conversation) === 'read-only'
+/** Where an agent's commands run, and what they may write. */
+export type Place = Pick<Conversation, 'directory' | 'env'> & { mode: SandboxMode }
+
+export const writeFault = ({ mode, directory }: Place): Fault =>
+  mode === 'read-only'
     ? { code: 'read_only', what: 'You cannot change files.', next: 'Report what should change instead.' }
     : {
         code: 'outside_directory',
         what: 'You can write only in your own directory.',
-        next: `Use a path under ${conversation.directory}`,
+        next: `Use a path under ${directory}`,
       }
 
 export async function runBash(
   run: Runner,
-  conversation: Conversation,
+  place: Place,
   args: unknown,
   signal: AbortSignal,
 ): Promise<ToolReply & { ok: boolean }> {
   const { command, workdir, timeoutMs: asked } = (args ?? {}) as Record<string, unknown>
   if (typeof command !== 'string' || !command.trim())
     throw refusal('bad_arguments', 'The command is missing.', 'Pass it as a string in "command".')
-  const { directory, env } = conversation
+  const { directory, env, mode } = place
   const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
   const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
-  const end = await run(
-    { line: command, directory, cwd, env, timeoutMs, mode: modeOf(conversation), outputBytes },
-    signal,
-  )
+  const end = await run({ line: command, directory, cwd, env, timeoutMs, mode, outputBytes }, signal)
   const ok = end.exitCode === 0
   const text = lines(
     end.truncated && '[earlier output left out]',
     end.output.trimEnd() || '(no output)',
-    !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(conversation))}`,
+    !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(place))}`,
     end.timedOut ? `[timed out after ${timeoutMs} ms]` : !ok && `[exit code: ${end.exitCode ?? 'none'}]`,
   )
   return { text, ok }

@@ -10,15 +10,21 @@ const framing = { request: 512, block: 48, image: 8192 }
 export const promptBound = (prompt: unknown): number =>
   Buffer.byteLength(JSON.stringify(prompt)) + framing.request
 
-export function messagesBound(messages: readonly Message[]): number {
-  let bound = 0
-  for (const { content } of messages) {
-    const json = JSON.stringify(content)
+const bounds = new WeakMap<Message, number>()
+
+function messageBound(message: Message): number {
+  let bound = bounds.get(message)
+  if (bound === undefined) {
+    const json = JSON.stringify(message.content)
     const images = json.split('"type":"image"').length - 1
-    bound += Buffer.byteLength(json) + content.length * framing.block + images * framing.image
+    bound = Buffer.byteLength(json) + message.content.length * framing.block + images * framing.image
+    bounds.set(message, bound)
   }
   return bound
 }
+
+export const messagesBound = (messages: readonly Message[]): number =>
+  messages.reduce((sum, message) => sum + messageBound(message), 0)
 
 /**
  * The input that this model last reported, plus a bound on what the log has gained since. Bytes alone

@@ -1,18 +1,28 @@
 // What a member sees and may call.
-import type { Conversation, Desk, ToolSpec } from '../../actors/ports/host.ts'
+import type { Conversation, Desk } from '../../actors/ports/host.ts'
 import { faultText } from '../../catalog/refusal.ts'
 import { paragraphs } from '../../catalog/text.ts'
-import type { Agent, AgentContext, Assembly, Dsh, Execution } from './api.ts'
+import type { Agent, AgentContext, Dsh, Execution } from './api.ts'
 import { bashSpec, modeOf, runBash, writeFault } from './bash.ts'
+import type { FetchConversation } from './conversations.ts'
 import { messageFrom, textBlocks } from './log.ts'
 import type { Meter } from './meter.ts'
+import { shapePrompt } from './prompt.ts'
+import { callToolsNatively } from './releases/calls.ts'
 import type { Runner } from './shell.ts'
 import { toolOf } from './tool.ts'
 import { pace, unlessAborted } from './waiting.ts'
 
-export interface Turn {
+/** What every turn needs of the host. */
+export interface TurnHost {
   dsh: Dsh
   run: Runner
+  fetchConversation: FetchConversation
+  /** Loads a user's conversation if need be. */
+  ownerOf: (id: string) => Promise<Agent>
+}
+
+export interface Turn extends TurnHost {
   conversation: Conversation
   meter: Meter
   signal: AbortSignal
@@ -22,7 +32,7 @@ const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
 
 /** These start agents or turns that nothing meters, wait for a person, or reach past the sandbox. */
 const barred =
-  /^(subagent.*|legion|swarm_.*|workflow|ralph|send_message|report|.*_agents?|spawn_teammate|.*_goal|(schedule|cordis|job|terminal)_.*|ask_user_question|exit_plan_mode|working_directory|create_worktree|pwsh|run_code)$/
+  /^(subagent.*|legion|swarm_.*|workflow|ralph|send_message|report|.*_agents?|spawn_teammate|.*_goal|(schedule|cordis|job|terminal)_.*|ask_user_question|exit_plan_mode|working_directory|create_worktree|pwsh|run_code|(plugin|team_task|capture|stagehand)_.*|propose_action)$/
 
 const observedChars = 500
 
@@ -38,40 +48,6 @@ function permitted({ policy, heritage }: Conversation, present: Set<string>): st
   return heritage ? named.filter((name) => present.has(name)) : named
 }
 
-/** A member's approvals are always rejected, so the arguments that ask for one are only noise. */
-function withoutEscalation(tool: ToolSpec): ToolSpec {
-  const properties = { ...(tool.parameters.properties as Record<string, unknown>) }
-  if (!('sandbox_permissions' in properties)) return tool
-  delete properties.sandbox_permissions
-  delete properties.justification
-  return { ...tool, parameters: { ...tool.parameters, properties } }
-}
-
-/**
- * Whatever differs between members comes last, or as a message, so that they share a cached prefix.
- * Free text goes in as a variable, which the host does not read as a template.
- */
-function shapePrompt(assembly: Assembly, conversation: Conversation, offered: Set<string>): Assembly {
-  const { instructions, policy, directory, heritage } = conversation
-  const guides = assembly.sections.filter(({ name }) =>
-    name.startsWith('tool:')
-      ? offered.has(name.slice(5))
-      : heritage && name === 'deployment:persona' && !policy.persona,
-  )
-  const access = accessOf[modeOf(conversation)]
-  return {
-    ...assembly,
-    sections: [...guides, { name: 'muster', text: '{{muster_instructions}}' }],
-    contexts: [{ name: 'muster', text: '{{muster_place}}' }],
-    tools: assembly.tools.filter(({ name }) => offered.has(name)).map(withoutEscalation),
-    variables: {
-      ...assembly.variables,
-      muster_instructions: paragraphs(instructions, policy.persona),
-      muster_place: `Your directory is ${directory}\n${access} Nobody is there to approve more.`,
-    },
-  }
-}
-
 function describe({ name, arguments: args }: Execution): { tool: string; input: string } {
   const command = (args as { command?: unknown } | null)?.command
   const input = name === 'bash' && typeof command === 'string' ? command : JSON.stringify(args ?? null)
@@ -82,17 +58,18 @@ export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk)
   const { conversation, dsh, meter } = turn
   const tools = scope.get('tools')
   const own = new Set(conversation.tools.map(({ name }) => name))
+  const place = { ...conversation, mode: modeOf(conversation) }
   const failedCommands = new WeakSet<Execution>()
   let concluded = false
 
-  tools.presentAs('native')
+  callToolsNatively(dsh, scope)
   const present = new Set(tools.schemas(agent).map(({ name }) => name))
   const allowed = permitted(conversation, present)
   const offered = new Set([...allowed, ...own])
   tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
   if (allowed.includes('bash')) {
     const bash = toolOf(bashSpec, async (args, execution) => {
-      const reply = await runBash(turn.run, conversation, args, execution.signal)
+      const reply = await runBash(turn.run, place, args, execution.signal)
       if (!reply.ok) failedCommands.add(execution)
       return reply
     })
@@ -122,15 +99,13 @@ export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk)
     })
   })
 
-  scope.on(
-    'system-prompt/assemble',
-    async (_assembly, _context, next) => {
-      const shaped = shapePrompt(await next(), conversation, offered)
-      meter.setPrompt([shaped.sections, shaped.variables.muster_instructions, shaped.tools])
-      return shaped
-    },
-    { prepend: true },
-  )
+  const { instructions, policy, directory, heritage } = conversation
+  shapePrompt(scope, agent, meter, {
+    tools: offered,
+    instructions: paragraphs(instructions, policy.persona),
+    keepsPersona: heritage !== undefined && !policy.persona,
+    context: `Your directory is ${directory}\n${accessOf[place.mode]} Nobody is there to approve more.`,
+  })
 
   scope.on(
     'agent/pre-step',
@@ -161,7 +136,7 @@ export function equip(scope: AgentContext, agent: Agent, turn: Turn, desk: Desk)
 
   scope.on('tools/post-execute', async (_, { error }, next) =>
     error?.info?.code === 'FS_SANDBOX_DENIED'
-      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(conversation))) }
+      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(place))) }
       : next(),
   )
 }

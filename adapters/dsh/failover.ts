@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Desk, Policy, Route } from '../../actors/ports/host.ts'
 import type { Agent, AgentContext } from './api.ts'
 import { codeOf, isTransient } from './failures.ts'
-import { eventsOf, lastRoute, routeOf } from './log.ts'
+import { lastRoute, routeOf } from './log.ts'
 import type { Meter } from './meter.ts'
+import { eventsOf, selectRoute } from './releases/calls.ts'
 import { sameModel } from './routes.ts'
 
 /** The host's own default, 256,000, would let two members reserve a whole budget. */
@@ -21,16 +22,22 @@ function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'fa
   return [...routes.slice(start), ...routes.slice(0, start)]
 }
 
-/** Chooses the route of each request in one turn, and decides what follows a failure. */
-export function routeRequests(
+export interface Routing {
+  /** True, once, when the turn failed only because the next route needs a turn of its own. */
+  needsNewTurn(): boolean
+}
+
+/** Chooses the route of each request, and decides what follows a failure. */
+export async function routeRequests(
   scope: AgentContext,
   agent: Agent,
   policy: Pick<Policy, 'routes' | 'failover'>,
   { desk, meter }: { desk: Pick<Desk, 'observe'>; meter: Meter },
-): void {
+): Promise<Routing> {
   const [first, ...spare] = inOrder(agent, policy)
   let route = first as Route
   let failures = 0
+  let needsNewTurn = false
 
   function moveOn(code: string): boolean {
     const to = spare.shift()
@@ -51,10 +58,19 @@ export function routeRequests(
     }
   }
 
-  scope.on('agent/pre-step', (_, next) => {
-    failures = 0
-    return next()
-  })
+  await outputOfRoute().catch(() => {}) // Passes over the routes that the host lacks.
+  selectRoute(agent, routeOf(route))
+
+  scope.on(
+    'agent/pre-step',
+    async (_, next) => {
+      failures = 0
+      const decision = await next()
+      meter.setEntering(decision.kind === 'enter' ? decision.messages : [])
+      return decision
+    },
+    { prepend: true },
+  )
 
   // Both listeners come first and ask nobody else: another plugin could name an unlisted model, and
   // the host's retry policy may be endless.
@@ -79,8 +95,18 @@ export function routeRequests(
         await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Members should not return in step.
         return { kind: 'retry' }
       }
-      return moveOn(failure.code) ? { kind: 'retry' } : undefined
+      if (!moveOn(failure.code)) return undefined
+      needsNewTurn = !selectRoute(agent, routeOf(route))
+      return needsNewTurn ? undefined : { kind: 'retry' }
     },
     { prepend: true },
   )
+
+  return {
+    needsNewTurn() {
+      const needed = needsNewTurn
+      needsNewTurn = false
+      return needed
+    },
+  }
 }

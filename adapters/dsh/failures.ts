@@ -1,3 +1,4 @@
+import { messageOf } from '../../catalog/refusal.ts'
 import type { Failure } from './api.ts'
 
 const transient =
@@ -10,6 +11,9 @@ export const isTransient = (code: string): boolean => transient.test(code)
 
 /** Whether the request was turned away before a model saw it, so that it cost nothing. */
 export const wasFree = ({ code, status = 0 }: Failure): boolean => status >= 400 || turnedAway.test(code)
+
+/** Whether the host has no such conversation. Early releases give that failure no code. */
+export const isNotFound = (error: unknown): boolean => /session .* not found/i.test(messageOf(error))
 
 export function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | null)?.code

@@ -11,11 +11,12 @@ export interface CommandReply {
 
 const isHeadless = ({ ctx }: Dsh): boolean => ctx.get('headlessStartup') !== undefined
 
-/** Takes a task that starts with `/name` as that command. */
+/** Takes a task that starts with `/name` as that command. `onPrompt` hears when the turn becomes the command's. */
 export function spotCommand(
   dsh: Dsh,
   name: string,
   handle: (input: string, agent: Agent) => Promise<CommandReply>,
+  onPrompt: (agent: Agent) => void,
 ): void {
   dsh.ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
     if (!isHeadless(dsh) || isSubagent(agent)) return next()
@@ -27,6 +28,7 @@ export function spotCommand(
       process[refused ? 'stderr' : 'stdout'].write(`${text}\n`)
       return refused ? { kind: 'reject' } : { kind: 'enter', messages: [] }
     }
+    onPrompt(agent)
     const decision = await next()
     if (decision.kind === 'reject') return decision
     const replaced = decision.messages.map((message) =>

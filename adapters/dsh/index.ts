@@ -1,12 +1,19 @@
 // For code that runs inside the host.
 import type { Backends } from '../../actors/ports/delegation.ts'
-import type { Host } from '../../actors/ports/host.ts'
+import type { Account, Agents, Host } from '../../actors/ports/host.ts'
+import { faultText } from '../../catalog/refusal.ts'
 import { createAgents } from './agents.ts'
 import type { Context } from './api.ts'
+import { appOf } from './app.ts'
+import { conversationFetcher } from './conversations.ts'
 import { createBackends } from './delegation/backends.ts'
+import { dshHome, releaseHome, releaseHomes } from './home.ts'
+import type { Meter } from './meter.ts'
 import { createOwners } from './owners.ts'
+import { createPlanners } from './planner.ts'
 import { probe } from './probe.ts'
 import { createRunner, createShell } from './shell.ts'
+import { createTrial } from './trial.ts'
 
 export type { Context } from './api.ts'
 export { appOf, type App } from './app.ts'
@@ -18,18 +25,44 @@ export { appOf, type App } from './app.ts'
 export const inject = ['agents', 'llm', 'sessions', 'tools']
 
 export interface HostOptions {
+  /** Muster's home. */
+  home: string
   /** Whether commands may run bare where the host has no sandbox. Asked for each command. */
-  allowUnconfined?: () => boolean
+  allowUnconfined: () => boolean
+  /** The budget of one turn of the terminal's planner. */
+  plannerAccount: () => Account
 }
+
+/** The user's DSH home, which a host that the CLI started does not run in. */
+export const userHomeOf = (ctx: Context): string => appOf(ctx)?.userHome ?? dshHome()
 
 /** Refuses with `host_incompatible`. Catch that in `apply`: a plugin that throws stops the whole host. */
 export async function connectHost(
   ctx: Context,
-  { allowUnconfined = () => false }: HostOptions = {},
+  { home, allowUnconfined, plannerAccount }: HostOptions,
 ): Promise<Host & { backends: Backends }> {
   const dsh = await probe(ctx)
+  const app = appOf(ctx)
+  const release = app?.release ?? dsh.APP_IDENTITY.version
   const run = createRunner(ctx, allowUnconfined)
-  const owners = createOwners(dsh)
-  const backends = createBackends(ctx, (id) => owners.agentOf(id))
-  return { agents: createAgents(dsh, run), shell: createShell(ctx, run), owners, backends }
+  const shell = createShell(ctx, run, home)
+  const fetchConversation = conversationFetcher(app ? releaseHome(home, release) : dshHome(), () => [
+    ...releaseHomes(home, release),
+    userHomeOf(ctx),
+  ])
+  const meters = new Map<string, Meter>()
+  const owners = createOwners(dsh, run, fetchConversation, app && createPlanners(meters, plannerAccount))
+  const ownerOf = (id: string) => owners.agentOf(id)
+  const untried = createAgents({ dsh, run, fetchConversation, ownerOf }, meters)
+  const releaseFault = createTrial(dsh, { agents: untried, shell }, home, release)
+  const agents: Agents = {
+    ...untried,
+    async turn(...args) {
+      const fault = await releaseFault()
+      return fault
+        ? { type: 'failed', code: fault.code, message: faultText(fault), lasting: true }
+        : untried.turn(...args)
+    },
+  }
+  return { releaseFault, agents, shell, owners, backends: createBackends(ctx, ownerOf) }
 }

@@ -1,81 +1,101 @@
 // The CLI's side: starts a host with Muster in it.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { realpath, writeFile } from 'node:fs/promises'
 import { constants } from 'node:os'
-import { basename, join } from 'node:path'
-import { pathToFileURL } from 'node:url'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import { join } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
+import { messageOf, Refusal, refusal } from '../../catalog/refusal.ts'
 import { dshHome } from './home.ts'
 import { cacheDirectory } from './pinned.ts'
-import { remove, scratchDirectory } from './scratch.ts'
-
-export const requestFlag = '--muster-request'
-export const interruptMessage = 'muster:interrupt'
-
-/** Rows of the base bundle that a run from the terminal has no use for. Each costs start-up time. */
-const unusedRows = [
-  'hmr',
-  'typert',
-  'typert-loader',
-  'typert-gateway',
-  'session-title-llm',
-  'session-telemetry-otel',
-  'command-feedback',
-  'goal',
-  'goal-round-driver',
-  'command-goal',
-  'tool-goal',
-  'plan-mode',
-  'workflow-worker-thread',
-  'tool-workflow',
-  'tool-ralph',
-]
+import { commandFor } from './program.ts'
+import { interruptMessage, type HostMessage } from './protocol.ts'
+import { makeRunHome } from './run-home.ts'
+import { remove } from './scratch.ts'
+import { atMost } from './waiting.ts'
 
 /** A wrapper such as `npm run` passes one Ctrl-C on twice. */
 const sameInterruptMs = 1000
+const startWithinMs = 180_000
+const causeChars = 2000
+
+/** A `dsh` program, and its version. */
+export interface HostProgram {
+  dsh: string
+  release: string
+}
 
 export interface HostRun {
-  /** The `dsh` program. */
-  dsh: string
   /** The absolute path of the plugin's entry. */
   plugin: string
   /** Any JSON value. The plugin finds it in `appOf(ctx).request`. */
   request: unknown
-  cwd?: string
-  /** The host's whole environment. Default: that of this process. */
-  env?: NodeJS.ProcessEnv
+  musterHome: string
+  /** Gets what the plugin passes to `App.output`, in order. */
+  onOutput: (value: unknown) => void
+  /** Gets what the host prints by itself. */
+  say: (text: string) => void
 }
 
-/** Each run has a profile of its own, because the host rewrites a profile's files as it starts. */
-async function writeProfile(directory: string, { plugin, request }: HostRun): Promise<void> {
-  const files = {
-    'package.json': { private: true, dsh: { profile: { bundles: ['@deepseek-ai/dsh-base'] } } },
-    'cordis.patch.yml': [
-      ...unusedRows.map((id) => ({ id, disabled: true })),
-      { insert: [{ id: 'muster', name: pathToFileURL(plugin).href }] },
-    ],
-    'request.json': request ?? null,
-  }
-  await Promise.all(
-    Object.entries(files).map(([name, value]) => writeFile(join(directory, name), JSON.stringify(value))),
-  )
+/** The host could not start, or Muster cannot work in it. Nothing was done, so another host may be tried. */
+export class UnfitHost extends Refusal {}
+
+/** What a host printed, less its stack traces and the source lines that Node quotes with them. */
+export function withoutTraces(printed: string): string {
+  const lines = stripVTControlCharacters(printed)
+    .replace(/^\S+:\d+\n.*\n\s*\^+$/gm, '')
+    .replace(/^\s+at .* \{\n(\s.*\n)*\}$/gm, '')
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line && !/^(at \S|\.\.\. \d+ (more|lines)|Node\.js v|Full diagnostics:)/.test(line))
+  return [...new Set(lines)].join(' ').slice(0, causeChars)
 }
 
-async function runHost(
-  dsh: string,
-  args: string[],
-  cwd: string | undefined,
-  env: NodeJS.ProcessEnv,
-): Promise<number> {
-  // A script runs on this Node, which is known to be new enough; the one on PATH may not be.
-  const isScript = /\.[cm]?js$/.test(await realpath(dsh))
-  const host = spawn(isScript ? process.execPath : dsh, isScript ? [dsh, ...args] : args, {
-    cwd,
-    env,
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+function startFailure({ dsh, release }: HostProgram, cause: string): UnfitHost {
+  const what = `DeepSeek Harness ${release} (${dsh}) could not be started: ${cause.replace(/\.$/, '')}.`
+  return new UnfitHost([
+    { code: 'host_start_failed', what, next: 'Remove that cause, or name another host with --dsh.' },
+  ])
+}
+
+async function supervise(program: HostProgram, args: string[], home: string, run: HostRun): Promise<number> {
+  const host = spawn(...commandFor(program.dsh, args), {
+    cwd: home,
+    // The cache of compiled code takes a quarter off the start.
+    env: {
+      NODE_COMPILE_CACHE: join(cacheDirectory(), 'compiled'),
+      ...process.env,
+      DSH_HOME: home,
+      MUSTER_HOME: run.musterHome,
+    },
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     detached: true, // Out of reach of the terminal's Ctrl-C, which would tear the host down.
   })
+  /** What the host has printed while it starts. Undefined once it has started. */
+  let printed: string | undefined = ''
+  let unfit: UnfitHost | undefined
+  const overdue = setTimeout(() => {
+    unfit = startFailure(
+      program,
+      `it was not ready after ${startWithinMs / 1000} s. ${withoutTraces(printed ?? '')}`.trim(),
+    )
+    host.kill('SIGKILL')
+  }, startWithinMs)
+  for (const stream of [host.stdout, host.stderr])
+    stream?.setEncoding('utf8').on('data', (text: string) => {
+      if (printed === undefined) run.say(text.replace(/\n$/, ''))
+      else printed += text
+    })
+  host.on('message', (message: HostMessage) => {
+    if (message.type === 'output') run.onOutput(message.value)
+    if (message.type === 'unfit')
+      unfit = new UnfitHost([{ code: 'host_incompatible', what: message.cause, next: message.next }])
+    if (message.type !== 'started') return
+    clearTimeout(overdue)
+    const warnings = withoutTraces(printed ?? '')
+    if (warnings) run.say(warnings)
+    printed = undefined
+  })
+
   let first: number | undefined
   function interrupt(): void {
     first ??= Date.now()
@@ -83,33 +103,42 @@ async function runHost(
     else host.send(interruptMessage, () => {})
   }
   process.on('SIGINT', interrupt).on('SIGTERM', interrupt)
+  const closed = new Promise((resolve) => host.on('close', resolve))
   try {
     const [code, signal] = (await once(host, 'exit')) as [number | null, NodeJS.Signals]
-    return code ?? 128 + constants.signals[signal]
+    // Its last words may still be on their way. A process that it left behind can hold its pipes open for ever.
+    await atMost(2000, closed)
+    if (printed === undefined || first !== undefined) return code ?? 128 + constants.signals[signal]
+    throw (
+      unfit ??
+      startFailure(program, withoutTraces(printed) || `it ended with ${signal ?? `exit code ${code}`}`)
+    )
+  } catch (error) {
+    throw error instanceof Refusal ? error : startFailure(program, messageOf(error))
   } finally {
+    clearTimeout(overdue)
+    for (const stream of [host.stdout, host.stderr]) stream?.destroy()
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
   }
 }
 
 /** Resolves with the host's exit code. A first interrupt goes to `onInterrupt`; a second one kills the host. */
-export async function runInHost(run: HostRun): Promise<number> {
-  const { dsh, cwd, env = process.env } = run
-  const home = dshHome(env)
-  let profile: string | undefined
+export async function runInHost(program: HostProgram, run: HostRun): Promise<number> {
+  const { musterHome, plugin, request } = run
+  const launch = {
+    request: request ?? null,
+    release: program.release,
+    userHome: dshHome(),
+    cwd: process.cwd(),
+  }
+  const { home, args } = await makeRunHome(musterHome, plugin, launch).catch((error: unknown) => {
+    if (error instanceof Refusal) throw error
+    const what = `The home of DeepSeek Harness could not be set up: ${messageOf(error)}.`
+    throw refusal('host_start_failed', what, `Check that ${musterHome} is writable.`, error)
+  })
   try {
-    profile = await scratchDirectory(join(home, 'profiles'), 'muster-run')
-    await writeProfile(profile, run)
-    const args = ['--profile', basename(profile), requestFlag, join(profile, 'request.json')]
-    const NODE_COMPILE_CACHE = join(cacheDirectory(), 'compiled') // Takes a quarter off the start.
-    return await runHost(dsh, args, cwd, { NODE_COMPILE_CACHE, ...env, DSH_HOME: home })
-  } catch (error) {
-    throw refusal(
-      'host_start_failed',
-      `DeepSeek Harness could not be started: ${messageOf(error)}.`,
-      `Check that ${dsh} can be run and that ${home} is writable.`,
-      error,
-    )
+    return await supervise(program, args, home, run)
   } finally {
-    if (profile) await remove(profile)
+    await remove(home)
   }
 }

@@ -1,10 +1,8 @@
 // Reading and writing a conversation's log.
-import type { Route, Tokens, TurnEnd } from '../../actors/ports/host.ts'
+import type { Rights, Route, Tokens, TurnEnd } from '../../actors/ports/host.ts'
 import type { Agent, Block, Dsh, Message, Session, SessionEvent, Usage } from './api.ts'
 import { isTransient } from './failures.ts'
-
-export const eventsOf = (session: Session): readonly SessionEvent[] =>
-  session.snapshotEvents?.() ?? session.events
+import { eventsOf, storedEvents } from './releases/calls.ts'
 
 export const isSubagent = (agent: Agent): boolean => agent.session.header.origin === 'subagent'
 
@@ -13,8 +11,11 @@ export const textBlocks = (text: string): Block[] => [{ type: 'text', text }]
 export const textOf = (blocks: readonly Block[]): string =>
   blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
 
-export const messageFrom = (dsh: Dsh, text: string): Message =>
-  dsh.createUserMessage({ content: textBlocks(text), source: { kind: 'plugin', plugin: 'muster' } })
+/** A message's source is stored with it, so the rights that it gives still hold after a restart. */
+export const sourceOf: Record<Rights, string> = { 'read-only': 'plugin:muster', own: 'plugin:muster-result' }
+
+export const messageFrom = (dsh: Dsh, text: string, rights: Rights = 'read-only'): Message =>
+  dsh.createUserMessage({ content: textBlocks(text), source: { kind: sourceOf[rights] } })
 
 export const tokensOf = (usage: Usage): Tokens => ({
   input: usage.inputTokens + (usage.cacheWriteTokens ?? 0),
@@ -56,6 +57,6 @@ export function lastTurnEnd(session: Session): TurnEnd {
 /** The part of a conversation's log that a fork can start from. */
 export async function finishedTurns({ ctx }: Dsh, id: string): Promise<SessionEvent[]> {
   const live = ctx.get('agents').get(id)
-  const events = live ? eventsOf(live.session) : (await ctx.get('sessionPersistence').inspect(id)).events
+  const events = live ? eventsOf(live.session) : await storedEvents(ctx, id)
   return events.slice(0, events.findLastIndex(({ type }) => type === 'turn/end') + 1)
 }

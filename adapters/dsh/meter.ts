@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto'
-import type { Desk, Grant, Request, Route, Tokens } from '../../actors/ports/host.ts'
-import type { Agent, Chunk, ModelCall } from './api.ts'
+import type { Account, Desk, Grant, Request, Route, Tokens } from '../../actors/ports/host.ts'
+import type { Agent, Chunk, Message, ModelCall } from './api.ts'
 import { boundFromLog, messagesBound, promptBound } from './bound.ts'
 import { wasFree } from './failures.ts'
-import { eventsOf, routeOf, tokensOf } from './log.ts'
+import { routeOf, tokensOf } from './log.ts'
+import { eventsOf } from './releases/calls.ts'
 import { unlessAborted } from './waiting.ts'
 
 const nothing: Tokens = { input: 0, cached: 0, output: 0 }
@@ -11,12 +12,14 @@ const streamingEveryMs = 3000
 
 export type Meter = ReturnType<typeof createMeter>
 
-/** Holds one turn's requests to their grants. `halt` aborts `signal` and so ends the turn. */
-export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
+/** Holds a conversation's requests to their grants. `halt` is called when a grant is refused. */
+export function createMeter(desk: Account & Pick<Desk, 'observe'>, signal: AbortSignal, halt: () => void) {
   /** What each open grant has cost, were it settled now. */
   const open = new Map<number, Tokens | null>()
   /** The output cap must be set before the host builds a step's request, so its grant comes earlier. */
-  let forNextStep: Grant | undefined
+  let forNextStep: { grant: Grant; inputBound: number } | undefined
+  /** The messages that enter with the next step. Some releases log them only after the grant is asked for. */
+  let entering: readonly Message[] = []
   let position = { turn: 0, prompt: 0 }
   let promptHash = ''
   let lastHeard = 0
@@ -39,8 +42,34 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
     if (open.delete(id)) await desk.settle(id, used ?? null)
   }
 
+  /** What a step with these messages asks for. The system prompt is counted apart from them. */
+  function stepRequest(agent: Agent, route: Route, logged: readonly Message[], unlogged: readonly Message[]) {
+    const messages = messagesBound(logged.filter(({ role }) => role !== 'system'))
+    const events = eventsOf(agent.session)
+    const boundWith = (prompt: number) =>
+      Math.min(prompt + messages, boundFromLog(events, { ...position, prompt, route })) +
+      messagesBound(unlogged)
+    return {
+      route,
+      inputBound: boundWith(position.prompt),
+      prompt: { hash: promptHash, restBound: boundWith(0) },
+    }
+  }
+
+  /** The step's grant, unless the host has added to the request since. Then a larger one takes its place. */
+  async function grantForStep(agent: Agent, call: ModelCall): Promise<Grant | undefined> {
+    const held = forNextStep
+    forNextStep = undefined
+    entering = []
+    if (!held) return undefined
+    const request = stepRequest(agent, routeOf(call), call.messages, [])
+    if (request.inputBound <= held.inputBound) return held.grant
+    await settle(held.grant.id)
+    return reserve({ ...request, maxOutput: call.maxTokens ?? held.grant.maxOutput, flexible: false })
+  }
+
   /** A title or a summary: its output cap is fixed, and its last message is not in the log. */
-  function reserveChore(agent: Agent, call: ModelCall, fallbackOutput: number): Promise<Grant> {
+  async function reserveChore(agent: Agent, call: ModelCall): Promise<Grant> {
     const route = routeOf(call)
     const whole = promptBound([call.system, call.tools]) + messagesBound(call.messages)
     const fromLog =
@@ -48,7 +77,8 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
         ? boundFromLog(eventsOf(agent.session), { ...position, route }) +
           messagesBound(call.messages.slice(-1))
         : Infinity
-    const maxOutput = call.maxTokens ?? fallbackOutput
+    const maxOutput =
+      call.maxTokens ?? (await agent.ctx.get('llm').resolveCallConfig(route)).maxTokens ?? Infinity
     return reserve({ route, inputBound: Math.min(whole, fromLog), maxOutput, flexible: false })
   }
 
@@ -58,34 +88,25 @@ export function createMeter(desk: Desk, signal: AbortSignal, halt: () => void) {
       promptHash = hash('sha1', JSON.stringify(prompt))
     },
 
+    setEntering(messages: readonly Message[]): void {
+      entering = messages
+    },
+
     /** The output that the next step may have. */
     async reserveStep(agent: Agent, turn: number, route: Route, maxOutput: number): Promise<number> {
       position = { ...position, turn }
-      const messages = messagesBound(agent.session.deriveMessages())
-      const events = eventsOf(agent.session)
-      const boundWith = (prompt: number) =>
-        Math.min(prompt + messages, boundFromLog(events, { turn, prompt, route }))
-      const prompt = { hash: promptHash, restBound: boundWith(0) }
-      forNextStep = await reserve({
-        route,
-        inputBound: boundWith(position.prompt),
-        prompt,
-        maxOutput,
-        flexible: true,
-      })
-      return Math.min(maxOutput, forNextStep.maxOutput)
+      const logged = agent.session.deriveMessages()
+      const unlogged = entering.filter(({ id }) => !logged.some((message) => message.id === id))
+      const request = stepRequest(agent, route, logged, unlogged)
+      const grant = await reserve({ ...request, maxOutput, flexible: true })
+      forNextStep = { grant, inputBound: request.inputBound }
+      return Math.min(maxOutput, grant.maxOutput)
     },
 
     /** Every request of the conversation passes through here, whoever makes it. */
-    async *stream(
-      agent: Agent,
-      call: ModelCall,
-      send: () => AsyncIterable<Chunk>,
-      outputOfModel: () => Promise<number>,
-    ): AsyncGenerator<Chunk> {
-      let grant: Grant | undefined
-      if (call.purpose === undefined) [grant, forNextStep] = [forNextStep, undefined]
-      grant ??= await reserveChore(agent, call, await outputOfModel())
+    async *stream(agent: Agent, call: ModelCall, send: () => AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+      let grant = call.purpose === undefined ? await grantForStep(agent, call) : undefined
+      grant ??= await reserveChore(agent, call)
       signal.throwIfAborted()
       const { id } = grant
       const record = (used: Tokens | null): unknown => open.has(id) && open.set(id, used)

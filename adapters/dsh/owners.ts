@@ -1,11 +1,16 @@
 import { randomUUID } from 'node:crypto'
-import type { Caller, Owners, Route } from '../../actors/ports/host.ts'
+import type { Caller, Owners, Rights, Route } from '../../actors/ports/host.ts'
 import { asReply, refusal } from '../../catalog/refusal.ts'
 import { isMember } from './agents.ts'
 import type { Agent, AgentSetup, Dsh } from './api.ts'
+import type { FetchConversation } from './conversations.ts'
 import { createHolds, spotCommand, type CommandReply } from './headless.ts'
 import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from './log.ts'
+import type { Planners } from './planner.ts'
+import { guardReadOnlyTurns } from './read-only.ts'
+import { selectRoute } from './releases/calls.ts'
 import { defaultRoute, inheritedRoute } from './routes.ts'
+import type { Runner } from './shell.ts'
 import { toolOf } from './tool.ts'
 
 function callerOf(agent: Agent | undefined): Caller {
@@ -18,11 +23,18 @@ function callerOf(agent: Agent | undefined): Caller {
   )
 }
 
-export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<Agent> } {
+/** With `planners`, the host is the terminal's, and each of its conversations is a planner's. */
+export function createOwners(
+  dsh: Dsh,
+  run: Runner,
+  fetchConversation: FetchConversation,
+  planners?: Planners,
+): Owners & { agentOf(id: string): Promise<Agent> } {
   const { ctx } = dsh
   const holds = createHolds(dsh)
   const loading = new Map<string, Promise<Agent>>()
   const toolNames: string[] = []
+  const readOnly = guardReadOnlyTurns(dsh, run, toolNames, planners !== undefined)
 
   // A member's allow-list leaves these out already.
   ctx.on('agent/created', ({ agent }) => {
@@ -30,21 +42,23 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
       agent.ctx.get('tools').restrict({ deny: toolNames })
   })
 
-  /** For a conversation that no user interface looks after, so nobody could answer a request for approval. */
-  const unattended = (route: Route): AgentSetup => ({
+  /** For a conversation that no user interface has loaded. */
+  const setupFor = (route: Route): AgentSetup => ({
     agentOptions: { provider: route.provider, model: route.model },
     async setup(scope, agent = scope.agent) {
       await scope.get('agentPresets')?.mount(scope)
-      dsh.appendDelegatedPolicyOverrides(agent.session, { approvalPolicy: 'never' })
+      if (planners) return planners.equip(scope, agent, route, toolNames)
+      selectRoute(agent, route)
       scope.on('agent/request', async (_, next) => ({ ...(await next()), ...route }))
     },
   })
 
   /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
   async function restore(id: string): Promise<Agent> {
+    await fetchConversation(id)
     const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
     if (found) return found
-    const setup = unattended(await inheritedRoute(ctx, id))
+    const setup = setupFor(await inheritedRoute(ctx, id))
     return (await ctx.get('agents').resume({ ...setup, resumeSessionId: id })).agent
   }
 
@@ -57,14 +71,15 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
   }
 
   /** A message that still waits in the inbox is lost to a cancel or a shutdown, so that does not count. */
-  async function deliver(agent: Agent, text: string): Promise<boolean> {
-    const message = messageFrom(dsh, text)
+  async function deliver(agent: Agent, text: string, rights: Rights): Promise<boolean> {
+    const message = messageFrom(dsh, text, rights)
     const logged = Promise.withResolvers<boolean>()
     const stopListening = ctx.on('session/event', (_, event) => {
       if (event.type === 'user/message' && event.data.id === message.id) logged.resolve(true)
     })
     try {
-      agent.steer(message)
+      if (readOnly.rightsOf(agent) === rights) agent.steer(message)
+      else agent.followup(message)
       holds.rouse(agent.id)
       if (await Promise.race([logged.promise, agent.whenIdle()])) {
         await ctx.get('sessions').flush(agent.session)
@@ -88,7 +103,7 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
           return asReply(error)
         }
       }
-      spotCommand(dsh, name, answer)
+      spotCommand(dsh, name, answer, readOnly.begin)
       ctx.get('commands').register({
         name,
         description,
@@ -108,15 +123,15 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
       toolNames.push(spec.name)
     },
 
-    wake: (conversation, text) =>
+    wake: (conversation, text, rights) =>
       agentOf(conversation)
-        .then((agent) => deliver(agent, text))
+        .then((agent) => deliver(agent, text, rights))
         .catch(() => false),
 
     hold: (conversation) => holds.hold(conversation),
 
     async open(directory) {
-      const setup = unattended(await defaultRoute(ctx, null))
+      const setup = setupFor(await defaultRoute(ctx, null))
       const sessionId = `session-${randomUUID()}`
       const { agent } = await ctx.get('agents').create({ ...setup, sessionId, meta: { cwd: directory } })
       await ctx.get('sessions').flush(agent.session)
@@ -127,7 +142,10 @@ export function createOwners(dsh: Dsh): Owners & { agentOf(id: string): Promise<
       const agent = await agentOf(conversation)
       await agent.whenIdle()
       await ctx.get('sessions').flush(agent.session)
-      return lastTurnEnd(agent.session)
+      const spent = planners?.refusalOf(agent)
+      return spent
+        ? { type: 'failed', code: spent.code, message: spent.message, lasting: true }
+        : lastTurnEnd(agent.session)
     },
 
     onUsage(listener) {

@@ -6,14 +6,11 @@ import { createRequire, findPackageJSON } from 'node:module'
 import { homedir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import satisfies from 'semver/functions/satisfies.js'
 import { messageOf, refusal } from '../../catalog/refusal.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
 const run = promisify(execFile)
 
-/** Open upwards: the plugin probes a newer host for what it needs. */
-const compatibleVersions = '>=0.1.0-rc.8'
 const manifests = ['package.json', 'pnpm-lock.yaml']
 const entry = 'node_modules/@deepseek-ai/dsh/lib/bin.js'
 
@@ -26,15 +23,6 @@ const pnpmDirectory = (): string => dirname(createRequire(import.meta.url).resol
 export function hostEnvironment(env: NodeJS.ProcessEnv = process.env): NodeJS.ProcessEnv {
   const path = [join(pnpmDirectory(), '..', '.bin'), dirname(process.execPath), env.PATH]
   return { ...env, PATH: path.filter(Boolean).join(delimiter) }
-}
-
-async function isCompatible(dsh: string): Promise<boolean> {
-  try {
-    const { stdout } = await run(dsh, ['--version'], { timeout: 30_000 })
-    return satisfies(stdout.trim(), compatibleVersions, { includePrerelease: true })
-  } catch {
-    return false
-  }
 }
 
 /** Installs beside the target and renames, so that the target is either whole or absent. */
@@ -60,7 +48,7 @@ async function install(source: string, target: string): Promise<void> {
   }
 }
 
-/** The release that Muster is tested with, installed into the user's cache on first need. */
+/** The release that needs only npm, installed into the user's cache on first need. */
 export async function pinnedHost(onProgress?: (text: string) => void): Promise<string> {
   const source = join(dirname(findPackageJSON(import.meta.url) ?? ''), 'host')
   const lockfile = await readFile(join(source, 'pnpm-lock.yaml'))
@@ -72,29 +60,4 @@ export async function pinnedHost(onProgress?: (text: string) => void): Promise<s
     onProgress?.('DeepSeek Harness is installed.')
   }
   return join(target, entry)
-}
-
-export interface HostChoice {
-  /** The value of `--dsh`. */
-  dsh?: string | undefined
-  onProgress?: (text: string) => void
-}
-
-/** The path of the `dsh` program to run: the one named, else a compatible one on PATH, else the pinned one. */
-export async function findHost({ dsh, onProgress }: HostChoice = {}): Promise<string> {
-  const named = dsh || process.env.MUSTER_DSH
-  if (named) {
-    if (existsSync(named)) return resolve(named)
-    throw refusal(
-      'host_not_found',
-      `There is no dsh program at ${named}.`,
-      'Correct --dsh or MUSTER_DSH, or leave both out to let Muster install a host.',
-    )
-  }
-  const onPath = (process.env.PATH ?? '')
-    .split(delimiter)
-    .filter(Boolean)
-    .map((directory) => resolve(directory, 'dsh'))
-    .find((path) => existsSync(path))
-  return onPath && (await isCompatible(onPath)) ? onPath : pinnedHost(onProgress)
 }

@@ -3,27 +3,33 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { refusal } from '../../catalog/refusal.ts'
 import type { Context, Dsh, Helpers, Services } from './api.ts'
+import { testedReleases } from './releases/versions.ts'
 
-const services: { [K in keyof Services]: (keyof Services[K] & string)[] } = {
+/** The functions that each service must have. A bar parts the names that one has in different releases. */
+const services: Record<keyof Services, string[]> = {
   agents: ['get', 'list', 'create', 'resume'],
   agentDefaultModel: ['currentSelection'],
   commands: ['register'],
-  llm: ['listProviders', 'resolveModelInfo', 'listModels', 'listConfigurableProviders', 'resolveCallConfig'],
+  llm: [
+    'listProviders',
+    'resolveModelInfo',
+    'listModels',
+    'listConfigurableProviders',
+    'resolveCallConfig',
+    'registerAdapter',
+  ],
   sandbox: ['confine'],
-  sessionPersistence: ['inspect'],
+  sessionPersistence: ['open|inspect'],
   sessions: ['flush'],
   subprocess: ['spawn'],
-  tools: ['register', 'schemas', 'restrict', 'guard', 'presentAs'],
+  tools: ['register', 'schemas', 'restrict', 'guard', 'presentAs|setExecutor'],
 }
 const serviceNames = Object.keys(services) as (keyof Services)[]
 
 const packages: Record<string, (keyof Helpers)[]> = {
-  '@deepseek-ai/dsh-llm': ['createUserMessage'],
-  '@deepseek-ai/dsh-subagent': [
-    'snapshotSubagentDescriptor',
-    'seedDescriptorTurn',
-    'appendDelegatedPolicyOverrides',
-  ],
+  '@deepseek-ai/dsh-llm': ['createUserMessage', 'LlmAdapter', 'APP_IDENTITY'],
+  '@deepseek-ai/dsh-session': ['KNOWN_SESSION_EVENT_TYPES'],
+  '@deepseek-ai/dsh-subagent': ['snapshotSubagentDescriptor', 'appendDelegatedPolicyOverrides'],
 }
 
 /** Plugins load side by side, so a service counts as missing only once the others are done. */
@@ -41,7 +47,7 @@ async function servicesSettled(ctx: Context): Promise<void> {
 }
 
 /** Resolves from the profile, as the host does for its own rows, wherever Muster's files lie. */
-export async function importFromHost(ctx: Context, name: string): Promise<object | undefined> {
+async function importFromHost(ctx: Context, name: string): Promise<object | undefined> {
   try {
     const path = createRequire(ctx.baseUrl ?? import.meta.url).resolve(name)
     return (await import(pathToFileURL(path).href)) as object
@@ -50,11 +56,11 @@ export async function importFromHost(ctx: Context, name: string): Promise<object
   }
 }
 
-function lacking(label: string, holder: object | undefined, functions: readonly string[]): string[] {
+function lacking(label: string, holder: object | undefined, names: readonly string[]): string[] {
   if (!holder) return [label]
-  return functions
-    .filter((name) => typeof Reflect.get(holder, name) !== 'function')
-    .map((name) => `${name}() of ${label}`)
+  return names
+    .filter((name) => name.split('|').every((each) => Reflect.get(holder, each) === undefined))
+    .map((name) => `${name.replace('|', ' or ')} of ${label}`)
 }
 
 export async function probe(ctx: Context): Promise<Dsh> {
@@ -68,10 +74,11 @@ export async function probe(ctx: Context): Promise<Dsh> {
     missing.push(...lacking(`the package ${name}`, exported, functions))
     Object.assign(helpers, exported)
   }
+  Object.assign(helpers, await importFromHost(ctx, '@deepseek-ai/dsh-tool-executor-native'))
   if (missing.length === 0) return { ...(helpers as Helpers), ctx }
   throw refusal(
     'host_incompatible',
     `This DeepSeek Harness lacks what Muster needs: ${missing.join(', ')}.`,
-    'Enable it in the profile, update Muster, or use DeepSeek Harness 0.1.0-rc.8.',
+    `Enable it in the profile, update Muster, or use DeepSeek Harness ${testedReleases.at(-1)}.`,
   )
 }

@@ -2,7 +2,8 @@ import type { Route } from '../../actors/ports/host.ts'
 import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Context } from './api.ts'
 import { codeOf } from './failures.ts'
-import { eventsOf, lastRoute, routeOf } from './log.ts'
+import { lastRoute, routeOf } from './log.ts'
+import { eventsOf, providerSettings, storedEvents } from './releases/calls.ts'
 
 export const sameModel = (a: Partial<Route>, b: Route): boolean =>
   a.provider === b.provider && a.model === b.model
@@ -14,13 +15,7 @@ async function routeOfConversation(ctx: Context, id: string): Promise<Route | un
     const { provider, model } = agent.options
     return lastRoute(eventsOf(agent.session)) ?? (provider && model ? { provider, model } : undefined)
   }
-  return ctx
-    .get('sessionPersistence')
-    .inspect(id)
-    .then(
-      ({ events }) => lastRoute(events),
-      () => undefined, // The user has deleted it.
-    )
+  return storedEvents(ctx, id).then(lastRoute, () => undefined) // The user has deleted it.
 }
 
 export async function inheritedRoute(ctx: Context, owner: string | null): Promise<Route> {
@@ -38,7 +33,7 @@ async function missingKey(ctx: Context, provider: string): Promise<string | unde
   if (!entry || !credentials) return undefined
   const key = [...entry.settingsPath, 'apiKeyEnv'].reduce(
     (section, name) => (section as Record<string, unknown> | undefined)?.[name],
-    ctx.get('settings')?.get(entry.settingsNs),
+    providerSettings(ctx, entry.settingsNs),
   )
   return typeof key === 'string' && !(await credentials.resolve(key)) ? key : undefined
 }
@@ -68,20 +63,10 @@ async function callFault(ctx: Context, route: Route): Promise<Fault | undefined>
   }
 }
 
-/** DeepSeek's adapter takes any model id, so a typing error shows only against the list. */
-async function listingFault(ctx: Context, { provider, model }: Route): Promise<Fault | undefined> {
-  const known = (await ctx.get('llm').listModels(provider)).map(({ id }) => id)
-  if (known.length === 0 || known.includes(model)) return undefined
-  return {
-    code: 'unknown_model',
-    what: `The provider ${provider} has no model ${model}.`,
-    next: `Use one of ${known.slice(0, 12).join(', ')}, or add the model in DSH's settings.`,
-  }
-}
-
+/** The host's list of models is not asked: a provider may take a model that is newer than the host. */
 export async function checkRoutes(ctx: Context, routes: readonly Route[]): Promise<Fault[]> {
-  const faults = routes.map(async (route) => (await callFault(ctx, route)) ?? listingFault(ctx, route))
-  return (await Promise.all(faults)).filter((fault) => fault !== undefined)
+  const faults = await Promise.all(routes.map((route) => callFault(ctx, route)))
+  return faults.filter((fault) => fault !== undefined)
 }
 
 export async function defaultRoute(ctx: Context, owner: string | null): Promise<Route> {

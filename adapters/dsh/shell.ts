@@ -7,7 +7,7 @@ import { limits } from '../../catalog/limits.ts'
 import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
 import type { Confined, Context, SandboxMode } from './api.ts'
 import { cacheEnv } from './caches.ts'
-import { dshHome } from './home.ts'
+import { confine } from './releases/sandbox.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 import { pace } from './waiting.ts'
 
@@ -42,6 +42,19 @@ const entry = 'exec env "$@" "$BASH" -c "$0" 2>&1'
 const baseEnv = { NO_COLOR: '1', TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat', NODE_TEST_CONTEXT: undefined }
 const graceMs = 2000
 
+/**
+ * The host loads the `.env` of the directory that it started in into its own environment.
+ * These are the variables that came from there, each set to be left out.
+ */
+function withoutProjectEnv(ctx: Context): Record<string, string | undefined> {
+  const launch = ctx.get('launchEnvironment')
+  return Object.fromEntries(
+    Object.keys(process.env)
+      .filter((name) => launch?.getFrom(name, ['project-env']) && !launch.getFrom(name, ['process']))
+      .map((name) => [name, undefined]),
+  )
+}
+
 export interface Job extends Command {
   mode: SandboxMode
   /** Where it starts, if not in `directory`. */
@@ -52,7 +65,7 @@ export interface Job extends Command {
 export type Runner = (job: Job, signal: AbortSignal) => Promise<CommandEnd & { truncated: boolean }>
 
 export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runner {
-  async function confine({ line, env, mode, directory }: Job): Promise<Confined> {
+  async function confined({ line, env, mode, directory }: Job): Promise<Confined> {
     const caches = mode === 'workspace-write' ? await cacheEnv(directory, line) : {}
     const argv = [
       'bash',
@@ -63,7 +76,7 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
     ]
     if (mode === 'danger-full-access') return { argv }
     try {
-      return await ctx.get('sandbox').confine(argv, { mode, workspaceRoot: directory })
+      return await confine(ctx, argv, { mode, workspaceRoot: directory })
     } catch (error) {
       // A bare command could write, which a read-only specialist must never do.
       if (allowUnconfined() && mode !== 'read-only') return { argv }
@@ -75,7 +88,7 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
     const cwd = job.cwd ?? job.directory
     if (!existsSync(cwd))
       throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
-    const { argv, runnerFailureRules = [] } = await confine(job)
+    const { argv, runnerFailureRules = [] } = await confined(job)
     await pace()
     if (signal.aborted) return { exitCode: null, timedOut: false, output: '', truncated: false }
     const child = ctx.get('subprocess').spawn({
@@ -88,7 +101,7 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
         ...argv,
       ],
       cwd,
-      env: baseEnv,
+      env: { ...withoutProjectEnv(ctx), ...baseEnv },
       stdio: { stdin: 'pipe', stdout: { maxBytes: job.outputBytes }, stderr: { maxBytes: 4096 } },
       graceMs,
     })
@@ -126,9 +139,9 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Runn
   }
 }
 
-/** A read-only run proves the refusal, because the DSH home may lie in the writable temporary directory. */
-async function confinementProblem(run: Runner): Promise<string | undefined> {
-  const root = await scratchDirectory(dshHome(), 'muster-probe')
+/** A read-only run proves the refusal, because Muster's home may lie in the writable temporary directory. */
+async function confinementProblem(run: Runner, home: string): Promise<string | undefined> {
+  const root = await scratchDirectory(home, 'probe')
   try {
     const directory = join(root, 'own')
     await mkdir(directory)
@@ -152,7 +165,7 @@ async function confinementProblem(run: Runner): Promise<string | undefined> {
   }
 }
 
-export function createShell(ctx: Context, run: Runner): Shell {
+export function createShell(ctx: Context, run: Runner, home: string): Shell {
   let proved = false
   return {
     async run(command, signal) {
@@ -161,7 +174,12 @@ export function createShell(ctx: Context, run: Runner): Shell {
       return { exitCode, timedOut, output }
     },
     async confinementFault(): Promise<Fault | undefined> {
-      const problem = proved ? undefined : await confinementProblem(createRunner(ctx, () => false))
+      const problem = proved
+        ? undefined
+        : await confinementProblem(
+            createRunner(ctx, () => false),
+            home,
+          )
       proved = problem === undefined
       if (proved) return undefined
       return {

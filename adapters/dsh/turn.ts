@@ -2,13 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Desk, TurnEnd } from '../../actors/ports/host.ts'
 import { messageOf, refusal } from '../../catalog/refusal.ts'
-import type { Agent, AgentHandle, AgentSetup, Dsh } from './api.ts'
+import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from './api.ts'
 import { modeOf } from './bash.ts'
 import { equip, type Turn } from './equip.ts'
-import { routeRequests } from './failover.ts'
-import { codeOf } from './failures.ts'
+import { routeRequests, type Routing } from './failover.ts'
+import { codeOf, isNotFound } from './failures.ts'
 import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
 import { keepReads } from './reads.ts'
+import { eventsOf, parentsListChildren, seededWith } from './releases/calls.ts'
 import { inheritedRoute } from './routes.ts'
 import { atMost, pace, unlessAborted } from './waiting.ts'
 
@@ -26,13 +27,35 @@ async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
   return presets?.find(({ id }) => id === 'standard')?.id
 }
 
-async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
+/** The host refuses to reopen a log that lists one child twice. */
+async function listUnderOwner({ dsh, conversation, ownerOf }: Turn, { session }: Agent): Promise<void> {
+  const { id: childId, label, owner, heritage } = conversation
+  if (owner === null || !parentsListChildren(dsh)) return
+  const parent = (heritage?.depth ?? 1) > 1 ? dsh.ctx.get('agents').get(owner) : await ownerOf(owner)
+  const isListed = (event: SessionEvent) =>
+    event.type === 'subagent/catalog' && event.data.childId === childId
+  if (!parent || eventsOf(parent.session).some(isListed)) return
+  const childCreatedAt = session.header.createdAt
+  parent.session.append('subagent/catalog', {
+    version: 0,
+    childId,
+    childCreatedAt,
+    mode: 'continuable',
+    label,
+  })
+}
+
+type Loaded = AgentHandle & { routing: Routing }
+
+async function load(turn: Turn, desk: Desk): Promise<Loaded> {
   const { dsh, conversation } = turn
   const { id, owner, label, directory, policy, heritage } = conversation
   const depth = heritage?.depth ?? 1
   const agents = dsh.ctx.get('agents')
   const [route = await inheritedRoute(dsh.ctx, owner), ...spare] = policy.routes
   const agentPreset = heritage ? heritage.preset : await presetOf(dsh)
+  let history: SessionEvent[] = []
+  let routing: Routing
   const options: AgentSetup = {
     agentOptions: { provider: route.provider, model: route.model, subagentDepth: depth },
     async setup(scope, agent = scope.agent) {
@@ -41,12 +64,30 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
         throw refusal('directory_changed', `The conversation ${id} is bound to ${cwd}.`, 'Start a new one.')
       await scope.get('agentPresets')?.mount(scope, agentPreset)
       await pace()
+      const own = eventsOf(agent.session).slice(history.length)
+      if (!own.some(({ type }) => type === 'subagent/descriptor'))
+        agent.session.append(
+          'subagent/descriptor',
+          dsh.snapshotSubagentDescriptor({
+            mode: 'continuable',
+            provider,
+            label,
+            agentProvider: route.provider,
+            agentModel: route.model,
+            toolFilter: { allow: [] }, // Should the host ever continue it without Muster, it has no tools.
+          }),
+        )
       dsh.appendDelegatedPolicyOverrides(agent.session, {
         sandboxMode: modeOf(conversation),
         approvalPolicy: 'never',
       })
       equip(scope, agent, turn, desk)
-      routeRequests(scope, agent, { ...policy, routes: [route, ...spare] }, { desk, meter: turn.meter })
+      routing = await routeRequests(
+        scope,
+        agent,
+        { ...policy, routes: [route, ...spare] },
+        { desk, meter: turn.meter },
+      )
       keepReads(scope, agent)
       equipped.add(agent)
     },
@@ -56,45 +97,50 @@ async function load(turn: Turn, desk: Desk): Promise<AgentHandle> {
   for (let waited = 0; agents.get(id) && waited < 5000; waited += 50) await sleep(50)
   await pace()
   try {
-    if (!conversation.isNew) return await agents.resume({ ...options, resumeSessionId: id })
+    if (!conversation.isNew) {
+      const resume = () => agents.resume({ ...options, resumeSessionId: id })
+      const handle = await resume().catch(async (error: unknown) => {
+        if (isNotFound(error) && (await turn.fetchConversation(id))) return resume()
+        throw error
+      })
+      return { ...handle, routing: routing! }
+    }
   } catch (error) {
-    if (!/session .* not found/i.test(messageOf(error))) throw error
+    if (!isNotFound(error)) throw error
   }
   await pace()
-  const history = heritage?.fork && owner !== null ? await finishedTurns(dsh, owner) : []
-  // Should the host ever continue it without Muster, the filter leaves it no tools.
-  const descriptor = dsh.snapshotSubagentDescriptor({
-    mode: 'continuable',
-    provider,
-    label,
-    agentProvider: route.provider,
-    agentModel: route.model,
-    toolFilter: { allow: [] },
-  })
-  return agents.create({
+  if (heritage?.fork && owner !== null) history = await finishedTurns(dsh, owner)
+  const seeded = seededWith(history)
+  const handle = await agents.create({
     ...options,
+    ...seeded,
     sessionId: id,
-    seed: dsh.seedDescriptorTurn(id, history, descriptor),
     meta: {
+      ...seeded.meta,
       cwd: directory,
       origin: 'subagent',
       delegationDepth: depth,
-      ...(history.length > 0 && { seedLength: history.length }),
       ...(owner !== null && { parentSession: owner }),
       ...(agentPreset !== undefined && { agentPreset }),
     },
   })
+  await listUnderOwner(turn, handle.agent).catch(() => {}) // An owner that is gone must not stop the work.
+  return { ...handle, routing: routing! }
 }
 
-async function drive({ dsh, signal }: Turn, agent: Agent, message: string): Promise<TurnEnd> {
+async function drive({ dsh, signal }: Turn, { agent, routing }: Loaded, message: string): Promise<TurnEnd> {
   // The host adds to a cause that is not frozen, and then fails to log the turn's end.
   const cancel = (): void => agent.cancel(Object.freeze({ kind: 'parent' }))
   signal.throwIfAborted()
   signal.addEventListener('abort', cancel)
   try {
     agent.inbox.clear() // What a killed process left there belongs to a turn that is over.
-    agent.followup(messageFrom(dsh, message))
-    await unlessAborted(agent.whenIdle(), signal)
+    let text = message
+    do {
+      agent.followup(messageFrom(dsh, text))
+      await unlessAborted(agent.whenIdle(), signal)
+      text = 'The last request failed. Go on.'
+    } while (routing.needsNewTurn())
     return lastTurnEnd(agent.session)
   } finally {
     signal.removeEventListener('abort', cancel)
@@ -110,7 +156,7 @@ export async function takeTurn(
 ): Promise<TurnEnd> {
   const loading = load(turn, desk)
   try {
-    const end = await drive(turn, (await unlessAborted(loading, turn.signal)).agent, message)
+    const end = await drive(turn, await unlessAborted(loading, turn.signal), message)
     if (end.type === 'ended') onEnd(end)
     return end
   } catch (error) {

@@ -6,6 +6,7 @@ vi.spyOn(console, 'error').mockImplementation(() => {})
 function storing(...sections) {
   return {
     read: () => [...sections],
+    problem: () => null,
     watch() {},
     write: async (section) => void sections.splice(-1, 1, section),
   }

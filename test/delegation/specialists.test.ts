@@ -120,7 +120,7 @@ describe('routes', () => {
     const reply = await talk.legion({ specialist: 'routed', prompt: 'Work.' })
     expect(talk.delegates.map(({ model }) => model)).toEqual([pro, pro, flash, flash])
     expect(new Set(talk.delegates.map(({ session }) => session)).size).toBe(1)
-    expect(talk.delegates[0].body.reasoning_effort).toBe('max')
+    expect(talk.delegates[0].effort).toBe('max')
     expect(talk.delegates[0].system).toContain('You are {{routed}}.')
     expect(talk.delegates[3]).toMatchObject({ lastResult: 'kept', lastMessage: 'Be extra careful.' })
     expect(reply).toMatch(/flash.*left deepseek-official\/deepseek-v4-pro \(max\) on QUOTA.*\$0\.\d+/)

@@ -180,7 +180,7 @@ test('after kill -9 a strategy goes on by itself, repeats no finished stage and 
   const talk = await host.talk((request) => (taskOf(request) < 1 ? say('The plan.') : hang(request)))
   void talk.legion(run('plan-execute-review'))
   await until(() => talk.delegates.length === 2)
-  const tool = talk.requests[0].body.tools.find(({ function: { name } }) => name === 'legion').function
+  const tool = talk.requests[0].toolSpecs.find(({ name }) => name === 'legion')
   await host.kill()
   expect(outcomes(talk)).toEqual(['completed', 'running', 'waiting', 'waiting'])
 

@@ -105,8 +105,7 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
         return next.promise
       },
       legion: async (args, name = 'legion') => (await self.reply(call(name, args))).lastResult,
-      tool: async (name = 'legion') =>
-        (await self.reply()).body.tools.find((tool) => tool.function.name === name)?.function,
+      tool: async (name = 'legion') => (await self.reply()).toolSpecs.find((tool) => tool.name === name),
       /** The first message from Muster that matches. */
       hears: (pattern) =>
         until(

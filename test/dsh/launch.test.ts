@@ -98,7 +98,7 @@ test('killing the CLI ends the host and its commands, and a new process continue
   expect([existsSync(join(member.directory, 'inside')), existsSync(outside)]).toEqual([true, false])
   const [before, after] = model.of(member.id)
   expect(after.messages.slice(0, before.messages.length)).toEqual(before.messages)
-  expect([after.system, after.body.tools]).toEqual([before.system, before.body.tools])
+  expect([after.system, after.toolSpecs]).toEqual([before.system, before.toolSpecs])
 
   expect(model.of(owner)).toHaveLength(1)
   expect(await second.run(({ host }, owner) => host.owners.wake(owner, 'It is done'), owner)).toBe(true)

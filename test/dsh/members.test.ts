@@ -103,7 +103,7 @@ describe('a member', () => {
     await rig.turn({ ...one, message: 'Again' })
 
     const requests = [...model.of(one.id), ...model.of(other.id)]
-    const prefixes = new Set(requests.map(({ body, system }) => JSON.stringify([body.tools, system])))
+    const prefixes = new Set(requests.map(({ toolSpecs, system }) => JSON.stringify([toolSpecs, system])))
     expect(requests).toHaveLength(4)
     expect(prefixes.size).toBe(1)
     expect(Buffer.byteLength([...prefixes][0])).toBeLessThan(11_000)
@@ -167,7 +167,7 @@ describe('metering', () => {
     expect(spent).toBe(sent.reduce((sum, { usage }) => sum + usage.input + usage.output, 0))
     expect(spent).toBeGreaterThan(70_000)
     expect(spent).toBeLessThanOrEqual(100_000)
-    expect(sent.map(({ body }) => body.max_tokens)).toEqual(grants.map(({ granted }) => granted))
+    expect(sent.map(({ maxTokens }) => maxTokens)).toEqual(grants.map(({ granted }) => granted))
     for (const [index, { inputBound }] of grants.entries()) {
       expect(inputBound).toBeGreaterThanOrEqual(sent[index].usage.input)
       expect(inputBound).toBeLessThan(sent[index].usage.input * 2)
@@ -188,7 +188,7 @@ describe('metering', () => {
     expect(end.type).toBe('ended')
     expect(chores.map(({ chore }) => chore)).toEqual(['compaction'])
     expect(grants.map(({ flexible }) => flexible)).toEqual([true, true, true, true, false, true])
-    expect(grants[4].granted).toBe(chores[0].body.max_tokens)
+    expect(grants[4].granted).toBe(chores[0].maxTokens)
     expect(grants[4].inputBound).toBeGreaterThanOrEqual(chores[0].usage.input)
     expect(grants[4].used.output).toBe(chores[0].usage.output)
   })

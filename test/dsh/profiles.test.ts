@@ -116,7 +116,7 @@ describe('the web profile', () => {
     const [request] = model.of(member.id)
     expect(request.model).toBe('deepseek-v4-pro')
     expect(request.tools).toEqual(['bash', 'edit', 'glob', 'grep', 'read', 'swarm_submit', 'write'])
-    expect(Buffer.byteLength(JSON.stringify([request.body.tools, request.system]))).toBeLessThan(11_000)
+    expect(Buffer.byteLength(JSON.stringify([request.toolSpecs, request.system]))).toBeLessThan(11_000)
     expect(JSON.stringify(await api('subagent.list', { parentSessionId: owner }))).toMatch(
       new RegExp(`${member.id}.*Ada`),
     )
@@ -152,7 +152,7 @@ describe('the web profile', () => {
     await boot(withMuster)
     expect((await host.turn({ ...member, message: 'Once more' })).end.type).toBe('ended')
     const [first, last] = [model.of(member.id)[0], model.of(member.id).at(-1)]
-    expect([last.model, last.system, last.body.tools]).toEqual([first.model, first.system, first.body.tools])
+    expect([last.model, last.system, last.toolSpecs]).toEqual([first.model, first.system, first.toolSpecs])
 
     expect(await wake('It is done')).toBe(true)
     await idle()

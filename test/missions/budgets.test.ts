@@ -97,7 +97,7 @@ test("a reply that was cut at a member's share gets more room the next time", as
   const p = await project({
     script: by({
       work: (request) =>
-        request.body.max_tokens < 10_000
+        request.maxTokens < 10_000
           ? say('Let me think', { usage: { output: 10_000 } })
           : [bash('touch a.txt'), diligent({ ...request, step: 1 })],
     }),

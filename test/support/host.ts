@@ -1,9 +1,10 @@
-import { join } from 'node:path'
-import { hostEnvironment, pinnedHost } from '../../adapters/dsh/pinned.ts'
+import { delimiter, dirname, join } from 'node:path'
+import { inject } from 'vitest'
+import { hostEnvironment } from '../../adapters/dsh/pinned.ts'
 import { scratch } from './scratch.ts'
 
-/** The pinned `dsh` program. */
-export const dsh = await pinnedHost()
+/** The `dsh` program that this test runs on (see vitest.config.ts), and the model that it calls by default. */
+export const { dsh, defaultModel, bwrap } = inject('host')
 
 /**
  * An environment with a fresh DSH_HOME, in which the host reaches only `model` and sends no telemetry.
@@ -13,8 +14,9 @@ export function hostEnv(model: { env: Record<string, string> }, home = join(scra
   const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH|DEEPSEEK|MUSTER)_/.test(name))
   if (!model.env.DEEPSEEK_BASE_URL?.startsWith('http://127.0.0.1:'))
     throw new Error('A test may reach only a model on loopback.')
+  const PATH = [process.env.PATH, bwrap && dirname(bwrap)].filter(Boolean).join(delimiter)
   return {
-    ...hostEnvironment(Object.fromEntries(inherited)),
+    ...hostEnvironment({ ...Object.fromEntries(inherited), PATH }),
     DEEPSEEK_API_KEY: 'placeholder',
     ...model.env,
     DSH_TELEMETRY_DISABLED: '1',

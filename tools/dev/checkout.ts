@@ -26,7 +26,7 @@ export const installedProgram = (name: string): string => join(root, 'node_modul
 const read = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '')
 
 /** Runs one process at a time. SQLite's lock ends with its holder, so a crash leaves none behind. */
-function exclusively(work: () => void): void {
+export function exclusively(work: () => void): void {
   mkdirSync(state, { recursive: true })
   const lock = new DatabaseSync(join(state, 'lock'), { timeout: 30 * 60_000 })
   try {
@@ -38,7 +38,7 @@ function exclusively(work: () => void): void {
 }
 
 /** Runs a step in the checkout. Its output goes to stderr, since stdout belongs to the caller's command. */
-function step(program: string, ...args: string[]): void {
+export function step(program: string, ...args: string[]): void {
   const { status, error } = spawnSync(program, args, { cwd: root, stdio: ['ignore', 2, 2] })
   if (status === 0) return
   const what = `${[program, ...args].join(' ')} failed${error ? `: ${error.message}` : ''}.`

@@ -37,7 +37,7 @@ export const fail = (
   headers: Record<string, string> = {},
   options?: ReplyOptions,
 ): Reply => ({
-  failure: { status, body: typeof body === 'string' ? { error: { message: body } } : body, headers },
+  failure: { status, body, headers },
   ...options,
 })
 

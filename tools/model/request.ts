@@ -1,33 +1,16 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import type { Message, Prompt, Protocol } from './protocol.ts'
 
-export interface Message {
-  role: 'system' | 'user' | 'assistant' | 'tool'
-  content: string
-  tool_calls?: { id: string; function: { name: string; arguments: string } }[]
-  tool_call_id?: string
-}
-
-/** A chat-completions request as the host sends it. */
-export interface RequestBody {
-  model: string
-  messages: (Omit<Message, 'content'> & { content: string | { text?: string }[] | null })[]
-  tools?: { function: { name: string; description: string; parameters: unknown } }[]
-  max_tokens?: number
-  reasoning_effort?: string
-}
-
-export interface ModelRequest {
-  body: RequestBody
-  /** The body as it was sent, and its size. */
+export interface ModelRequest extends Prompt {
+  /** All that the model reads, as JSON text, and its size. */
   raw: string
   bytes: number
+  /** The names of the fields that the host sends to the provider beside the prompt. */
+  fields: string[]
+  headers: IncomingHttpHeaders
   /** The host's id of the conversation. */
   session: string
-  model: string
   tools: string[]
-  system: string
-  /** Every message but the system prompt. */
-  messages: Message[]
   /** Set when the host asks for its own housekeeping and not for an agent's next step. */
   chore: 'title' | 'compaction' | undefined
   role: 'work' | 'review' | 'primary' | 'other'
@@ -52,14 +35,16 @@ const hostContext = /^(<system-reminder>|Current runtime context[.:])/
 
 const isHostContext = ({ role, content }: Message): boolean => role === 'user' && hostContext.test(content)
 
-const textOf = (content: RequestBody['messages'][number]['content']): string =>
-  Array.isArray(content) ? content.map((part) => part.text ?? '[image]').join('') : (content ?? '')
-
-export function parseRequest(raw: string, headers: IncomingHttpHeaders, signal: AbortSignal): ModelRequest {
-  const body = JSON.parse(raw) as RequestBody
-  const all = body.messages.map((message) => ({ ...message, content: textOf(message.content) }))
-  const messages = all.filter(({ role }) => role !== 'system')
-  const tools = (body.tools ?? []).map((tool) => tool.function.name)
+export function parseRequest(
+  protocol: Protocol,
+  body: object,
+  headers: IncomingHttpHeaders,
+  signal: AbortSignal,
+): ModelRequest {
+  const prompt = protocol.read(body)
+  const { system, toolSpecs, messages } = prompt
+  const raw = JSON.stringify({ toolSpecs, system, messages })
+  const tools = toolSpecs.map(({ name }) => name)
   // Compaction repeats the conversation's tools, so only its header gives it away.
   const chore = headers['x-deepseek-harness-compact'] ? 'compaction' : tools.length ? undefined : 'title'
 
@@ -73,14 +58,13 @@ export function parseRequest(raw: string, headers: IncomingHttpHeaders, signal: 
     (duty as 'work' | 'review' | undefined) ?? (tools.includes('swarm_launch') ? 'primary' : 'other')
 
   return {
-    body,
+    ...prompt,
+    fields: Object.keys(body),
+    headers,
     raw,
     bytes: Buffer.byteLength(raw),
     session: String(headers['x-deepseek-harness-session-id'] ?? ''),
-    model: body.model,
     tools,
-    system: all.flatMap((message) => (message.role === 'system' ? [message.content] : [])).join('\n\n'),
-    messages,
     chore,
     role: chore ? 'other' : role,
     task,

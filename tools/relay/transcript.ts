@@ -1,5 +1,5 @@
 // What the person at the relay reads.
-import type { Message } from '../model/request.ts'
+import type { Message } from '../model/protocol.ts'
 import type { Exchange, ModelRequest } from '../scripted-model.ts'
 
 // The host puts "Error: " before a failed call's text.
@@ -9,14 +9,9 @@ const section = (title: string, text: string): string => `--- ${title} ---\n${te
 
 const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b)
 
-function messageText(
-  { role, content, tool_calls: calls = [], tool_call_id: id }: Message,
-  own: boolean,
-): string {
+function messageText({ role, content, calls = [], callId: id }: Message, own: boolean): string {
   if (role === 'tool') return section(`result of ${id}`, content)
-  const lines = calls.map((call) =>
-    `${call.id}: ${call.function.name} ${own ? '' : call.function.arguments}`.trim(),
-  )
+  const lines = calls.map((call) => `${call.id}: ${call.name} ${own ? '' : call.arguments}`.trim())
   if (own) return section('your reply', lines.join('\n') || '(text)')
   return section(role, [content, ...lines].filter(Boolean).join('\n'))
 }
@@ -25,10 +20,9 @@ function messageText(
 export function transcript(request: ModelRequest, previous?: Exchange): string {
   const sections: string[] = []
   if (request.system !== previous?.system) sections.push(section('system prompt', request.system))
-  if (!same(request.body.tools, previous?.body.tools)) {
-    const tools = (request.body.tools ?? []).map(
-      ({ function: tool }) =>
-        `${tool.name}: ${tool.description}\nParameters: ${JSON.stringify(tool.parameters)}`,
+  if (!same(request.toolSpecs, previous?.toolSpecs)) {
+    const tools = request.toolSpecs.map(
+      (tool) => `${tool.name}: ${tool.description}\nParameters: ${JSON.stringify(tool.parameters)}`,
     )
     sections.push(section('tools', tools.join('\n\n') || '(none)'))
   }
@@ -44,10 +38,8 @@ export function transcript(request: ModelRequest, previous?: Exchange): string {
 
 function refusedCalls(requests: Exchange[]): string[] {
   const messages = requests.flatMap((request) => request.messages)
-  const calls = new Map(
-    messages.flatMap(({ tool_calls: all = [] }) => all.map((call) => [call.id, call.function])),
-  )
-  const results = new Map(messages.map(({ tool_call_id: id = '', content }) => [calls.get(id), content]))
+  const calls = new Map(messages.flatMap(({ calls: all = [] }) => all.map((call) => [call.id, call])))
+  const results = new Map(messages.map(({ callId: id = '', content }) => [calls.get(id), content]))
   return [...results].flatMap(([call, result]) =>
     call && refused.test(result)
       ? [`${call.name} ${call.arguments}\n    ${result.replaceAll('\n', '\n    ')}`]

@@ -1,26 +1,38 @@
-// The host's services that only delegation and live settings use.
-import type { HostFacts } from '../../../catalog/facts.ts'
+// The host's service for subagents, through which Muster reaches external agents.
+import type { Route } from '../../../actors/ports/host.ts'
 
-export interface SettingsService {
-  get(namespace: string): unknown
-  register(
-    namespace: string,
-    schema: unknown,
-  ): { get(): unknown; watch(listener: () => unknown): void; replace(section: object): Promise<void> }
+export interface ExternalRequest {
+  parent: unknown
+  signal: AbortSignal
+  label: string
+  prompt: unknown
+  persona?: string
+  maxDepth?: number
+  agentOptions?: Route
+  outputSchema?: object
+  toolFilter?: object
 }
 
-interface SubagentResult {
-  output: { type: string; text?: string }[]
-  structured?: unknown
-  diagnostic?: string
-  stopReason: string
+export interface ExternalRun {
+  result: Promise<{
+    output: { type: string; text?: string }[]
+    structured?: unknown
+    diagnostic?: string
+    stopReason: string
+  }>
+  dispose(): Promise<void>
 }
 
-export interface SubagentService {
-  list(): string[]
-  getProvider(
-    name: string,
-  ):
-    { capabilities: HostFacts['providers'][string]['capabilities']; prepareContinuable?: unknown } | undefined
-  start(name: string, request: object): Promise<{ result: Promise<SubagentResult>; dispose(): Promise<void> }>
+interface Backend {
+  capabilities: { outputSchema: boolean; depthLimit: boolean; persona?: boolean; toolFilter?: boolean }
+  prepareContinuable?: unknown
 }
+
+export type SubagentService = {
+  list?(): string[]
+  providers?: Map<string, Backend>
+  getProvider(name: string): Backend | undefined
+} & (
+  | { start(name: string, request: ExternalRequest): Promise<ExternalRun> }
+  | { startActivation(spec: object): Promise<ExternalRun> }
+)

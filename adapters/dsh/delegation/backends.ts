@@ -5,37 +5,34 @@ import { messageOf } from '../../../catalog/refusal.ts'
 import type { Agent, Context } from '../api.ts'
 import { codeOf } from '../failures.ts'
 import { textBlocks, textOf } from '../log.ts'
+import { backendsOf, startExternal } from '../releases/calls.ts'
 import { atMost, unlessAborted } from '../waiting.ts'
+import { tiedToHost } from './processes.ts'
 
 function registered(ctx: Context): HostFacts {
   const subagents = ctx.get('subagents')
-  const providers: HostFacts['providers'] = {}
-  for (const name of subagents?.list() ?? []) {
-    const { capabilities, prepareContinuable } = subagents?.getProvider(name) ?? {}
-    if (capabilities) providers[name] = { capabilities, continuable: prepareContinuable !== undefined }
-  }
+  const providers = subagents ? backendsOf(subagents) : {}
   const models = ctx.get('llm').listProviders()
   return { providers, models: Object.fromEntries(models.map(({ id }) => [id, {}])) }
 }
 
-/** What cannot be read is unknown, which rules no route out. */
+/**
+ * A provider may take models that the host's list lacks, so only one that its plugin rejects is left out.
+ * What cannot be read is unknown, which rules no route out.
+ */
 async function modelsOf(ctx: Context, provider: string, routes: readonly Route[]) {
   const llm = ctx.get('llm')
-  const listed = (await llm.listModels(provider).catch(() => [])).map(({ id }) => id)
-  const wanted = routes.filter((route) => route.provider === provider).map(({ model }) => model)
-  const factsOf = (model: string): Promise<ModelFacts> =>
-    llm.resolveModelInfo(provider, model).then(
-      ({ context, defaultMaxTokens, reasoning }) => ({
-        contextWindow: context?.contextWindow,
-        defaultMaxTokens,
-        efforts: reasoning?.efforts.map(({ id }) => id) ?? [],
-      }),
-      () => ({}),
-    )
-  const entries = (listed.length > 0 ? listed : wanted).map(
-    async (model) => [model, wanted.includes(model) ? await factsOf(model) : {}] as const,
-  )
-  return Object.fromEntries(await Promise.all(entries))
+  const listed = await llm.listModels(provider).catch(() => [])
+  const models: Record<string, ModelFacts> = Object.fromEntries(listed.map(({ id }) => [id, {}]))
+  for (const { model } of routes.filter((route) => route.provider === provider))
+    try {
+      const { context, defaultMaxTokens, reasoning } = await llm.resolveModelInfo(provider, model)
+      const efforts = reasoning?.efforts.map(({ id }) => id) ?? []
+      models[model] = { contextWindow: context?.contextWindow, defaultMaxTokens, efforts }
+    } catch (error) {
+      if (codeOf(error) !== 'UNKNOWN_MODEL') models[model] = {}
+    }
+  return models
 }
 
 async function runErrand(ctx: Context, parent: Agent, errand: Errand, signal: AbortSignal): Promise<TurnEnd> {
@@ -43,7 +40,7 @@ async function runErrand(ctx: Context, parent: Agent, errand: Errand, signal: Ab
   const { persona, allow, deny, routes } = errand.policy
   const subagents = ctx.get('subagents')
   if (!subagents) throw new Error('The host has no subagent backends')
-  const run = await subagents.start(backend, {
+  const request = {
     parent,
     signal,
     label,
@@ -53,7 +50,8 @@ async function runErrand(ctx: Context, parent: Agent, errand: Errand, signal: Ab
     agentOptions: routes[0],
     outputSchema: resultSchema,
     toolFilter: (allow ?? deny) && { allow, deny },
-  })
+  }
+  const run = await tiedToHost(() => startExternal(subagents, backend, request))
   try {
     const { stopReason, output, structured, diagnostic } = await unlessAborted(run.result, signal)
     const text = resultSchema ? JSON.stringify(structured ?? null) : textOf(output)

@@ -1,7 +1,8 @@
 import type { DelegationTool, Delegator } from '../../../actors/ports/delegation.ts'
 import type { ToolSpec } from '../../../actors/ports/host.ts'
 import type { Agent, Context } from '../api.ts'
-import { eventsOf, isSubagent } from '../log.ts'
+import { isSubagent } from '../log.ts'
+import { eventsOf } from '../releases/calls.ts'
 import { toolOf } from '../tool.ts'
 
 /** Several plugin rows may reach one conversation. The first to see it decides. */

@@ -1,5 +1,12 @@
 // Stands in for the muster command: node cli.ts PLUGIN REQUEST
-import { runInHost } from '../../../adapters/dsh/launch.ts'
+import { runInChosenHost } from '../../../adapters/dsh/choose.ts'
+import { musterHome } from '../../../app/home.ts'
 
 const [plugin, request] = process.argv.slice(2)
-process.exitCode = await runInHost({ dsh: process.env.MUSTER_DSH, plugin, request: JSON.parse(request) })
+process.exitCode = await runInChosenHost(undefined, {
+  plugin,
+  request: JSON.parse(request),
+  musterHome: musterHome(),
+  onOutput: (value) => console.log(JSON.stringify(value)),
+  say: console.error,
+})

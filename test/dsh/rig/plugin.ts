@@ -2,7 +2,9 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { createInterface } from 'node:readline'
-import { appOf, connectHost } from '../../../adapters/dsh/index.ts'
+import { plannerAccount } from '../../../actors/mission/planner-account.ts'
+import { appOf, connectHost as connectWith } from '../../../adapters/dsh/index.ts'
+import { musterHome } from '../../../app/home.ts'
 
 export { inject } from '../../../adapters/dsh/index.ts'
 
@@ -38,8 +40,17 @@ function recordingDesk({ budget = Infinity, mail = [] }) {
   return { desk, seen }
 }
 
+const connectHost = (ctx, options) =>
+  connectWith(ctx, {
+    home: musterHome(),
+    allowUnconfined: () => false,
+    plannerAccount: () => plannerAccount({ tokens: 1e6, steps: 100 }),
+    ...options,
+  })
+
 export async function apply(ctx, config) {
   const app = appOf(ctx)
+  void app?.ready.then(() => app.started())
   const rig = { ctx, app, config, aborts: {}, notes: [], connectHost }
   try {
     rig.host = await connectHost(ctx)
@@ -70,7 +81,7 @@ export async function apply(ctx, config) {
       const release = owners.hold(caller.conversation)
       void rig
         .turn({ ...args.member, owner: caller.conversation })
-        .then(({ end }) => owners.wake(caller.conversation, `The member ${end.type}.`))
+        .then(({ end }) => owners.wake(caller.conversation, `The member ${end.type}.`, 'read-only'))
         .then(release)
     }
     return { text: 'Launched.', endsTurn: true }

@@ -8,6 +8,7 @@ import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { pathToFileURL } from 'node:url'
 import { afterAll } from 'vitest'
+import { commandFor } from '../../../adapters/dsh/program.ts'
 import { say, startModel } from '../../../tools/scripted-model.ts'
 import { dsh } from '../../support/host.ts'
 import { scratch } from '../../support/scratch.ts'
@@ -48,8 +49,8 @@ export function stockProfile(name, rows = []) {
   return [dsh, '--profile', name, '--patch', patch]
 }
 
-export function start(args, env) {
-  const child = spawn(process.execPath, args, {
+export function start([program, ...args], env) {
+  const child = spawn(...commandFor(program, args), {
     env,
     cwd: scratch(),
     stdio: ['ignore', 'pipe', 'pipe'],
