@@ -31,7 +31,7 @@ export interface ModelRequest extends Prompt {
 
 const assignmentLine = /^Assignment: (work|review) (\S+)(?:\r?\n|$)/
 // The host sends its own context as user messages, and only their wording tells them apart.
-const hostContext = /^(<system-reminder>|Current runtime context[.:])/
+const hostContext = /^(<system-reminder>|Current runtime context[.:]|Time sampled while preparing)/
 
 const isHostContext = ({ role, content }: Message): boolean => role === 'user' && hostContext.test(content)
 
