@@ -1,9 +1,10 @@
 // The parts of the web profile that Muster uses, in the host and in the page.
-import type { IncomingMessage } from 'node:http'
+import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Duplex } from 'node:stream'
 
 export interface WebServices {
   connection: {
+    requestRejection?(request: IncomingMessage): number | undefined
     rpc: {
       handle(
         channel: string,
@@ -13,6 +14,11 @@ export interface WebServices {
     }
   }
   webServer: {
+    register(route: {
+      kind: 'prefix'
+      path: string
+      handler(request: IncomingMessage, response: ServerResponse): Promise<void>
+    }): () => void
     registerUpgrade(route: {
       path: string
       handler(request: IncomingMessage, socket: Duplex, head: Buffer): void

@@ -1,7 +1,9 @@
 // The panel's way to the host. Questions go through the host's guarded channel; a socket says only "changed".
 import { randomUUID } from 'node:crypto'
+import { STATUS_CODES } from 'node:http'
 import type { WebSocketServer } from 'ws'
 import type { Context } from '../api.ts'
+import { rejectionOf, serveChannel } from '../releases/web.ts'
 import { channel, socketPath, ticketEndpoint } from './route.ts'
 
 export interface Backend {
@@ -13,7 +15,7 @@ export interface Backend {
 const ticketMs = 30_000
 
 function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
-  // The host guards no socket, so one is admitted only with a ticket from the channel that it does guard.
+  // Not every release can guard a socket, so one is admitted only with a ticket from the guarded channel.
   const tickets = new Set<string>()
   function issue(): string {
     const ticket = randomUUID()
@@ -21,13 +23,8 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
     setTimeout(() => tickets.delete(ticket), ticketMs).unref()
     return ticket
   }
-  ctx.get('connection')!.rpc.handle(
-    channel,
-    async (endpoint, payload) => ({
-      ok: true,
-      value: endpoint === ticketEndpoint ? issue() : await backend.answer(endpoint, payload),
-    }),
-    { authority: 'loopback' },
+  serveChannel(ctx, channel, async (endpoint, payload) =>
+    endpoint === ticketEndpoint ? issue() : backend.answer(endpoint, payload),
   )
 
   let unwatch: (() => void) | undefined
@@ -40,8 +37,10 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
     ctx.get('webServer')!.registerUpgrade({
       path: socketPath,
       handler(request, socket, head) {
-        if (!tickets.delete(request.url?.split('?ticket=')[1] ?? ''))
-          return void socket.end('HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n')
+        const ticket = request.url?.split('?ticket=')[1] ?? ''
+        const status = rejectionOf(ctx, request) ?? (tickets.delete(ticket) ? undefined : 403)
+        if (status)
+          return void socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`)
         sockets.handleUpgrade(request, socket, head, (client) => {
           unwatch ??= backend.watch(changed)
           client.on('error', () => client.terminate())
