@@ -174,7 +174,7 @@ export const panelRows = (): Promise<Row[]> =>
       MUSTER_DSH: await selectedHost(),
     })
     try {
-      const conversation = await host.converse(project)
+      const conversation = await host.converseInPage(project)
       const browser = await launchBrowser()
       const page = await openPage(browser, host.url, { viewport: { width: 1920, height: 1080 } })
       return await measure(host, page, project, conversation).finally(() => browser.close())

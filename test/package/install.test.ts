@@ -50,16 +50,14 @@ test(
       expect(await p.node(dsh, 'plugin', '--profile', 'web', ...args).ended).toMatchObject({ code: 0 })
     await plugin('add', tarball)
     let web = await webProfile(p)
-    const { sessionId } = await web.rpc('session.create', { cwd: p.root })
-    expect(JSON.stringify(await web.rpc('commands/list', { args: { agentId: sessionId } }))).toContain(
-      'agent-swarm',
-    )
+    const sessionId = await web.converse(p.root)
+    expect(JSON.stringify(await web.commands(sessionId))).toContain('agent-swarm')
     await web.command(sessionId, '/agent-swarm Make two files')
     await expect.poll(() => p.asked('primary').at(-1)?.lastMessage).toContain('It is complete')
     expect(p.read('a.txt')).toBeUndefined()
     const browser = await launchBrowser()
     onTestFinished(() => browser.close())
-    const page = await openPage(browser, `http://127.0.0.1:${web.port}`)
+    const page = await openPage(browser, web.url)
     for (const name of ['Missions', 'Details', 'Delegations'])
       await page.getByRole('button', { name }).click()
     await browser.close()
@@ -76,18 +74,14 @@ test(
     await run('tar', ['-czf', 'newer.tgz', 'package'], { cwd: newer })
     await plugin('add', join(newer, 'newer.tgz'))
     web = await webProfile(p)
-    expect(await web.command(sessionId, '/agent-swarm')).toContain('is completed')
-    expect(await web.command(sessionId, '/agent-swarm apply')).toContain('Applied 2 files')
+    expect((await web.command(sessionId, '/agent-swarm')).text).toContain('is completed')
+    expect((await web.command(sessionId, '/agent-swarm apply')).text).toContain('Applied 2 files')
     expect([p.read('a.txt'), p.read('b.txt')]).toEqual(['1\n', '1\n'])
     await web.stop()
 
     await plugin('remove', 'dsh-muster')
     web = await webProfile(p)
-    await web.rpc('session.prompt', {
-      sessionId,
-      mode: 'queue',
-      content: [{ type: 'text', text: 'Are you there?' }],
-    })
+    await web.prompt(sessionId, 'Are you there?')
     await expect.poll(() => p.asked('other').at(-1)?.raw).toContain('It is complete')
     expect(await p.status()).toMatchObject({ state: 'completed' })
   },

@@ -16,7 +16,7 @@ export async function webApp(script, files = { 'README.md': '# Sample\n' }) {
   const env = hostEnv(model)
   const root = makeRepository(files)
   const [host, browser] = await Promise.all([startWeb(env), launchBrowser()])
-  const app = { model, env, root, host, errors: [], conversation: await host.converse(root) }
+  const app = { model, env, root, host, errors: [], conversation: await host.converseInPage(root) }
   afterAll(async () => {
     await Promise.all([browser.close(), app.host.stop('SIGKILL')])
     await model.close()
