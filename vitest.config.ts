@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config'
 import { pinnedHost } from './adapters/dsh/pinned.ts'
+import { pinnedRelease, testedReleases } from './adapters/dsh/releases/versions.ts'
 import { currentHost } from './tools/hosts.ts'
 import { bubblewrap } from './tools/programs.ts'
 
@@ -33,11 +34,16 @@ export default defineConfig({
     projects: [
       on('current', ['test/**/*.test.{ts,tsx}'], {
         dsh: currentHost(),
+        release: testedReleases.at(-1),
         defaultModel: 'deepseek-flash',
         bwrap: bubblewrap(),
       }),
       // Unless the machine has bubblewrap itself, this one confines with Landlock, so both sandboxes are tested.
-      on('rc.8', hostFacing, { dsh: await pinnedHost(console.error), defaultModel: 'deepseek-v4-flash' }),
+      on('rc.8', hostFacing, {
+        dsh: await pinnedHost(console.error),
+        release: pinnedRelease,
+        defaultModel: 'deepseek-v4-flash',
+      }),
     ],
   },
 })

@@ -2,6 +2,7 @@
 import { Runs } from '../actors/delegation/runs.ts'
 import { plannerAccount } from '../actors/mission/planner-account.ts'
 import { appOf, connectHost, userHomeOf, type App, type Context } from '../adapters/dsh/index.ts'
+import { whenStarted } from '../adapters/dsh/releases/calls.ts'
 import { serveWeb } from '../adapters/dsh/web/serve.ts'
 import { messageOf } from '../catalog/refusal.ts'
 import type { HostRequest } from '../cli/host-request.ts'
@@ -45,10 +46,7 @@ async function start(ctx: Context, row: unknown, app: App | undefined): Promise<
   // A run from the terminal drives its own mission only. Any other host takes over what has no driver.
   const adopt = () => missions.adopt(report).catch(report)
   const timer = app ? undefined : setInterval(() => void adopt(), adoptMs).unref()
-  if (!app)
-    void Promise.resolve()
-      .then(() => ctx.get('loader')?.await())
-      .then(adopt, () => undefined)
+  if (!app) void whenStarted(ctx).then(adopt)
   ctx.effect(() => async () => {
     clearInterval(timer)
     await usage.recorded()

@@ -39,7 +39,7 @@ export function parseDocument(text: string, name: string, customTags: Tags = [])
       'Shorten it or split it.',
     )
   const lineCounter = new LineCounter()
-  const unix = text.replace(/\r\n?/g, '\n')
+  const unix = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n') // The parser trips over a BOM before a list.
   const source = /\.jsonc?$/i.test(name) ? stripJsonComments(unix) : unix
   const document = parseYaml(source, {
     customTags,

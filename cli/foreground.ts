@@ -3,12 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { order } from '../actors/mission/kind.ts'
 import { startMission } from '../actors/mission/start.ts'
 import { wakeMessage } from '../actors/mission/wake-message.ts'
-import type { TurnEnd } from '../actors/ports/host.ts'
+import type { OwnerTurnEnd } from '../actors/ports/host.ts'
 import { openNotices } from '../actors/view/notices.ts'
 import type { App } from '../adapters/dsh/index.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { planningPrompt } from '../app/primary.ts'
-import { faultsIn, refusal, Refusal } from '../catalog/refusal.ts'
+import { faultsIn, faultText, refusal, Refusal } from '../catalog/refusal.ts'
 import type { HostRequest, Work } from './host-request.ts'
 import { fail, say, sendLinesTo } from './output.ts'
 import { Progress } from './progress.ts'
@@ -18,14 +18,11 @@ const followMs = 200
 
 type MissionWork = Extract<Work, { type: 'plan' | 'goal' | 'resume' }>
 
-const wordsOf = (end: TurnEnd): string =>
-  end.type === 'ended'
-    ? end.text
-    : end.type === 'failed'
-      ? end.code === 'planner_budget_exhausted'
-        ? end.message
-        : `The model request failed (${end.code}): ${end.message}`
-      : ''
+function wordsOf(end: OwnerTurnEnd): string {
+  if (end.type === 'failed') return `The model request failed (${end.code}): ${end.message}`
+  if (end.type === 'refused') return end.faults.map(faultText).join('\n')
+  return end.type === 'ended' ? end.text : ''
+}
 
 class Foreground {
   readonly #hosted: Hosted
@@ -156,6 +153,9 @@ class Foreground {
     if (work.type === 'plan')
       return startMission(missions, services, { root: work.root, owner: null, plan: work.plan })
     if (work.type === 'resume') {
+      const { root, owner } = missions.store.mission(work.id)!
+      // The mission can do without its planner, and says so itself if no model is ready.
+      if (owner !== null) await host.owners.open(root, owner).catch(() => undefined)
       await this.#resume(work.id)
       return work.id
     }
@@ -167,13 +167,14 @@ class Foreground {
     say('Planning.')
     usage.planning(conversation)
     await host.owners.wake(conversation, prompt, 'read-only')
-    const words = wordsOf(await host.owners.idle(conversation))
+    const end = await host.owners.idle(conversation)
     await usage.recorded()
     const id = this.#latestOwned()
     if (id !== undefined) return id
+    if (end.type === 'refused') throw new Refusal(end.faults)
     throw refusal(
       'not_launched',
-      `The primary agent launched no mission. ${words}`.trim(),
+      `The primary agent launched no mission. ${wordsOf(end)}`.trim(),
       'Try a clearer goal, or write a plan and use --plan.',
     )
   }

@@ -165,6 +165,9 @@ export interface Caller {
   directory: string
 }
 
+/** `refused`: the account of the terminal's planner allowed no further request. */
+export type OwnerTurnEnd = TurnEnd | { type: 'refused'; faults: readonly Fault[] }
+
 /** What a turn that Muster starts in a user's conversation may do: only read, or all that the user's turns may. */
 export type Rights = 'read-only' | 'own'
 
@@ -191,10 +194,13 @@ export interface Owners {
    * only after the last `wake` has resolved, and also when the mission waits for a decision.
    */
   hold(conversation: string): () => void
-  /** Opens a planner's conversation in `directory`, for a run from the terminal. */
-  open(directory: string): Promise<string>
+  /**
+   * Opens a planner's conversation in `directory`, for a run from the terminal. With an id it goes on with that
+   * one, or begins it anew if this host cannot read it.
+   */
+  open(directory: string, id?: string): Promise<string>
   /** Resolves when the conversation has no turn running or queued, with how its last turn ended. */
-  idle(conversation: string): Promise<TurnEnd>
+  idle(conversation: string): Promise<OwnerTurnEnd>
   /** Reports each request of a conversation that Muster did not start through `Agents`. */
   onUsage(listener: (conversation: string, route: Route, used: Tokens) => void): void
 }

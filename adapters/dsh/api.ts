@@ -236,6 +236,7 @@ interface OptionalServices extends WebServices {
     composedPreset(scope: AgentContext): string | undefined
     mount(scope: AgentContext, id?: string): Promise<unknown>
   }
+  appReady: { onReady(listener: () => void): unknown }
   cmdlineArgs: { get(): readonly string[] }
   credentials: { resolve(name: string): Promise<unknown> }
   headlessStartup: object

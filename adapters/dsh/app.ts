@@ -1,9 +1,9 @@
 // The host's side of `runInHost`.
 import { readFileSync } from 'node:fs'
-import { setImmediate as nextRound } from 'node:timers/promises'
 import type { Fault } from '../../catalog/refusal.ts'
 import type { Context } from './api.ts'
 import { interruptMessage, requestFlag, type HostMessage, type Launch } from './protocol.ts'
+import { whenStarted } from './releases/calls.ts'
 import { atMost } from './waiting.ts'
 
 export interface App extends Launch {
@@ -47,20 +47,8 @@ function start(ctx: Context, requestFile: string): App {
     sent = new Promise((resolve) => process.send?.(message, () => resolve()))
   }
 
-  // A host that fails to start unloads its plugins, and then reports the cause and ends by itself.
-  let unloaded = false
-  ctx.effect(() => () => (unloaded = true))
-  const ready = new Promise<void>((resolve) => {
-    async function load(): Promise<void> {
-      await nextRound()
-      await ctx.get('loader')?.await()
-      await nextRound()
-      if (unloaded) return
-      process.chdir(launch.cwd) // It started elsewhere, so as not to load the project's `.env`.
-      resolve()
-    }
-    load().catch(() => {})
-  })
+  // It started elsewhere, so as not to load the project's `.env`.
+  const ready = whenStarted(ctx).then(() => process.chdir(launch.cwd))
   return {
     ...launch,
     ready,

@@ -1,35 +1,52 @@
 // A mission may go on in another host than the one that began it, and each host has a home of its own.
-import { existsSync, globSync } from 'node:fs'
+import { globSync } from 'node:fs'
 import { cp, mkdir, rename } from 'node:fs/promises'
-import { basename, dirname, join } from 'node:path'
+import { dirname, join } from 'node:path'
+import { isNotFound } from './failures.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
-/** Copies a conversation from another home, unless this host has it. True if it did. The original stays as it is. */
-export type FetchConversation = (id: string) => Promise<boolean>
+/**
+ * Has `load` open a conversation. One that this host lacks is copied from another home, where it stays as it is.
+ * Undefined: there is none that this host can read, and its id is free for a new one.
+ */
+export type Reopen = <Loaded>(id: string, load: () => Promise<Loaded>) => Promise<Loaded | undefined>
 
-/** A conversation's folder lies in that of its directory. Ids of other shapes are never Muster's or the host's. */
+/** A conversation's folder lies in that of its directory. Muster's ids and the host's all have this shape. */
 const folderIn = (home: string, id: string): string | undefined =>
-  /^[\w-]+$/.test(id) && existsSync(join(home, 'sessions'))
-    ? globSync(`*/${id}`, { cwd: join(home, 'sessions') })[0]
-    : undefined
+  /^[\w-]+$/.test(id) ? globSync(`sessions/*/${id}`, { cwd: home })[0] : undefined
 
-export const conversationFetcher =
-  (own: string, others: () => string[]): FetchConversation =>
-  async (id) => {
-    if (folderIn(own, id)) return false
-    for (const home of others()) {
+async function copy(source: string, target: string, home: string): Promise<void> {
+  const staging = await scratchDirectory(home, 'copying')
+  try {
+    await cp(source, join(staging, 'log'), { recursive: true })
+    await mkdir(dirname(target), { recursive: true })
+    await rename(join(staging, 'log'), target)
+  } finally {
+    await remove(staging)
+  }
+}
+
+export function createReopen(own: string, others: () => string[]): Reopen {
+  /** The releases do not read each other's logs in every case, and a mission asks again and again. */
+  const unreadable = new Set<string>()
+
+  return async (id, load) => {
+    try {
+      return await load()
+    } catch (error) {
+      if (!isNotFound(error)) throw error
+    }
+    for (const home of folderIn(own, id) ? [] : others()) {
       const folder = folderIn(home, id)
-      if (!folder) continue
-      const target = join(own, 'sessions', folder)
-      const staging = await scratchDirectory(own, 'copying')
+      if (!folder || unreadable.has(join(home, folder))) continue
+      await copy(join(home, folder), join(own, folder), own)
       try {
-        await cp(join(home, 'sessions', folder), join(staging, basename(folder)), { recursive: true })
-        await mkdir(dirname(target), { recursive: true })
-        await rename(join(staging, basename(folder)), target)
-        return true
-      } finally {
-        await remove(staging)
+        return await load()
+      } catch {
+        unreadable.add(join(home, folder))
+        await remove(join(own, folder))
       }
     }
-    return false
+    return undefined
   }
+}

@@ -4,7 +4,7 @@ import { faultText } from '../../catalog/refusal.ts'
 import { paragraphs } from '../../catalog/text.ts'
 import type { Agent, AgentContext, Dsh, Execution } from './api.ts'
 import { bashSpec, modeOf, runBash, writeFault } from './bash.ts'
-import type { FetchConversation } from './conversations.ts'
+import type { Reopen } from './conversations.ts'
 import { messageFrom, textBlocks } from './log.ts'
 import type { Meter } from './meter.ts'
 import { shapePrompt } from './prompt.ts'
@@ -17,7 +17,7 @@ import { pace, unlessAborted } from './waiting.ts'
 export interface TurnHost {
   dsh: Dsh
   run: Runner
-  fetchConversation: FetchConversation
+  reopen: Reopen
   /** Loads a user's conversation if need be. */
   ownerOf: (id: string) => Promise<Agent>
 }

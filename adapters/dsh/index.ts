@@ -5,7 +5,7 @@ import { faultText } from '../../catalog/refusal.ts'
 import { createAgents } from './agents.ts'
 import type { Context } from './api.ts'
 import { appOf } from './app.ts'
-import { conversationFetcher } from './conversations.ts'
+import { createReopen } from './conversations.ts'
 import { createBackends } from './delegation/backends.ts'
 import { dshHome, releaseHome, releaseHomes } from './home.ts'
 import type { Meter } from './meter.ts'
@@ -46,14 +46,14 @@ export async function connectHost(
   const release = app?.release ?? dsh.APP_IDENTITY.version
   const run = createRunner(ctx, allowUnconfined)
   const shell = createShell(ctx, run, home)
-  const fetchConversation = conversationFetcher(app ? releaseHome(home, release) : dshHome(), () => [
+  const reopen = createReopen(app ? releaseHome(home, release) : dshHome(), () => [
     ...releaseHomes(home, release),
     userHomeOf(ctx),
   ])
   const meters = new Map<string, Meter>()
-  const owners = createOwners(dsh, run, fetchConversation, app && createPlanners(meters, plannerAccount))
+  const owners = createOwners(dsh, run, reopen, app && createPlanners(meters, plannerAccount))
   const ownerOf = (id: string) => owners.agentOf(id)
-  const untried = createAgents({ dsh, run, fetchConversation, ownerOf }, meters)
+  const untried = createAgents({ dsh, run, reopen, ownerOf }, meters)
   const releaseFault = createTrial(dsh, { agents: untried, shell }, home, release)
   const agents: Agents = {
     ...untried,

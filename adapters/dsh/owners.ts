@@ -3,7 +3,7 @@ import type { Caller, Owners, Rights, Route } from '../../actors/ports/host.ts'
 import { asReply, refusal } from '../../catalog/refusal.ts'
 import { isMember } from './agents.ts'
 import type { Agent, AgentSetup, Dsh } from './api.ts'
-import type { FetchConversation } from './conversations.ts'
+import type { Reopen } from './conversations.ts'
 import { createHolds, spotCommand, type CommandReply } from './headless.ts'
 import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from './log.ts'
 import type { Planners } from './planner.ts'
@@ -27,12 +27,12 @@ function callerOf(agent: Agent | undefined): Caller {
 export function createOwners(
   dsh: Dsh,
   run: Runner,
-  fetchConversation: FetchConversation,
+  reopen: Reopen,
   planners?: Planners,
 ): Owners & { agentOf(id: string): Promise<Agent> } {
   const { ctx } = dsh
   const holds = createHolds(dsh)
-  const loading = new Map<string, Promise<Agent>>()
+  const loading = new Map<string, Promise<Agent | undefined>>()
   const toolNames: string[] = []
   const readOnly = guardReadOnlyTurns(dsh, run, toolNames, planners !== undefined)
 
@@ -55,19 +55,24 @@ export function createOwners(
 
   /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
   async function restore(id: string): Promise<Agent> {
-    await fetchConversation(id)
     const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
     if (found) return found
     const setup = setupFor(await inheritedRoute(ctx, id))
     return (await ctx.get('agents').resume({ ...setup, resumeSessionId: id })).agent
   }
 
-  async function agentOf(id: string): Promise<Agent> {
+  async function find(id: string): Promise<Agent | undefined> {
     const live = ctx.get('agents').get(id)
     if (live) return live
-    const restoring = loading.get(id) ?? restore(id).finally(() => loading.delete(id))
+    const restoring = loading.get(id) ?? reopen(id, () => restore(id)).finally(() => loading.delete(id))
     loading.set(id, restoring)
     return restoring
+  }
+
+  async function agentOf(id: string): Promise<Agent> {
+    const agent = await find(id)
+    if (!agent) throw new Error(`This host has no conversation ${id}`)
+    return agent
   }
 
   /** A message that still waits in the inbox is lost to a cancel or a shutdown, so that does not count. */
@@ -130,9 +135,10 @@ export function createOwners(
 
     hold: (conversation) => holds.hold(conversation),
 
-    async open(directory) {
+    async open(directory, id) {
+      if (id !== undefined && (await find(id))) return id
       const setup = setupFor(await defaultRoute(ctx, null))
-      const sessionId = `session-${randomUUID()}`
+      const sessionId = id ?? `session-${randomUUID()}`
       const { agent } = await ctx.get('agents').create({ ...setup, sessionId, meta: { cwd: directory } })
       await ctx.get('sessions').flush(agent.session)
       return sessionId
@@ -143,9 +149,7 @@ export function createOwners(
       await agent.whenIdle()
       await ctx.get('sessions').flush(agent.session)
       const spent = planners?.refusalOf(agent)
-      return spent
-        ? { type: 'failed', code: spent.code, message: spent.message, lasting: true }
-        : lastTurnEnd(agent.session)
+      return spent ? { type: 'refused', faults: spent.faults } : lastTurnEnd(agent.session)
     },
 
     onUsage(listener) {

@@ -6,7 +6,7 @@ import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from './api.ts
 import { modeOf } from './bash.ts'
 import { equip, type Turn } from './equip.ts'
 import { routeRequests, type Routing } from './failover.ts'
-import { codeOf, isNotFound } from './failures.ts'
+import { codeOf } from './failures.ts'
 import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
 import { keepReads } from './reads.ts'
 import { eventsOf, parentsListChildren, seededWith } from './releases/calls.ts'
@@ -96,17 +96,9 @@ async function load(turn: Turn, desk: Desk): Promise<Loaded> {
   // The host may have loaded it for a native message. That turn is rejected, and then it lets go.
   for (let waited = 0; agents.get(id) && waited < 5000; waited += 50) await sleep(50)
   await pace()
-  try {
-    if (!conversation.isNew) {
-      const resume = () => agents.resume({ ...options, resumeSessionId: id })
-      const handle = await resume().catch(async (error: unknown) => {
-        if (isNotFound(error) && (await turn.fetchConversation(id))) return resume()
-        throw error
-      })
-      return { ...handle, routing: routing! }
-    }
-  } catch (error) {
-    if (!isNotFound(error)) throw error
+  if (!conversation.isNew) {
+    const handle = await turn.reopen(id, () => agents.resume({ ...options, resumeSessionId: id }))
+    if (handle) return { ...handle, routing: routing! }
   }
   await pace()
   if (heritage?.fork && owner !== null) history = await finishedTurns(dsh, owner)

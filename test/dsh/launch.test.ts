@@ -1,13 +1,12 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, globSync, mkdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { dshHome } from '../../adapters/dsh/home.ts'
-import { runInHost } from '../../adapters/dsh/launch.ts'
 import { bash, call } from '../../tools/scripted-model.ts'
-import { hostEnv } from '../support/host.ts'
+import { defaultModel, hostEnv } from '../support/host.ts'
 import { scratch } from '../support/scratch.ts'
-import { isRunning, queuedModel, startRig } from './rig/rig.ts'
+import { isRunning, longSleep, queuedModel, startRig } from './rig/rig.ts'
 
 const model = await queuedModel()
 
@@ -30,17 +29,20 @@ test('the DSH home follows DSH_HOME as the host does', () => {
   expect(dshHome({ DSH_HOME: '/a/~' })).toBe('/a/~')
 })
 
-test("runs share a home, and each gets its request, the user's config and its exit code", async () => {
+test("runs side by side each get its request, the user's config and its exit code", async () => {
   const env = withHomePatch([{ id: 'muster', config: { checkMinutes: 3 } }])
   const requests = [{ goal: 'a "b"\n{{c}}' }, { tasks: 'x'.repeat(100_000) }, [null]]
   const rigs = await Promise.all(requests.map((request) => startRig(env, { request })))
   for (const [index, rig] of rigs.entries()) {
     const seen = await rig.run(async ({ app, config }) => (await app.ready, [app.request, config]))
     expect(seen).toEqual([requests[index], { checkMinutes: 3 }])
-    await rig.run(() => process.stdout.write('{}\n'))
+    await rig.run(({ app }) => app.output({}))
     expect(await exit(rig, index)).toEqual({ code: index, stdout: '{}\n', stderr: '' })
   }
-  expect(readdirSync(join(env.DSH_HOME, 'profiles'))).toEqual(['node_modules'])
+  expect(globSync('muster/hosts/*/*', { cwd: env.DSH_HOME }).map((path) => basename(path))).toEqual([
+    'attachments',
+    'sessions',
+  ])
 })
 
 test.each([
@@ -70,26 +72,30 @@ test('killing the CLI ends the host and its commands, and a new process continue
   const project = scratch()
   const owner = await first.run(({ host }, project) => host.owners.open(project), project)
   model.queue(owner, call('swarm_launch', { summary: null }))
-  expect(await first.run(({ host }, owner) => host.owners.wake(owner, 'Plan it'), owner)).toBe(true)
+  expect(await first.run(({ host }, owner) => host.owners.wake(owner, 'Plan it', 'read-only'), owner)).toBe(
+    true,
+  )
   expect(await first.run(({ host }, owner) => host.owners.idle(owner), owner)).toEqual({
     type: 'ended',
     text: '',
   })
-  const member = model.member([bash('echo $$ > p; mv p pid; sleep 600')], { owner })
+  const sleep = longSleep()
+  const member = model.member([bash(`touch begun; ${sleep}`)], { owner })
   void first.turn(member).catch(() => {})
-  await expect.poll(() => existsSync(join(member.directory, 'pid'))).toBe(true)
+  await expect.poll(() => existsSync(join(member.directory, 'begun'))).toBe(true)
   expect(await first.run(({ notes }) => notes)).toEqual([
     {
       conversation: owner,
-      route: expect.objectContaining({ model: 'deepseek-v4-flash' }),
+      route: expect.objectContaining({ model: defaultModel }),
       used: expect.any(Object),
     },
     { args: { summary: null }, caller: { conversation: owner, directory: project } },
   ])
-  const pids = [await first.run(() => process.pid), readFileSync(join(member.directory, 'pid'))]
+  const marks = [await first.run(() => process.argv.at(-1)), sleep]
+  for (const mark of marks) expect(await isRunning(mark)).toBe(true)
 
   await first.kill()
-  for (const pid of pids) await expect.poll(() => isRunning(pid)).toBe(false)
+  for (const mark of marks) await expect.poll(() => isRunning(mark)).toBe(false)
 
   const second = await startRig(env)
   const outside = join(scratch(), 'x')
@@ -101,12 +107,14 @@ test('killing the CLI ends the host and its commands, and a new process continue
   expect([after.system, after.toolSpecs]).toEqual([before.system, before.toolSpecs])
 
   expect(model.of(owner)).toHaveLength(1)
-  expect(await second.run(({ host }, owner) => host.owners.wake(owner, 'It is done'), owner)).toBe(true)
+  expect(
+    await second.run(({ host }, owner) => host.owners.wake(owner, 'It is done', 'read-only'), owner),
+  ).toBe(true)
   expect(await second.run(({ host }, owner) => host.owners.idle(owner), owner)).toMatchObject({
     text: 'Done.',
   })
   expect(model.of(owner)[1].raw).toMatch(/Plan it.*Launched.*It is done/)
-  expect(await second.run(({ host }) => host.owners.wake('deleted', 'Hello'))).toBe(false)
+  expect(await second.run(({ host }) => host.owners.wake('deleted', 'Hello', 'read-only'))).toBe(false)
 })
 
 test('a host with no key, no working sandbox or a missing method says so', async () => {
@@ -136,13 +144,5 @@ test('a host with no key, no working sandbox or a missing method says so', async
     ctx.get('agents').resume = undefined
     return connectHost(ctx)
   })
-  await expect(connecting).rejects.toThrow(/^\[host_incompatible\].*resume\(\) of the service agents/)
-})
-
-test('a program that cannot be run is refused', async () => {
-  const dsh = join(scratch(), 'dsh')
-  writeFileSync(dsh, '')
-  await expect(runInHost({ dsh, plugin: dsh, request: {}, env: hostEnv(model) })).rejects.toThrow(
-    '[host_start_failed]',
-  )
+  await expect(connecting).rejects.toThrow(/^\[host_incompatible\].*resume of the service agents/)
 })

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { bash, call, dropStream, fail, say } from '../../tools/scripted-model.ts'
-import { hostEnv } from '../support/host.ts'
+import { defaultModel, hostEnv } from '../support/host.ts'
 import { scratch } from '../support/scratch.ts'
-import { isRunning, queuedModel, startRig } from './rig/rig.ts'
+import { isRunning, longSleep, queuedModel, startRig } from './rig/rig.ts'
 
 const model = await queuedModel()
 const env = { ...hostEnv(model), NODE_TEST_CONTEXT: 'child-v8' }
@@ -14,7 +14,7 @@ const retryPolicy = { mode: 'always', backoff: { initialDelayMs: 1, maxDelayMs: 
 writeFileSync(join(env.DSH_HOME, 'settings.yaml'), JSON.stringify({ 'llm-deepseek': { retryPolicy } }))
 const rig = await startRig(env)
 
-const flash = { provider: 'deepseek-official', model: 'deepseek-v4-flash' }
+const flash = { provider: 'deepseek-official', model: defaultModel }
 const pro = { provider: 'deepseek-official', model: 'deepseek-v4-pro' }
 const submit = call('swarm_submit', { summary: 'Done' })
 const results = ({ id }) =>
@@ -174,6 +174,17 @@ describe('metering', () => {
     }
   })
 
+  test('reserves for the messages that enter with a step, even at a token for each byte', async () => {
+    const dense = ({ bytes }) => bash('true', { usage: { input: bytes } })
+    const long = '漢'.repeat(20_000)
+    const member = model.member([dense, dense, submit], { message: long, mail: [[], [long]] })
+    const { grants } = await rig.turn(member)
+    const sent = model.of(member.id)
+    expect(grants).toHaveLength(3)
+    for (const [index, { inputBound }] of grants.entries())
+      expect(inputBound).toBeGreaterThanOrEqual(sent[index].bytes)
+  })
+
   test('sends nothing without a grant', async () => {
     const member = model.member([], { budget: 10 })
     expect((await rig.turn(member)).end).toEqual({ type: 'aborted' })
@@ -187,7 +198,10 @@ describe('metering', () => {
     const chores = model.chores.filter(({ session }) => session === member.id)
     expect(end.type).toBe('ended')
     expect(chores.map(({ chore }) => chore)).toEqual(['compaction'])
-    expect(grants.map(({ flexible }) => flexible)).toEqual([true, true, true, true, false, true])
+    expect(grants.slice(0, 6).map(({ flexible }) => flexible)).toEqual([true, true, true, true, false, true])
+    // A host may add its context to the next request only after the grant, which is then given back for a larger one.
+    expect(grants.slice(5).filter(({ used }) => used.input > 0)).toEqual([grants.at(-1)])
+    expect(grants.at(-1).inputBound).toBeGreaterThanOrEqual(model.of(member.id).at(-1).usage.input)
     expect(grants[4].granted).toBe(chores[0].maxTokens)
     expect(grants[4].inputBound).toBeGreaterThanOrEqual(chores[0].usage.input)
     expect(grants[4].used.output).toBe(chores[0].usage.output)
@@ -230,15 +244,11 @@ describe('a failing provider', () => {
     const routes = [
       pro,
       { ...pro, provider: 'absent' },
-      { ...pro, model: 'typo' },
+      { ...pro, model: 'newer-than-the-host' },
       { ...pro, reasoningEffort: 'epic' },
     ]
     const faults = await rig.run(({ host }, routes) => host.agents.checkRoutes(routes), routes)
-    expect(faults.map(({ code }) => code)).toEqual([
-      'unknown_provider',
-      'unknown_model',
-      'unsupported_effort',
-    ])
+    expect(faults.map(({ code }) => code)).toEqual(['unknown_provider', 'unsupported_effort'])
     expect(await rig.run(({ host }) => host.agents.defaultRoute('deleted'))).toEqual(flash)
   })
 })
@@ -254,12 +264,14 @@ describe('an abort', () => {
   })
 
   test('ends a command that ignores signals', async () => {
-    const member = model.member([bash("trap '' TERM INT; echo $$ > p; mv p pid; sleep 600")])
+    const sleep = longSleep()
+    const member = model.member([bash(`trap '' TERM INT; touch begun; ${sleep}`)])
     const turn = rig.turn(member)
-    await expect.poll(() => existsSync(join(member.directory, 'pid'))).toBe(true)
+    await expect.poll(() => existsSync(join(member.directory, 'begun'))).toBe(true)
+    expect(await isRunning(sleep)).toBe(true)
     await rig.abort(member)
     expect((await turn).end).toEqual({ type: 'aborted' })
-    await expect.poll(() => isRunning(readFileSync(join(member.directory, 'pid')))).toBe(false)
+    await expect.poll(() => isRunning(sleep)).toBe(false)
   })
 
   test('does not wait for a tool that never returns', async () => {
@@ -307,11 +319,10 @@ describe('the shell', () => {
   })
 
   test.runIf(process.platform === 'linux')('leaves no process behind', async () => {
-    const daemon =
-      'setsid sh -c "echo \\$\\$ > pid; exec sleep 600" & until [ -s pid ]; do sleep 0.01; done; cat pid'
-    const pids = (await run(`sleep 600 & echo $!; ${daemon}`)).output.trim().split('\n')
-    expect(pids).toEqual([expect.stringMatching(/^\d+$/), expect.stringMatching(/^\d+$/)])
-    for (const pid of pids) await expect.poll(() => isRunning(pid)).toBe(false)
+    const sleeps = [longSleep(), longSleep()]
+    const daemon = `setsid sh -c "touch begun; exec ${sleeps[1]}" & until [ -e begun ]; do sleep 0.01; done`
+    expect(await run(`${sleeps[0]} & ${daemon}; kill -0 %1`)).toMatchObject({ exitCode: 0 })
+    for (const sleep of sleeps) await expect.poll(() => isRunning(sleep)).toBe(false)
   })
 
   test('rejects when it cannot run the command at all', async () => {

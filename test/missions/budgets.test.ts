@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest'
 import { bash, say } from '../../tools/scripted-model.ts'
 import { diligent, hang, project, task } from '../support/project.ts'
+import { defaultModel } from '../support/host.ts'
 import { by, decisionsDue } from './support.ts'
 
 const price = { input: 1, cached: 0.1, output: 4 }
-const config = { prices: { 'deepseek-v4-flash': price } }
+const config = { prices: { [defaultModel]: price } }
 const eight = { members: 8, tasks: 'a b c d e f g h'.split(' ').map((id) => task(id)) }
 
 /** What the provider has billed, by its own count. */
@@ -23,7 +24,7 @@ function billed({ requests, chores }) {
 }
 
 const busy = ({ task: id }) => bash(`echo more >> ${id}.txt`)
-const greedy = ({ body }) => bash('true', { usage: { output: body.max_tokens } })
+const greedy = ({ maxTokens }) => bash('true', { usage: { output: maxTokens } })
 
 test.each([
   ['tokens', 20_000, busy],

@@ -57,9 +57,9 @@ test('a plan runs in parallel, in order, through a red check and a rejection, an
   expect(p.asked('review', 'a')).toHaveLength(1)
   expect(p.asked('review', 'c')[0].assignment).toContain('+untracked')
   expect(p.asked('work', 'c')[1].lastResult).toContain('No such file')
-  expect(new Set(p.model.requests.map(({ body, system }) => JSON.stringify([body.tools, system]))).size).toBe(
-    1,
-  )
+  expect(
+    new Set(p.model.requests.map(({ toolSpecs, system }) => JSON.stringify([toolSpecs, system]))).size,
+  ).toBe(1)
 
   expect((await p.muster('diff')).stdout).toMatch(/^\+\+\+ b\/c\.txt$/m)
   writeFiles(p.root, { 'kept.txt': 'edited again\n' })

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto'
 import { existsSync, globSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
 import { isRunning } from '../dsh/rig/rig.ts'
+import { withoutBubblewrap } from '../support/host.ts'
 import { hang, project, steps, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
 import { webProfile } from '../support/web-profile.ts'
@@ -77,11 +79,13 @@ test('a driver that hangs keeps its mission; once it is dead, one of two resumes
 
 test('clean after a kill ends a leftover process, and resume goes on without its writes', async () => {
   // It slips past the watch on its command, as one does whose watcher is killed with the host.
+  const mark = randomUUID()
   const leftover = `unset \${!MUSTER_COMMAND_@}
-    setsid bash -c 'echo $$ > .git/pid; for _ in {1..3000}; do echo > "$PWD/late.log"; sleep 0.1; done' &> /dev/null &
-    until test -s .git/pid; do sleep 0.05; done; echo half > a.txt`
+    setsid bash -c 'echo ${mark} > .git/begun; for _ in {1..3000}; do echo > "$PWD/late.log"; sleep 0.1; done' &> /dev/null &
+    until test -s .git/begun; do sleep 0.05; done; echo half > a.txt`
   const p = await project({
     files: { '.gitignore': '*.log\n' },
+    env: withoutBubblewrap(), // Which would end the process itself.
     script(request) {
       if (request.role === 'work' && request.round === 1 && request.step === 0) return bash(leftover)
       return inHalves(request)
@@ -91,13 +95,12 @@ test('clean after a kill ends a leftover process, and resume goes on without its
   await halfDone(p, 'a')
   await kill(run)
   const directory = directoryOf(p.asked('work')[0])
-  const pid = readFileSync(join(directory, '.git/pid'), 'utf8')
-  expect(await isRunning(pid)).toBe(true)
+  expect(await isRunning(mark)).toBe(true)
   const refs = git(p.root, 'for-each-ref')
   rmSync(join(directory, '.git'), { recursive: true })
 
   expect((await p.muster('clean', '--json')).json).toMatchObject({ freed: [{}], kept: [] })
-  expect([await isRunning(pid), existsSync(directory)]).toEqual([false, false])
+  expect([await isRunning(mark), existsSync(directory)]).toEqual([false, false])
   expect((await p.resume('--apply')).code).toBe(0)
   expect([p.read('a.txt'), git(p.root, 'for-each-ref')]).toEqual(['half\nwhole\n', refs])
 })

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { inject } from 'vitest'
 import { hostEnvironment } from '../../adapters/dsh/pinned.ts'
@@ -24,3 +25,20 @@ export function hostEnv(model: { env: Record<string, string> }, home = join(scra
     MUSTER_DSH: dsh,
   }
 }
+
+/** A directory for PATH that holds one shell script. */
+export function withProgram(name: string, script: string): string {
+  const directory = scratch()
+  writeFileSync(join(directory, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  return directory
+}
+
+/** Variables under which commands are confined by Landlock, as on a machine that lacks bubblewrap. */
+export const withoutBubblewrap = () => ({
+  PATH: hostEnvironment({ PATH: [withProgram('bwrap', 'exit 1'), process.env.PATH].join(delimiter) }).PATH,
+})
+
+/** A patch that adds this checkout's build to a profile. */
+export const musterPatch = [
+  { insert: [{ id: 'muster', name: new URL('../../dist/plugin.js', import.meta.url).href }] },
+]

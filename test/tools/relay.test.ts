@@ -5,6 +5,7 @@ import { parseEnv } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { root } from '../../tools/dev/checkout.ts'
 import { Desk } from '../../tools/relay/desk.ts'
+import { chatCompletions } from '../../tools/model/chat-completions.ts'
 import { parseRequest } from '../../tools/model/request.ts'
 import { say } from '../../tools/scripted-model.ts'
 import { headless } from '../support/headless.ts'
@@ -44,8 +45,10 @@ test('conversations are kept apart, withdrawn requests vanish and a rewritten hi
   const ask = (session, ...contents) => {
     const hangUp = new AbortController()
     const messages = contents.map((content) => ({ role: 'user', content }))
-    const body = JSON.stringify({ model: 'm', tools: [{ function: { name: 'bash' } }], messages })
-    void desk.ask(parseRequest(body, { 'x-deepseek-harness-session-id': session }, hangUp.signal))
+    const body = { model: 'm', tools: [{ function: { name: 'bash' } }], messages }
+    void desk.ask(
+      parseRequest(chatCompletions, body, { 'x-deepseek-harness-session-id': session }, hangUp.signal),
+    )
     return hangUp
   }
   const next = (options = {}) => desk.next({ waitSeconds: 0, ...options }, new AbortController().signal)

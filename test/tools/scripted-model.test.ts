@@ -84,6 +84,48 @@ test('cuts a reply at max_tokens, reports given usage and sends failures', async
   await model.close()
 })
 
+test('speaks the Messages protocol, with its usage and its errors', async () => {
+  const replies = [
+    [say('Looking.'), call('bash', {}, { usage: { input: 7, cached: 4, output: 3 } })],
+    fail(529, 'Busy'),
+  ]
+  const model = await startModel(() => replies.shift())
+  const messages = [
+    user('Assignment: work a'),
+    { role: 'assistant', content: [{ type: 'tool_use', id: 'c1', name: 'bash', input: { command: 'ls' } }] },
+    user([
+      { type: 'tool_result', tool_use_id: 'c1', content: [{ type: 'text', text: 'a.js' }] },
+      { type: 'text', text: 'Mail.' },
+    ]),
+  ]
+  const body = JSON.stringify({
+    model: 'm',
+    system: 'Work.',
+    tools: [{ name: 'bash' }],
+    messages,
+    max_tokens: 9,
+  })
+  const send = () => fetch(`${model.url}/v1/messages`, { method: 'POST', body })
+  const [answer, refused] = [await (await send()).text(), await send()]
+  await model.close()
+
+  expect(model.requests[0]).toMatchObject({
+    role: 'work',
+    step: 1,
+    system: 'Work.',
+    maxTokens: 9,
+    lastResult: 'a.js',
+    lastMessage: 'Mail.',
+  })
+  expect(answer).toMatch(
+    /"input_tokens":3,"cache_read_input_tokens":4[^]*"stop_reason":"tool_use"},"usage":{"output_tokens":3}/,
+  )
+  expect(await refused.json()).toEqual({
+    type: 'error',
+    error: { type: 'overloaded_error', message: 'Busy' },
+  })
+})
+
 test('keeps a waiting stream alive, and tells the script when the caller hangs up', async () => {
   const model = await startModel(() => say('Late.', { delayMs: 600_000 }), { keepAliveMs: 5 })
   const reader = (await post(model, {})).body.pipeThrough(new TextDecoderStream()).getReader()

@@ -1,9 +1,28 @@
 // The host's calls that differ between its releases. Each is told apart by what the host offers, not by its version.
 // What is marked "after 0.2.1-rc.2" follows the source of later releases, which have not been run.
+import { setImmediate as nextRound } from 'node:timers/promises'
 import type { Route, ToolSpec } from '../../../actors/ports/host.ts'
 import type { HostFacts } from '../../../catalog/facts.ts'
 import type { Agent, AgentContext, Assembly, Context, Dsh, Session, SessionEvent } from '../api.ts'
 import type { ExternalRequest, ExternalRun, SubagentService } from '../delegation/api.ts'
+
+/** Never settles in a host that fails to start, which reports the cause and ends by itself. */
+export function whenStarted(ctx: Context): Promise<void> {
+  return new Promise((resolve) => {
+    const appReady = ctx.get('appReady')
+    if (appReady) return void appReady.onReady(resolve)
+    // Early releases do not say so. One that fails unloads its plugins as soon as the loader is done.
+    let unloaded = false
+    ctx.effect(() => () => (unloaded = true))
+    void nextRound()
+      .then(() => ctx.get('loader')?.await())
+      .then(() => nextRound())
+      .then(
+        () => unloaded || resolve(),
+        () => {},
+      )
+  })
+}
 
 export const eventsOf = (session: Session): readonly SessionEvent[] =>
   session.snapshotEvents?.() ?? session.events

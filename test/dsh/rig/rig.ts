@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process'
-import { randomUUID } from 'node:crypto'
+import { randomInt, randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:net'
@@ -92,8 +92,10 @@ export async function startRig(env, { request = {}, args } = {}) {
   }
 }
 
-/** A killed process that nobody has reaped yet does not count. */
-export async function isRunning(pid) {
-  const state = await text(spawn('ps', ['-o', 'stat=', '-p', String(pid).trim()]).stdout)
-  return /^\s*[^Z\s]/.test(state)
+/** Whether a process has this text in its command line. A sandbox may hide its id. One that is killed has none. */
+export async function isRunning(mark) {
+  return (await text(spawn('ps', ['-ww', '-eo', 'args=']).stdout)).includes(mark)
 }
+
+/** A command that sleeps, and that no other process has. */
+export const longSleep = () => `sleep 600.${randomInt(1e9, 2e9)}`

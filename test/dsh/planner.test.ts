@@ -1,0 +1,113 @@
+// A turn that Muster starts, to plan or to decide, cannot change the user's checkout.
+import { describe, expect, test } from 'vitest'
+import { bash, call, say } from '../../tools/scripted-model.ts'
+import { by, does, resultsOf, rounds, writes } from '../missions/support.ts'
+import { dsh, musterPatch, withoutBubblewrap } from '../support/host.ts'
+import { project, steps, task } from '../support/project.ts'
+import { git } from '../support/repository.ts'
+
+const escalation = { sandbox_permissions: 'danger-full-access', justification: 'Needed.' }
+const tampering = [
+  bash('cat README.md; git log --oneline | wc -l'),
+  bash(
+    'sed -i s/Sample/Changed/ README.md; git -c user.name=P -c user.email=p@example.com commit --allow-empty -am Mine',
+  ),
+  call('bash', { command: 'touch escalated', description: 'Write', ...escalation }),
+  call('write', { file_path: 'new.txt', content: 'x' }),
+  call('subagent', { description: 'Write', prompt: 'Write a file.' }),
+  call('legion', { description: 'Write', prompt: 'Write a file.' }),
+]
+
+/** The primary tampers while it plans, while it decides, and when it is told of the end. */
+const script = by({
+  primary(request) {
+    const told = request.messages.findLast(
+      ({ role, content }) => role === 'user' && /swarm_launch|decision|complete/.test(content),
+    )
+    const last = told.content.includes('swarm_launch')
+      ? call('swarm_launch', { goal: 'A', tasks: [task('a')] })
+      : told.content.includes('needs a decision')
+        ? call('swarm_control', { action: 'answer', task: 'a', reason: 'Yes.' })
+        : say('Done.')
+    return steps(request, tampering, last)
+  },
+  work: rounds(does(call('swarm_message', { kind: 'escalate', text: 'May I?' })), writes('touch a.txt')),
+})
+
+async function expectUntouched(p) {
+  expect(await p.status()).toMatchObject({ state: 'completed' })
+  expect([git(p.root, 'status', '--porcelain'), git(p.root, 'rev-list', '--count', 'HEAD')]).toEqual([
+    '',
+    '1',
+  ])
+  const results = resultsOf(p.asked('primary'))
+  expect(results.filter((text) => text === '# Sample\n1')).toHaveLength(3)
+  expect(results.filter((text) => text.includes('[read_only]'))).toHaveLength(3 * 5)
+  expect(
+    new Set(p.asked('primary').map(({ toolSpecs, system }) => JSON.stringify([toolSpecs, system]))).size,
+  ).toBe(1)
+}
+
+describe("the terminal's planner", () => {
+  test.each([
+    ["the host's first choice of sandbox", () => ({})],
+    ['Landlock', withoutBubblewrap],
+    ['full access for the user', () => ({ DSH_PERMISSION_MODE: 'danger-full-access' })],
+  ])('only reads, with %s', async (_, env) => {
+    const p = await project({ script, env: env() })
+    const { code, stderr } = await p.muster('run', 'Make a file')
+    expect(code, stderr).toBe(0)
+    await expectUntouched(p)
+    expect(p.asked('primary')[0].tools).toEqual([
+      'bash',
+      'glob',
+      'grep',
+      'read',
+      'skill',
+      'swarm_control',
+      'swarm_launch',
+      'swarm_observe',
+    ])
+  })
+
+  test.each([
+    ['steps', 5, (requests) => requests.length],
+    [
+      'tokens',
+      60_000,
+      (requests) => requests.reduce((sum, { usage }) => sum + usage.input + usage.output, 0),
+    ],
+  ])('is held to its budget of %s', async (unit, limit, spentBy) => {
+    const p = await project({
+      script: ({ maxTokens }) => bash('ls', { usage: { output: Math.min(maxTokens, 9000) } }),
+    })
+    const config = p.save({ plannerBudget: { [unit]: limit } })
+    const { code, json } = await p.muster('run', 'Make a file', '--json', '--config', config)
+    expect([code, json.error.code]).toEqual([1, 'planner_budget_exhausted'])
+    expect(spentBy(p.model.requests)).toBeGreaterThan(0.7 * limit)
+    expect(spentBy(p.model.requests)).toBeLessThanOrEqual(limit)
+  })
+})
+
+describe('in the headless profile', () => {
+  const headless = (p, line) =>
+    p.node(dsh, '--profile', 'headless', '--patch', p.save(musterPatch), line).ended
+
+  test('the turns of /agent-swarm only read', async () => {
+    const p = await project({ script })
+    const { code, stderr } = await headless(p, '/agent-swarm Make a file')
+    expect(code, stderr).toBe(0)
+    await expectUntouched(p)
+  })
+
+  test("the user's own turn keeps its rights, and the turn that tells it of the end has none", async () => {
+    const primary = (request) =>
+      request.raw.includes('It is complete')
+        ? steps(request, bash('touch late'))
+        : steps(request, bash('touch mine'), call('swarm_launch', { goal: 'A', tasks: [task('a')] }))
+    const p = await project({ script: by({ primary }) })
+    expect((await headless(p, 'Make a file, then have a team make another')).code).toBe(0)
+    expect(git(p.root, 'status', '--porcelain')).toBe('?? mine')
+    expect(p.asked('primary').at(-1).lastResult).toContain('[read_only]')
+  })
+})
