@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { STATUS_CODES } from 'node:http'
 import type { WebSocketServer } from 'ws'
 import type { Context } from '../api.ts'
+import { mendWorkspaces } from '../releases/web-workspaces.ts'
 import { rejectionOf, serveChannel } from '../releases/web.ts'
 import { channel, socketPath, ticketEndpoint } from './route.ts'
 
@@ -57,6 +58,7 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
 
 /** Does nothing, and loads nothing, in a profile that serves no page. */
 export function serveWeb(ctx: Context, open: () => Promise<Backend>, report: (error: unknown) => void): void {
+  mendWorkspaces(ctx).catch(report)
   ctx.inject(['connection', 'webServer'], (scope) => {
     Promise.all([open(), import('ws')])
       .then(([backend, { WebSocketServer }]) =>
