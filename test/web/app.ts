@@ -32,13 +32,29 @@ export const expectText = (locator) => expect.poll(() => locator.innerText())
 
 export async function type(page, line) {
   await page.getByRole('button', { name: /^Missions/ }).click({ trial: true })
-  await page.locator('[data-slot="conversation"] textarea').last().fill(line)
+  await page.locator('[data-slot="conversation.composer.bar"]').getByRole('textbox').fill(line)
   await page.keyboard.press('Enter')
 }
+
+/** From 0.2 the settings lie in a menu. */
+export async function openSettings(page, section) {
+  await page.locator('[data-slot="sidebar.settings"]').getByRole('button').first().click()
+  const [dialog, item] = [page.getByRole('dialog'), page.getByRole('menuitem', { name: 'Settings' })]
+  await dialog.or(item).waitFor()
+  if (await item.isVisible()) await item.click()
+  await dialog.getByText(section, { exact: true }).click()
+}
+
+/** axe cannot judge the contrast of text under the host's clear layers, and takes the panel for clipped by its frame. */
+const inPlainSight = `
+  [data-shell-overlay], [data-slot='rightbar'] * { visibility: hidden }
+  .muster { visibility: visible }
+  div:has(> [data-shell-overlay]) { overflow: visible }`
 
 /** In both themes. Only Muster's own parts are judged. */
 export async function expectAccessible(page) {
   if (await page.evaluate(() => !window.axe)) await page.evaluate(axe.source)
+  const style = await page.addStyleTag({ content: inPlainSight })
   for (const colorScheme of ['dark', 'light']) {
     await page.emulateMedia({ colorScheme })
     await page.waitForFunction(
@@ -56,4 +72,5 @@ export async function expectAccessible(page) {
       serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`)),
     ).toEqual([])
   }
+  await style.evaluate((element) => element.remove())
 }

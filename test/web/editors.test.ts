@@ -1,8 +1,9 @@
 // The draft editor, the settings card and the receipts, in the real web app.
 import { expect, test } from 'vitest'
 import { call, say } from '../../tools/scripted-model.ts'
+import { defaultModel } from '../support/host.ts'
 import { hang, task } from '../support/project.ts'
-import { button, expectAccessible, expectText, type, webApp } from './app.ts'
+import { button, expectAccessible, expectText, openSettings, type, webApp } from './app.ts'
 
 const draft = {
   goal: 'Write two files',
@@ -100,7 +101,7 @@ test('the plan can be edited as JSON, launched and stopped', async () => {
 test('a failed launch is retried from the panel', async () => {
   await type(page, '/agent-swarm Priced')
   await expectText(dock).toMatch(/The mission cannot launch.*price/s)
-  const override = { prices: { 'deepseek-v4-flash': { input: 1, output: 1 } } }
+  const override = { prices: { [defaultModel]: { input: 1, output: 1 } } }
   expect(await host.ask('saveSettings', { override, was: {} })).toEqual({ value: null })
   await button(dock, 'Retry the launch').click()
   await expectText(dock).toMatch(/Priced\s+Running/)
@@ -160,15 +161,13 @@ test("a delegation's receipt is live", async () => {
   const receipt = tab.getByRole('row', { name: /quick/ })
   await expectText(receipt).toContain('Running')
   delegate.resolve(say('There is one.', { usage: { input: 1200, cached: 0, output: 34 } }))
-  await expectText(receipt).toMatch(/deepseek-v4.*1,234.*Completed/s)
+  await expectText(receipt).toMatch(new RegExp(`${defaultModel}.*1,234.*Completed`, 's'))
 })
 
 test('the settings card stages, validates, marks and saves overrides', async () => {
   const { override: before } = await settings()
-  await button(page, 'Settings').click()
-  await page.getByRole('dialog').getByText('Plugins', { exact: true }).click()
+  await openSettings(page, 'Muster')
   const card = page.locator('.settings-card')
-  await card.getByRole('button', { name: /^Muster/ }).click()
   const limit = card.getByLabel('Time limit of a check (minutes)', { exact: true })
   expect(await limit.getAttribute('placeholder')).toBe('15')
   await limit.fill('-1')

@@ -7,8 +7,10 @@ import { expect, test } from 'vitest'
 import { WebSocket } from 'ws'
 import { bash, call } from '../../tools/scripted-model.ts'
 import { startWeb } from '../../tools/web-host.ts'
+import { defaultModel } from '../support/host.ts'
 import { accept, cli, hang, launch, reject, steps, submit, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
+import { scratch } from '../support/scratch.ts'
 import { button, dockOf, expectAccessible, markup, expectText, type, webApp } from './app.ts'
 
 const plan = {
@@ -53,7 +55,7 @@ test('/agent-swarm opens the panel, which follows the work', async () => {
   await expectText(row('greet')).toMatch(/Accepted.*by Ada · reviewer Bo · rework 1 of 2/s)
   await expectText(row('ask')).toContain('Working')
   await expectText(dock.getByRole('button', { name: /works on ask/ })).toMatch(
-    /deepseek-v4.*(Thinking|Starting)/s,
+    new RegExp(`${defaultModel}.*(Thinking|Starting)`, 's'),
   )
   await expectText(dock.getByRole('region', { name: 'Activity' })).toContain(`Bo rejects · Not yet ${markup}`)
   const { usage, primaryUsage } = (await app.host.ask('overview', { directory: root })).value.shown.mission
@@ -67,6 +69,13 @@ test('/agent-swarm opens the panel, which follows the work', async () => {
   expect(asked).not.toContain('/muster/views')
 })
 
+test('the panel lies beside the page, and covers none of it', async () => {
+  const right = await page
+    .locator('[data-shell-overlay]')
+    .evaluate((all) => all.getBoundingClientRect().right)
+  expect(await dock.boundingBox()).toMatchObject({ x: right, width: page.viewportSize().width - right })
+})
+
 test('a busy stage pulses, unless the user wants less motion', async () => {
   const animations = () => dock.evaluate((element) => element.getAnimations({ subtree: true }).length)
   expect(await animations()).toBeGreaterThan(0)
@@ -78,7 +87,7 @@ test("a member's conversation opens, and the panel is read-only there", async ()
   await expect.poll(() => model.requests.at(-1).task).toBe('ask')
   await dock.getByRole('button', { name: /works on ask/ }).click()
   await expectText(dock).toMatch(/Read-only.*Greet/s)
-  await expectText(page.locator('[data-slot="conversation"] header').first()).toContain('ask')
+  await expectText(page.locator('[data-slot="conversation.session.header"]')).toContain('ask')
   expect(await button(dock, 'Pause').count()).toBe(0)
   await button(dock, 'Go back').click()
   await button(dock, 'Pause').waitFor()
@@ -145,6 +154,13 @@ test('five tabs follow a pause, a restart of the host, and a change by another p
   await expectText(dock).toMatch(/Paused.*Zed/s)
 })
 
+test("a member's conversation still opens after the restart", async () => {
+  await dock.getByRole('button', { name: /^Bo/ }).click()
+  await expectText(dock).toContain('Read-only')
+  await button(dock, 'Go back').click()
+  await button(dock, 'Resume').waitFor()
+})
+
 test('a question comes first, is counted, and is answered in place', async () => {
   hanging = false
   await button(dock, 'Resume').click()
@@ -208,39 +224,76 @@ test('a fault in the panel leaves the page standing', async () => {
   await expectText(dock).toContain('Completed')
 })
 
-test.each(['ticket', 'overview', 'order', 'views', 'saveSettings'])(
-  '%s refuses a foreign Origin or Host',
-  async (method) => {
-    async function status(headers) {
-      const body = JSON.stringify({ type: 'client-request', rpcId: 'r', method, payload: {} })
-      const sent = request(`${app.host.url}/muster/${method}`, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json', ...headers },
-      })
-      const [response] = await once(sent.end(body), 'response')
-      return response.resume().statusCode
-    }
-    const headers = [{ origin: app.host.url }, { origin: 'http://other.test' }, { host: 'other.test' }]
-    expect(await Promise.all(headers.map(status))).toEqual([200, 403, 403])
-  },
-)
+test('a mission from a terminal is shown, with no way into conversations that the host lacks', async () => {
+  const file = join(scratch(), 'plan.json')
+  writeFileSync(
+    file,
+    JSON.stringify({ goal: 'From a terminal', tasks: [task('far', { objective: 'Use the blue one' })] }),
+  )
+  expect(await launch([cli, 'run', '--plan', file], { cwd: root, env: app.env }).ended).toMatchObject({
+    code: 0,
+  })
+  await page.reload()
+  await dock.getByRole('button', { name: /^Ada/ }).click({ trial: true })
+  await dock.getByRole('button', { name: /^From a terminal/ }).click()
+  await expectText(row('far')).toMatch(/Accepted.*by Ada · reviewer Bo/s)
+  const members = dock.getByRole('region', { name: 'Members' })
+  expect(await members.getByRole('button', { name: /^(Ada|Bo)/, disabled: true }).count()).toBe(2)
+  expect(await dock.getByRole('button', { name: /conversation/ }).count()).toBe(0)
+})
 
-test('the socket admits a ticket once, and nobody without one', async () => {
-  async function connect(query) {
-    const socket = new WebSocket(`ws://127.0.0.1:${app.host.port}/muster-changes${query}`)
-    return once(socket, 'open').then(
-      () => (socket.close(), 'open'),
-      ({ message }) => message,
-    )
-  }
-  const ticket = `?ticket=${await app.host.ask('ticket', {})}`
-  const refused = 'Unexpected server response: 403'
+async function statusOf(path, headers, body) {
+  const sent = request(`${app.host.origin}/muster/${path}`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', ...headers },
+  })
+  const call = { type: 'client-request', rpcId: 'r', method: path, payload: {} }
+  const [response] = await once(sent.end(body ?? JSON.stringify(call)), 'response')
+  return response.resume().statusCode
+}
+
+async function connect(ticket, headers = app.host.login) {
+  const query = ticket ? `?ticket=${ticket}` : ''
+  const socket = new WebSocket(`ws://127.0.0.1:${app.host.port}/muster-changes${query}`, { headers })
+  return once(socket, 'open').then(
+    () => (socket.close(), 'open'),
+    ({ message }) => message,
+  )
+}
+const refused = (status) => `Unexpected server response: ${status}`
+const questions = ['ticket', 'overview', 'order', 'views', 'saveSettings']
+
+test.each(questions)('%s refuses a foreign Origin or Host', async (question) => {
+  const { origin, login } = app.host
+  const headers = [{ origin }, { origin: 'http://other.test' }, { host: 'other.test' }]
+  const statuses = headers.map((each) => statusOf(question, { ...login, ...each }))
+  expect(await Promise.all(statuses)).toEqual([200, 403, 403])
+})
+
+test('the channel takes only JSON', async () => {
+  const { login } = app.host
+  expect(await statusOf('ticket', { ...login, 'content-type': 'text/plain' })).toBe(415)
+  expect(await statusOf('ticket', login, '{')).toBe(400)
+})
+
+test('the socket admits a ticket once, and nobody without one or from a foreign Origin', async () => {
+  const ticket = await app.host.ask('ticket', {})
   expect([
-    await connect(''),
-    await connect('?ticket=none'),
+    await connect(),
+    await connect('none'),
+    await connect(ticket, { ...app.host.login, origin: 'http://other.test' }),
     await connect(ticket),
     await connect(ticket),
-  ]).toEqual([refused, refused, 'open', refused])
+  ]).toEqual([refused(403), refused(403), refused(403), 'open', refused(403)])
+})
+
+test('a request without the login is refused, if the host has one', async () => {
+  const hasLogin = app.host.url.includes('token=')
+  for (const headers of [{}, { cookie: `${app.host.login.cookie}x` }]) {
+    const statuses = await Promise.all(questions.map((question) => statusOf(question, headers)))
+    expect(statuses).toEqual(questions.map(() => (hasLogin ? 401 : 200)))
+    expect(await connect(await app.host.ask('ticket', {}), headers)).toBe(hasLogin ? refused(401) : 'open')
+  }
 })
 
 test('a wrong question gets a refusal that names the cause', async () => {

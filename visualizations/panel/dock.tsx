@@ -7,7 +7,7 @@ import { Feed } from './feed.tsx'
 import { dateOf } from './format.ts'
 import { Caveat, Heading, NoMission } from './heading.tsx'
 import { Heavy } from './heavy.tsx'
-import { useOverview, usePanel, useQuery } from './hooks.ts'
+import { useKnown, useOverview, usePanel, useQuery } from './hooks.ts'
 import { Members } from './members.tsx'
 import { Block, Button, Faults, Icon, StateTag, Tag } from './parts.tsx'
 import { TaskRows } from './task-row.tsx'
@@ -17,10 +17,11 @@ function Mission({ present }: { present: Present }) {
   const { t, ui, page, set } = usePanel()
   const { mission, feed } = present
   const { owner } = mission
+  const known = useKnown(owner)
   return (
     <>
       <Heading mission={mission} />
-      {owner && owner !== ui.owner && page.knows(owner) && (
+      {owner && owner !== ui.owner && known && (
         <button
           type="button"
           className="link"

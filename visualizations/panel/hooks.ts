@@ -17,6 +17,12 @@ export function useReadOnly(): boolean {
   return conversation !== owner
 }
 
+/** Whether the page has the conversation, and so can open it. */
+export function useKnown(conversation: string | null | undefined): boolean {
+  const { page } = useContext(PanelContext)!
+  return useSyncExternalStore(page.onConversations, () => Boolean(conversation && page.knows(conversation)))
+}
+
 const slowMs = 200
 
 /** One run at a time, and one more after it if any was asked for meanwhile. */

@@ -2,7 +2,7 @@ import { useState } from 'react'
 import type { Present } from '../../actors/view/panel.ts'
 import type { MemberView } from '../../actors/view/mission.ts'
 import { duration } from './format.ts'
-import { useClock, usePanel } from './hooks.ts'
+import { useClock, useKnown, usePanel } from './hooks.ts'
 import { Block, Tag } from './parts.tsx'
 import { Portrait } from './portrait.tsx'
 
@@ -26,10 +26,45 @@ function Operation({ job: { signal, since, place } }: { job: NonNullable<MemberV
   )
 }
 
+interface MemberProps {
+  member: MemberView
+  conversation?: string
+  onOpen?: (conversation: string) => void
+}
+
+function Member({ member: { name, role, specialist, model, job }, conversation, onOpen }: MemberProps) {
+  const { t, ui } = usePanel()
+  const known = useKnown(conversation)
+  return (
+    <button
+      type="button"
+      className="member"
+      disabled={!known || !onOpen}
+      aria-current={conversation !== undefined && conversation === ui.conversation}
+      onClick={() => onOpen?.(conversation!)}
+    >
+      <Portrait name={name} />
+      <span className="grow">
+        <span className="spread">
+          <span className="clip">
+            <strong>{name}</strong>{' '}
+            {job ? t(`job.${job.kind}`, { task: job.task }) : <span className="quiet">{t('free')}</span>}
+          </span>
+          <span className="quiet clip" title={model ?? undefined}>
+            {[role, specialist, model?.slice(model.indexOf('/') + 1)].filter(Boolean).join(' · ')}
+          </span>
+        </span>
+        {job && <Operation job={job} />}
+      </span>
+    </button>
+  )
+}
+
 export function Members({ present: { mission, conversations } }: { present: Present }) {
-  const { t, page, ui } = usePanel()
+  const { t, page } = usePanel()
   const [failed, setFailed] = useState(false)
   const { owner, members } = mission
+  const ownerKnown = useKnown(owner)
   const open = (conversation: string) =>
     void page.openSubagent(owner!, conversation).then(
       () => setFailed(false),
@@ -38,38 +73,17 @@ export function Members({ present: { mission, conversations } }: { present: Pres
   return (
     <Block title={t('members')}>
       <ul>
-        {members.map(({ name, role, specialist, model, job }) => {
-          const conversation = Object.hasOwn(conversations, name) ? conversations[name] : undefined
-          return (
-            <li key={name}>
-              <button
-                type="button"
-                className="member"
-                disabled={!owner || !conversation}
-                aria-current={conversation !== undefined && conversation === ui.conversation}
-                onClick={() => open(conversation!)}
-              >
-                <Portrait name={name} />
-                <span className="grow">
-                  <span className="spread">
-                    <span className="clip">
-                      <strong>{name}</strong>{' '}
-                      {job ? (
-                        t(`job.${job.kind}`, { task: job.task })
-                      ) : (
-                        <span className="quiet">{t('free')}</span>
-                      )}
-                    </span>
-                    <span className="quiet clip" title={model ?? undefined}>
-                      {[role, specialist, model?.slice(model.indexOf('/') + 1)].filter(Boolean).join(' · ')}
-                    </span>
-                  </span>
-                  {job && <Operation job={job} />}
-                </span>
-              </button>
-            </li>
-          )
-        })}
+        {members.map((member) => (
+          <li key={member.name}>
+            <Member
+              member={member}
+              conversation={
+                Object.hasOwn(conversations, member.name) ? conversations[member.name] : undefined
+              }
+              onOpen={ownerKnown ? open : undefined}
+            />
+          </li>
+        ))}
       </ul>
       {failed && (
         <p role="alert" className="quiet">

@@ -1,5 +1,5 @@
 // Puts Muster's parts in their seats.
-import { useEffect, useState, type ComponentType } from 'react'
+import { useEffect, type ComponentType } from 'react'
 import { ErrorBoundary, type FallbackProps } from 'react-error-boundary'
 import { messageOf } from '../../catalog/refusal.ts'
 import { Dock, NavButton } from './dock.tsx'
@@ -7,7 +7,7 @@ import { Heavy } from './heavy.tsx'
 import { PanelContext, usePanel } from './hooks.ts'
 import type { Page } from './page.ts'
 import { Panel } from './panel.ts'
-import { Button, Icon } from './parts.tsx'
+import { Button } from './parts.tsx'
 import base from './styles/base.css?inline'
 import controls from './styles/controls.css?inline'
 import dock from './styles/dock.css?inline'
@@ -29,18 +29,11 @@ function Tab() {
 
 function SettingsCard() {
   const { t } = usePanel()
-  // Once opened it stays mounted, so that folding it keeps the staged edits.
-  const [open, setOpen] = useState<boolean>()
   return (
     <div className="settings-card">
-      <button type="button" className="line" aria-expanded={open === true} onClick={() => setOpen(!open)}>
-        <span className="grow">
-          <strong>Muster</strong>
-          <span className="quiet">{t('settings.about')}</span>
-        </span>
-        <Icon name="chevron" />
-      </button>
-      <div hidden={!open}>{open !== undefined && <Heavy view="SettingsForm" />}</div>
+      <h2>Muster</h2>
+      <p className="quiet">{t('settings.about')}</p>
+      <Heavy view="SettingsForm" />
     </div>
   )
 }
@@ -73,6 +66,6 @@ export function mountPanel(page: Page): void {
   page.seat('dock', contained(Dock))
   page.seat('button', contained(NavButton))
   page.seat('tab', contained(Tab), () => panel.t('mission'))
-  page.seat('card', contained(SettingsCard))
+  page.seat('card', contained(SettingsCard), () => 'Muster')
   page.onCommand('agent-swarm', () => panel.set({ dock: 'open', mission: undefined, task: undefined }))
 }

@@ -19,7 +19,9 @@ export interface Page {
   style(css: string): void
   seat(seat: 'dock' | 'button' | 'tab' | 'card', component: ComponentType, label?: () => string): void
   openTab(label: string): boolean
+  /** The host lacks the conversations of a mission that ran in a terminal. */
   knows(conversation: string): boolean
+  onConversations(this: void, listener: () => void): () => void
   openConversation(conversation: string): void
   openSubagent(owner: string, conversation: string): Promise<void>
 }

@@ -31,6 +31,31 @@ interface Observable<Value> {
   subscribe(listener: () => void): () => void
 }
 
+interface SubagentAddress {
+  parentSessionId: string
+  childSessionId: string
+  mode: 'continuable'
+}
+
+interface Sessions {
+  list: Observable<{
+    phase: 'pending' | 'ready'
+    /** These two are gone in 0.2, where a row says whether it is the one shown. */
+    current?: string
+    currentAddress?: SubagentAddress
+    byId: Record<
+      string,
+      { id: string; cwd?: string; origin?: string; parentId?: string; retainedBy?: { mainView?: number } }
+    >
+  }>
+}
+
+interface EarlyNavigation {
+  open(conversation: string): void
+  refreshSubagents(parent: string): Promise<void>
+  openSubagent(address: SubagentAddress): void
+}
+
 /** A Cordis context in the page. */
 export interface PageContext {
   inject(services: string[], start: (ctx: PageContext) => void): unknown
@@ -46,17 +71,9 @@ export interface PageContext {
     }
   }
   locale: Observable<{ active: string }>
-  sessions: {
-    list: Observable<{
-      phase: 'pending' | 'ready'
-      current?: string
-      currentAddress?: { parentSessionId: string }
-      byId: Record<string, { cwd?: string }>
-    }>
-    open(conversation: string): void
-    refreshSubagents(parent: string): Promise<void>
-    openSubagent(address: { parentSessionId: string; childSessionId: string; mode: 'continuable' }): void
-  }
+  sessions: Sessions | (Sessions & EarlyNavigation)
+  /** From 0.2. */
+  get(service: 'uiWorkspace'): { openSession(target: string | SubagentAddress): void }
   slots: {
     inject(name: string, register: () => unknown): void
     register(entry: { name: string }, component: unknown): unknown

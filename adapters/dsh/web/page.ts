@@ -1,4 +1,5 @@
 // Runs in the browser: all that the panel asks of DSH's page.
+import { openConversation, openSubagent, releaseCss, shownConversation } from '../releases/page.ts'
 import type { PageContext } from './api.ts'
 import { channel, socketPath, ticketEndpoint } from './route.ts'
 
@@ -12,7 +13,7 @@ const seats = {
   dock: { name: 'shell.overlay', id: 'muster' },
   button: { name: 'sidebar.footer.action', id: 'muster' },
   tab: { name: 'conversation.view', id: 'muster', order: 20 },
-  card: { name: 'settings.plugin.item', key: 'muster' },
+  card: { name: 'settings.section', id: 'muster', order: 100 },
 }
 
 export function connectPage(ctx: PageContext) {
@@ -23,6 +24,16 @@ export function connectPage(ctx: PageContext) {
     if (!result.ok) throw new Error(result.error.message)
     return result.value
   }
+
+  function style(css: string): void {
+    ctx.effect(() => {
+      const element = Object.assign(document.createElement('style'), { textContent: css })
+      element.dataset.plugin = 'dsh-muster'
+      document.head.append(element)
+      return () => element.remove()
+    })
+  }
+  style(releaseCss)
 
   return {
     call,
@@ -39,9 +50,9 @@ export function connectPage(ctx: PageContext) {
         }
         function open(ticket: unknown): void {
           if (stopped) return
-          socket = new WebSocket(
-            `${location.origin.replace('http', 'ws')}${socketPath}?ticket=${String(ticket)}`,
-          )
+          // The page may lie under a path, behind a proxy.
+          const url = new URL(`.${socketPath}?ticket=${String(ticket)}`, document.baseURI)
+          socket = new WebSocket(url.href.replace('http', 'ws'))
           socket.addEventListener('open', () => heard('online'))
           socket.addEventListener('message', () => heard('changed'))
           socket.addEventListener('close', retry)
@@ -66,13 +77,14 @@ export function connectPage(ctx: PageContext) {
       }) => void,
     ) {
       function read(): void {
-        const { phase, current, currentAddress, byId } = sessions.list.getSnapshot()
-        const owner = currentAddress?.parentSessionId ?? current
+        const { phase, byId } = sessions.list.getSnapshot()
+        const { conversation, parent } = shownConversation(ctx)
+        const owner = parent ?? conversation
         const language = locale.getSnapshot().active
         tell({
           language,
           loading: phase === 'pending',
-          conversation: current,
+          conversation,
           owner,
           directory: byId[owner ?? '']?.cwd,
         })
@@ -86,14 +98,7 @@ export function connectPage(ctx: PageContext) {
       ctx.on('command/executed', (_, executed) => executed === name && listener())
     },
 
-    style(css: string): void {
-      ctx.effect(() => {
-        const style = Object.assign(document.createElement('style'), { textContent: css })
-        style.dataset.plugin = 'dsh-muster'
-        document.head.append(style)
-        return () => style.remove()
-      })
-    },
+    style,
 
     seat(seat: keyof typeof seats, component: unknown, label?: () => string): void {
       const entry = { ...seats[seat], ...(label && { label }) }
@@ -102,18 +107,17 @@ export function connectPage(ctx: PageContext) {
 
     /** The host has no call for this. False: the page shows no tabs, as in a new conversation. */
     openTab(label: string): boolean {
-      const tabs = document.querySelectorAll<HTMLElement>('[data-slot="conversation"] header [role="tab"]')
+      const tabs = document.querySelectorAll<HTMLElement>(
+        '[data-slot="conversation.session.header"] [role="tab"]',
+      )
       const tab = [...tabs].find(({ textContent }) => textContent === label)
       tab?.click()
       return tab !== undefined
     },
 
     knows: (conversation: string) => Object.hasOwn(sessions.list.getSnapshot().byId, conversation),
-    openConversation: (conversation: string) => sessions.open(conversation),
-
-    async openSubagent(parentSessionId: string, childSessionId: string): Promise<void> {
-      await sessions.refreshSubagents(parentSessionId)
-      sessions.openSubagent({ parentSessionId, childSessionId, mode: 'continuable' })
-    },
+    onConversations: (listener: () => void) => sessions.list.subscribe(listener),
+    openConversation: (conversation: string) => openConversation(ctx, conversation),
+    openSubagent: (parent: string, child: string) => openSubagent(ctx, parent, child),
   }
 }
