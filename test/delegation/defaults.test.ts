@@ -71,9 +71,7 @@ describe('right after install', () => {
 
   test('a delegate has no more access than its conversation', async () => {
     const talk = await host.talk(({ step }) => (step === 0 ? bash('echo x > leak.txt') : say('Tried.')))
-    await host.rpc('commands/execute', {
-      args: { agentId: talk.id, line: '/permission read-only', images: [] },
-    })
+    await talk.command('/permission read-only')
     expect(await talk.legion({ specialist: 'deep', prompt: 'Write.' })).toContain('Tried.')
     expect(existsSync(join(talk.directory, 'leak.txt'))).toBe(false)
   })
@@ -137,7 +135,7 @@ describe('a run', () => {
     const talk = await host.talk(hang)
     const stopped = talk.legion({ prompt: 'Wait.' })
     await until(() => talk.delegates.length === 1)
-    await host.rpc('session.cancel', { sessionId: talk.id })
+    await talk.cancel()
     await until(() => talk.runs()[0].state === 'paused')
     talk.script = () => say('Here after all.')
     expect(await talk.legion({ action: 'resume' })).toContain('Here after all.')

@@ -4,15 +4,10 @@ import { plugin, until, webHost } from './web-host.ts'
 const rows = (guidance) => [{ insert: [{ id: 'muster', name: plugin, config: { guidance } }] }]
 const scribe = { description: 'Writes.', defaultRunInBackground: false }
 
-const host = await webHost(undefined, {
-  files: {
-    // The host watches the patch in its home, and not one from the command line.
-    'patch.yml': [],
-    'cordis.patch.yml': rows('Before.'),
-    '.agent-presets/own/agent.cordis.yml': [
-      { id: 'own', name: plugin, config: { toolName: 'ask', specialists: { scribe } } },
-    ],
-  },
+const host = await webHost(false, {
+  // The host watches the patch in its home, and not one from the command line.
+  files: { 'cordis.patch.yml': rows('Before.') },
+  presets: { own: [{ id: 'own', name: plugin, config: { toolName: 'ask', specialists: { scribe } } }] },
 })
 
 test("a preset's tool goes on working after the first row is reloaded", async () => {

@@ -4,12 +4,14 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { quote } from 'shell-quote'
 import { describe, expect, test } from 'vitest'
+import { commandFor } from '../../adapters/dsh/program.ts'
 import { bash, call, fail, say } from '../../tools/scripted-model.ts'
-import { dsh } from '../support/host.ts'
+import { isRunning } from '../dsh/rig/rig.ts'
+import { defaultModel, dsh, isPinned } from '../support/host.ts'
 import { hang } from '../support/project.ts'
-import { plugin, textOf, until, webHost } from './web-host.ts'
+import { folderOfPreset, plugin, textOf, until, webHost } from './web-host.ts'
 
-const [flash, pro] = ['deepseek-v4-flash', 'deepseek-v4-pro']
+const [flash, pro] = [defaultModel, 'deepseek-v4-pro']
 const route = (id, model, more) => ({ id, provider: 'deepseek-official', model, ...more })
 const waiting = (description, more) => ({ description, defaultRunInBackground: false, maxDepth: 1, ...more })
 const both = [
@@ -31,7 +33,10 @@ const config = {
         route('fits', flash, { maxTokens: 999 }),
       ],
     }),
-    typo: waiting('A wrong spare.', { routes: [route('first', pro), route('second', 'deepseek-v4-flsh')] }),
+    unlisted: waiting('A new model.', { routes: [route('only', 'newer-than-the-host')] }),
+    typo: waiting('A wrong spare.', {
+      routes: [route('first', pro), { id: 'second', provider: 'own', model: 'smal' }],
+    }),
     eager: waiting('A wrong effort.', { agentOptions: { reasoningEffort: 'heroic' } }),
     thrifty: waiting('A budget.', { routes: [route('only', flash)], budget: { tokens: 40_000 } }),
     forked: waiting('Sees the history.', { subagentProvider: 'fork', toolFilter: { allow: ['read'] } }),
@@ -45,6 +50,7 @@ const preset = (row) => [
   { id: 'tool-fs', name: '@deepseek-ai/dsh-tool-fs' },
   { id: 'tool-legion', name: plugin, config: row },
 ]
+const acpBackend = '@deepseek-ai/dsh-subagent-acp'
 const agentRows = [
   {
     insert: [
@@ -58,46 +64,50 @@ const host = await webHost(config, {
   rows: [
     {
       id: 'pi',
-      name: '@deepseek-ai/dsh-subagent-acp',
+      name: isPinned ? acpBackend : `/snapshot/node/node_modules/${acpBackend}/lib/index.js`,
       config: { providerName: 'pi', command: 'sh', args: ['-c', 'exec sh "$ACP_AGENT"'] },
     },
   ],
   files: {
-    '.agent-presets/own/agent.cordis.yml': preset({
+    [`${folderOfPreset('own')}/prompts/scribe.md`]: 'Write in verse.',
+  },
+  presets: {
+    own: preset({
       toolName: 'ask',
       defaultProfile: 'scribe',
       resourceRoots: { here: 'prompts' },
       profiles: { scribe: waiting('Writes.', { promptFiles: [{ root: 'here', path: 'scribe.md' }] }) },
     }),
-    '.agent-presets/own/prompts/scribe.md': 'Write in verse.',
-    '.agent-presets/idle/agent.cordis.yml': preset({
+    idle: preset({
       specialists: { gone: waiting('Absent.', { subagentProvider: 'absent' }) },
     }),
   },
   async prepare(env, put) {
+    // The plugin for other providers than DeepSeek takes only the models that it is given.
+    const own = {
+      api: 'openai-completions',
+      baseURL: env.DEEPSEEK_BASE_URL,
+      apiKeyEnv: 'DEEPSEEK_API_KEY',
+      models: [{ id: 'small' }],
+    }
+    put('cordis.patch.yml', [{ id: 'llm-pi-ai', config: { providers: { own } } }])
     const add = (profile, name) =>
       promisify(execFile)(
-        process.execPath,
-        [dsh, 'plugin', '--profile', profile, 'add', `@deepseek-ai/${name}@0.0.1-rc.1`],
+        ...commandFor(dsh, ['plugin', '--profile', profile, 'add', `@deepseek-ai/${name}@0.0.1-rc.1`]),
         { env },
       )
-    await add('web', 'dsh-subagent-acp')
-    await add('agent', 'dsh-acp')
-    put('profiles/agent/cordis.patch.yml', agentRows)
+    // The current host has both ends of the protocol inside its executable.
+    if (isPinned) {
+      await add('web', 'dsh-subagent-acp')
+      await add('acp', 'dsh-acp')
+      put('profiles/acp/cordis.patch.yml', agentRows)
+    }
+    // Its path tells this agent's process from any other.
+    put('agent.yml', [])
+    const agent = commandFor(dsh, ['--profile', 'acp', '--patch', join(env.DSH_HOME, 'agent.yml')])
     // The host passes no key and no DSH variable on to a child.
     const names = ['DSH_HOME', 'DSH_TELEMETRY_DISABLED', 'DEEPSEEK_BASE_URL', 'DEEPSEEK_API_KEY']
-    put(
-      'agent.sh',
-      quote([
-        'exec',
-        'env',
-        ...names.map((name) => `${name}=${env[name]}`),
-        process.execPath,
-        dsh,
-        '--profile',
-        'agent',
-      ]),
-    )
+    put('agent.sh', quote(['exec', 'env', ...names.map((name) => `${name}=${env[name]}`), ...agent.flat()]))
     env.ACP_AGENT = join(env.DSH_HOME, 'agent.sh')
   },
 })
@@ -139,13 +149,19 @@ describe('routes', () => {
   test("are skipped when the host's facts break a constraint", async () => {
     const talk = await host.talk()
     await talk.legion({ specialist: 'choosy', prompt: 'Work.' })
-    expect(talk.delegates).toMatchObject([{ body: { model: flash, max_tokens: 999 } }])
+    expect(talk.delegates).toMatchObject([{ model: flash, maxTokens: 999 }])
   })
 
-  test('are refused at launch when the host lacks the model or the effort', async () => {
+  test("may name a model that the host's list lacks", async () => {
+    const talk = await host.talk()
+    expect(await talk.legion({ specialist: 'unlisted', prompt: 'Work.' })).toMatch(/^Done\./)
+    expect(talk.delegates).toMatchObject([{ model: 'newer-than-the-host' }])
+  })
+
+  test('are refused at launch when the host cannot call the model or the effort', async () => {
     const talk = await host.talk()
     expect(await talk.legion({ specialist: 'typo', prompt: 'Work.' })).toMatch(
-      /\[unknown_model\].*Did you mean "deepseek-v4-flash"/,
+      /\[unknown_model\].*Did you mean "small"/,
     )
     expect(await talk.legion({ specialist: 'eager', prompt: 'Work.' })).toContain('[unknown_effort]')
     expect(talk.delegates).toEqual([])
@@ -153,7 +169,7 @@ describe('routes', () => {
 })
 
 describe('a budget', () => {
-  const greedy = ({ body }) => call('glob', { pattern: '*' }, { usage: { output: body.max_tokens } })
+  const greedy = ({ maxTokens }) => call('glob', { pattern: '*' }, { usage: { output: maxTokens } })
   const spent = ({ delegates }) => delegates.reduce((sum, { usage }) => sum + usage.input + usage.output, 0)
 
   test('of tokens holds against a model that takes all it may, and a call cannot raise it', async () => {
@@ -221,6 +237,17 @@ test('a specialist runs in the background when that is its default', async () =>
   expect(await talk.hears(/is completed/)).toContain('Later.')
 })
 
+test("the turn that a background result starts has the user's rights", async () => {
+  const talk = await host.talk(() => until(() => talk.requests.length > 1 && say('Later.')))
+  const { answer } = talk
+  talk.answer = (request) =>
+    /is completed/.test(request.lastMessage)
+      ? call('write', { file_path: 'mine', content: 'x' })
+      : answer(request)
+  await talk.legion({ specialist: 'later', prompt: 'Go.' })
+  await expect.poll(() => readdirSync(talk.directory)).toEqual(['mine'])
+})
+
 test('an external agent answers over ACP, and its usage is unknown', async () => {
   const talk = await host.talk(({ lastMessage }) => say(`Outside: ${lastMessage}`))
   expect(await talk.legion({ specialist: 'pi', prompt: 'Hello.' })).toMatch(
@@ -277,4 +304,17 @@ test('a delegate that shows no activity is given up', async () => {
   expect(await talk.legion({ specialist: 'choosy', prompt: 'Go.' })).toContain(
     'No activity for 0.001 minutes',
   )
+})
+
+test('an external agent ends with its host, even one that is killed', async () => {
+  host.put('settings.yaml', { muster: { guidance: 'Be patient.' } })
+  await until(async () => (await (await host.talk()).tool()).description.includes('Be patient.'))
+  const agent = join(host.env.DSH_HOME, 'agent.yml')
+  await expect.poll(() => isRunning(agent)).toBe(false)
+  const talk = await host.talk(hang)
+  void talk.legion({ specialist: 'pi', prompt: 'Hello.' })
+  await expect.poll(() => talk.delegates).toHaveLength(1)
+  expect(await isRunning(agent)).toBe(true)
+  await host.kill()
+  await expect.poll(() => isRunning(agent)).toBe(false)
 })

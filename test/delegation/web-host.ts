@@ -1,7 +1,5 @@
 // The stock web profile with Muster in it, used as a browser uses it. Only the model is scripted.
-import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
@@ -10,9 +8,9 @@ import { afterAll } from 'vitest'
 import { viewRuns } from '../../actors/view/runs.ts'
 import { openStore } from '../../persistence/store.ts'
 import { call, say, startModel } from '../../tools/scripted-model.ts'
-import { rpc as callHost } from '../../tools/web-host.ts'
+import { connectWeb, webArgs } from '../../tools/web-host.ts'
 import { expectAudited } from '../support/audit.ts'
-import { dsh, hostEnv } from '../support/host.ts'
+import { dsh, hostEnv, isPinned } from '../support/host.ts'
 import { cli, launch } from '../support/project.ts'
 import { writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
@@ -32,8 +30,17 @@ export const result = (value) => call('structured_output', value)
 export const textOf = ({ messages }) => messages.map(({ content }) => content).join('\n')
 export const idIn = (text) => /Run (d-\w+)/.exec(text)[1]
 
-/** `files` go into the DSH home; `rows` are further plugin rows; `prepare` runs before the first start. */
-export async function webHost(config, { rows = [], files = {}, prepare = async () => {} } = {}) {
+/** The folder, in the DSH home, where the paths in a preset's rows start. */
+export const folderOfPreset = (id) => (isPinned ? `.agent-presets/${id}` : 'profiles/web')
+
+/**
+ * `files` go into the DSH home; `rows` are further plugin rows; `presets` are lists of rows, by their id;
+ * `prepare` runs before the first start. With `config` false, the caller adds Muster's row.
+ */
+export async function webHost(
+  config,
+  { rows = [], files = {}, presets = {}, prepare = async () => {} } = {},
+) {
   const talks = new Map()
   const model = await startModel((request) => {
     const own = talks.get(request.session)
@@ -46,29 +53,27 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
   const home = env.DSH_HOME
   const put = (name, content) =>
     writeFiles(home, { [name]: typeof content === 'string' ? content : JSON.stringify(content) })
-  put('patch.yml', [{ insert: [{ id: 'muster', name: plugin, config }, ...rows] }])
+  const inserted = [...(config === false ? [] : [{ id: 'muster', name: plugin, config }]), ...rows]
+  for (const [id, plugins] of Object.entries(presets))
+    if (isPinned) put(`${folderOfPreset(id)}/agent.cordis.yml`, plugins)
+    else inserted.push({ id: `preset-${id}`, name: '@deepseek-ai/dsh-agent-preset', config: { id, plugins } })
+  put('patch.yml', [{ insert: inserted }])
   for (const [name, content] of Object.entries(files)) put(name, content)
 
-  let port, child
-  let log = ''
-  const rpc = (method, payload) => callHost(`http://127.0.0.1:${port}/api`, method, payload)
+  let host, web
+  const log = () => host.output.stdout + host.output.stderr
 
   async function start() {
-    port = await getPort({ host: '127.0.0.1' })
-    const flags = ['--host', '127.0.0.1', '--port', String(port), '--no-open']
-    child = spawn(process.execPath, [dsh, '--profile', 'web', '--patch', join(home, 'patch.yml'), ...flags], {
-      env,
-      cwd: scratch(),
-    })
-    log = ''
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (log += text))
-    await until(() => {
-      if (child.exitCode !== null) throw new Error(`The host has ended. ${log}`)
-      return log.includes(`:${port}`)
+    const port = await getPort({ host: '127.0.0.1' })
+    const args = ['--profile', 'web', '--patch', join(home, 'patch.yml'), ...webArgs(port)]
+    host = launch([dsh, ...args], { env, cwd: scratch() })
+    web = await connectWeb(port, () => {
+      if (host.child.exitCode !== null) throw new Error(`The host has ended. ${log()}`)
+      return log()
     })
   }
 
-  const kill = async () => child.kill('SIGKILL') && once(child, 'exit')
+  const kill = async () => (host.child.kill('SIGKILL'), host.ended)
   afterAll(async () => {
     await kill()
     await model.close()
@@ -79,7 +84,7 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
 
   /** A new conversation. `script` answers for every agent that it delegates to. */
   async function talk(script = () => say('Done.'), { directory = scratch(), ...options } = {}) {
-    const { sessionId } = await rpc('session.create', { cwd: directory, ...options })
+    const sessionId = await web.converse(directory, options)
     const moves = []
     const self = {
       id: sessionId,
@@ -101,7 +106,7 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
           if (replies.length > 0) return replies.splice(0)
           return void next.resolve(request)
         })
-        await rpc('session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: mark }] })
+        await web.prompt(sessionId, mark)
         return next.promise
       },
       legion: async (args, name = 'legion') => (await self.reply(call(name, args))).lastResult,
@@ -114,6 +119,8 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
               .at(-1)
               ?.messages.find(({ role, content }) => role === 'user' && pattern.test(content))?.content,
         ),
+      command: (line) => web.command(sessionId, line),
+      cancel: () => web.cancel(sessionId),
       muster: (...args) => launch([cli, ...args], { env, cwd: directory }).ended,
       /** Its runs as they are on disk, newest first. */
       runs() {
@@ -129,5 +136,5 @@ export async function webHost(config, { rows = [], files = {}, prepare = async (
     return self
   }
 
-  return { env, model, put, rpc, start, kill, talk, log: () => log }
+  return { env, model, put, start, kill, talk, log }
 }

@@ -37,7 +37,7 @@ test("runs side by side each get its request, the user's config and its exit cod
     const seen = await rig.run(async ({ app, config }) => (await app.ready, [app.request, config]))
     expect(seen).toEqual([requests[index], { checkMinutes: 3 }])
     await rig.run(({ app }) => app.output({}))
-    expect(await exit(rig, index)).toEqual({ code: index, stdout: '{}\n', stderr: '' })
+    expect(await exit(rig, index)).toEqual({ code: index, json: {}, stdout: '{}\n', stderr: '' })
   }
   expect(globSync('muster/hosts/*/*', { cwd: env.DSH_HOME }).map((path) => basename(path))).toEqual([
     'attachments',

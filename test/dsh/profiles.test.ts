@@ -1,10 +1,11 @@
-import { randomUUID } from 'node:crypto'
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import getPort from 'get-port'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { bash, call, say, startModel } from '../../tools/scripted-model.ts'
-import { dsh, hostEnv } from '../support/host.ts'
+import { connectWeb, webArgs } from '../../tools/web-host.ts'
+import { dsh, hostEnv, isPinned } from '../support/host.ts'
+import { hang } from '../support/project.ts'
 import { scratch } from '../support/scratch.ts'
 import { queuedModel, start, startRig, stockProfile } from './rig/rig.ts'
 
@@ -55,48 +56,32 @@ const model = await queuedModel()
 
 describe('the web profile', () => {
   const env = hostEnv(model)
-  const owner = `session-${randomUUID()}`
-  const member = model.member([], { owner })
-  let host
-  let port
+  const member = model.member([])
+  let owner, host, web
 
   async function boot(starter) {
     await host?.kill()
-    port = await getPort()
-    host = await starter(['--host', '127.0.0.1', '--port', String(port), '--no-open'])
-    await expect.poll(() => api('session.list', {})).toBeDefined()
+    const port = await getPort()
+    host = await starter(webArgs(port))
+    web = await connectWeb(port, () => host.output.stdout)
   }
   const withMuster = (flags) => startRig(env, { args: [...stockProfile('web'), ...flags] })
 
-  async function api(method, payload) {
-    const body = JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload })
-    const headers = { 'content-type': 'application/json' }
-    const { result } = await (
-      await fetch(`http://127.0.0.1:${port}/api/${method}`, { method: 'POST', headers, body })
-    ).json()
-    if (!result.ok) throw new Error(JSON.stringify(result.error))
-    return result.value
-  }
-  const idle = () => host.run(({ host }, owner) => host.owners.idle(owner), owner)
-  const wake = (text) => host.run(({ host }, input) => host.owners.wake(...input), [owner, text])
+  const idle = (id = owner) => host.run(({ host }, id) => host.owners.idle(id), id)
+  const wake = (text, rights = 'own', id = owner) =>
+    host.run(({ host }, input) => host.owners.wake(...input), [id, text, rights])
 
   test('lists the command, which starts a turn that a tool can end', async () => {
     await boot(withMuster)
-    await api('session.create', { cwd: scratch(), sessionId: owner })
-    await api('session.selectModel', {
-      sessionId: owner,
-      provider: 'deepseek-official',
-      model: 'deepseek-v4-pro',
-    })
-    expect(await api('commands/list', { args: { agentId: owner } })).toContainEqual({
+    owner = member.owner = await web.converse(scratch())
+    await web.selectModel(owner, 'deepseek-official', 'deepseek-v4-pro')
+    expect((await web.commands(owner)).find(({ name }) => name === 'agent-swarm')).toMatchObject({
       name: 'agent-swarm',
       description: 'Start a mission',
       input: { hint: 'goal' },
     })
     model.queue(owner, call('swarm_launch', {}))
-    const { result } = await api('commands/execute', {
-      args: { agentId: owner, line: '/agent-swarm Fix it', images: [] },
-    })
+    const result = await web.command(owner, '/agent-swarm Fix it')
     await idle()
     expect(result).toEqual({ kind: 'success', text: 'Planning.' })
     expect(model.of(owner).map(({ lastMessage }) => lastMessage)).toEqual(['Plan: Fix it'])
@@ -117,15 +102,16 @@ describe('the web profile', () => {
     expect(request.model).toBe('deepseek-v4-pro')
     expect(request.tools).toEqual(['bash', 'edit', 'glob', 'grep', 'read', 'swarm_submit', 'write'])
     expect(Buffer.byteLength(JSON.stringify([request.toolSpecs, request.system]))).toBeLessThan(11_000)
-    expect(JSON.stringify(await api('subagent.list', { parentSessionId: owner }))).toMatch(
-      new RegExp(`${member.id}.*Ada`),
-    )
+    expect(await web.subagents(owner)).toMatchObject([{ id: member.id, label: 'Ada' }])
     expect(model.of(owner)).toHaveLength(1)
   })
 
   test('lets no native message start a turn of a member', async () => {
     const before = model.of(member.id).length
-    model.queue(owner, call('send_message', { subagent_id: member.id, message: 'Do more' }))
+    model.queue(
+      owner,
+      call('send_message', { [isPinned ? 'subagent_id' : 'agent_id']: member.id, message: 'Do more' }),
+    )
     await wake('Message the member')
     await idle()
     expect(model.of(owner).at(-1).lastResult).not.toMatch(/error/i)
@@ -148,6 +134,42 @@ describe('the web profile', () => {
     expect(child().tools).not.toContain('swarm_launch')
   })
 
+  test("gives the user's turns their rights, and Muster's none, even when the host is killed in one", async () => {
+    const writes = (name) => [
+      bash(`touch ${name}`),
+      call('write', { file_path: `${name}.txt`, content: 'x' }),
+    ]
+    const directory = scratch()
+    const id = await web.converse(directory)
+    model.queue(id, writes('planning'))
+    await web.command(id, '/agent-swarm Fix it')
+    await idle(id)
+
+    // Muster's message waits for the end of a turn of the user.
+    const { promise: woken, resolve } = Promise.withResolvers()
+    model.queue(
+      id,
+      () => (resolve(wake('Decide', 'read-only', id)), writes('user')),
+      writes('still'),
+      say('Made.'),
+      writes('deciding'),
+      hang,
+    )
+    await web.prompt(id, 'Make files')
+    expect(await woken).toBe(true)
+    await expect.poll(() => model.of(id).at(-1).lastResult).toContain('[read_only]')
+
+    await boot(withMuster)
+    model.queue(id, writes('later'))
+    await web.prompt(id, 'Make more')
+    await expect.poll(() => readdirSync(directory)).toContain('later.txt')
+    await idle(id)
+    expect(readdirSync(directory)).toEqual(
+      ['later', 'still', 'user'].flatMap((name) => [name, `${name}.txt`]),
+    )
+    expect(new Set(model.of(id).map(({ toolSpecs }) => JSON.stringify(toolSpecs))).size).toBe(1)
+  })
+
   test('continues a member, and wakes its owner, when neither is loaded', async () => {
     await boot(withMuster)
     expect((await host.turn({ ...member, message: 'Once more' })).end.type).toBe('ended')
@@ -165,13 +187,8 @@ describe('the web profile', () => {
 
   test('opens every conversation once Muster is removed', async () => {
     await boot((flags) => start([dsh, '--profile', 'web', ...flags], env))
-    const address = { parentSessionId: owner, childSessionId: member.id, mode: 'continuable' }
-    expect(JSON.stringify(await api('subagent.history', address))).toContain('Once more')
-    await api('session.prompt', {
-      sessionId: owner,
-      mode: 'queue',
-      content: [{ type: 'text', text: 'Still there?' }],
-    })
+    expect(JSON.stringify(await web.history(member.id, owner))).toContain('Once more')
+    await web.prompt(owner, 'Still there?')
     await expect.poll(() => model.of(owner).at(-1).raw).toMatch(/It is done.*Still there/)
   })
 })

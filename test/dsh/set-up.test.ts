@@ -17,10 +17,11 @@ import { setupFrom } from '../../adapters/dsh/releases/layout.ts'
 import { bash, call } from '../../tools/scripted-model.ts'
 import { by, does } from '../missions/support.ts'
 import { halfDone, inHalves, kill } from '../recovery/support.ts'
-import { dsh, musterPatch } from '../support/host.ts'
+import { dsh, isPinned, musterPatch } from '../support/host.ts'
 import { project, submit, task } from '../support/project.ts'
 import { writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
+import { webProfile } from '../support/web-profile.ts'
 
 /** Every entry of a DSH home but Muster's own folder, with its content and its time. */
 const stateOf = (home) =>
@@ -95,8 +96,9 @@ describe.each(Object.entries(layouts))('a home in %s', (_, files) => {
     ).toEqual(new Set([`stored-key ${chosen.model} max`]))
     expect(p.asked('work')[0].tools).toContain('read')
     expect(p.asked('work')[0].raw).toContain('Be brief, please.')
-    if ('profiles/web/cordis.patch.yml' in files)
-      expect(p.model.requests.flatMap(({ fields }) => fields)).not.toContain('dsh_session_log')
+    // The current host uploads each conversation's log, unless the user has turned that off.
+    const uploads = p.model.requests.some(({ fields }) => fields.includes('dsh_session_log'))
+    expect(uploads).toBe(!isPinned && 'settings.yaml' in files)
     expect(stateOf(home)).toEqual(before)
   })
 })
@@ -136,13 +138,24 @@ test.each([
     expect(stderr).not.toContain('trouble')
     expect(p.asked('primary').at(-1).lastMessage).toContain('It is complete')
     // The current host cannot reopen the logs of the pinned one, so there the conversations begin anew.
-    if (dsh === (await earlier())) {
-      expect(p.asked('primary').at(-1).raw).toContain('Make a file')
-      expect(p.asked('work').at(-1).raw).toMatch(/echo half.*echo whole/)
-    }
+    const remembered = [
+      p.asked('primary').at(-1).raw.includes('Make a file'),
+      p.asked('work').at(-1).raw.includes('echo half'),
+    ]
+    expect(remembered).toEqual(Array(2).fill(dsh === (await earlier())))
     expect(stateOf(p.env.DSH_HOME)).toEqual(before)
   },
 )
+
+test('the web app takes over a run from the terminal, with its conversations', async () => {
+  const p = await project({ script: (request) => plans(request) ?? inHalves(request) })
+  const run = p.start('run', 'Make a file')
+  await halfDone(p, 'a')
+  await kill(run)
+  await webProfile(p, '--patch', p.save(musterPatch))
+  await expect.poll(() => p.asked('primary').at(-1).raw).toMatch(/Make a file.*It is complete/)
+  expect(p.asked('work').at(-1).raw).toMatch(/echo half.*echo whole/)
+})
 
 describe("the project's .env", () => {
   const seen = 'echo "[$DATABASE_URL|$OF_SHELL]"'

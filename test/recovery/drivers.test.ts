@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, globSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { join, resolve } from 'node:path'
-import { pathToFileURL } from 'node:url'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
 import { isRunning } from '../dsh/rig/rig.ts'
-import { withoutBubblewrap } from '../support/host.ts'
+import { musterPatch, withoutBubblewrap } from '../support/host.ts'
 import { hang, project, steps, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
 import { webProfile } from '../support/web-profile.ts'
@@ -21,16 +20,15 @@ test('a web host and two runs share a store, and the host takes over what has no
       return firstHost.promise
     },
   })
-  const plugin = pathToFileURL(resolve(import.meta.dirname, '../../dist/plugin.js')).href
-  const startWeb = () => webProfile(p, '--patch', p.save([{ insert: [{ id: 'muster', name: plugin }] }]))
+  const startWeb = () => webProfile(p, '--patch', p.save(musterPatch))
   const idOf = ({ output }) => /Mission (\S+)/.exec(output.stderr)[1]
   const stateOf = async (id) => (await p.status(id)).state
 
   // All three create the store at once.
   const [dies, lives] = [p.begin({ tasks: [task('dies')] }), p.begin({ tasks: [task('lives')] })]
   const web = await startWeb()
-  await web.rpc('session.create', { cwd: p.root, sessionId: 'session-owner' })
-  await web.command('session-owner', '/agent-swarm Make the web file')
+  const owner = await web.converse(p.root)
+  await web.command(owner, '/agent-swarm Make the web file')
   await Promise.all([halfDone(p, 'web'), halfDone(p, 'dies')])
   await expect.poll(() => p.asked('work', 'lives')).toHaveLength(1)
 
@@ -46,7 +44,7 @@ test('a web host and two runs share a store, and the host takes over what has no
   await expect.poll(() => p.asked('primary')).toHaveLength(2)
   const [, woken] = p.asked('primary')
   expect(woken).toMatchObject({
-    session: 'session-owner',
+    session: owner,
     lastMessage: expect.stringContaining('It is complete'),
   })
   for (const id of [idOf(dies), /mission (\S+)/.exec(woken.lastMessage)[1]])

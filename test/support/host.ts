@@ -2,10 +2,14 @@ import { writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { inject } from 'vitest'
 import { hostEnvironment } from '../../adapters/dsh/pinned.ts'
+import { pinnedRelease } from '../../adapters/dsh/releases/versions.ts'
 import { scratch } from './scratch.ts'
 
 /** The `dsh` program that this test runs on (see vitest.config.ts), and the model that it calls by default. */
 export const { dsh, defaultModel, bwrap } = inject('host')
+
+/** For the tests that must set up the host itself in another way on the pinned release. */
+export const isPinned = inject('host').release === pinnedRelease
 
 /**
  * An environment with a fresh DSH_HOME, in which the host reaches only `model` and sends no telemetry.

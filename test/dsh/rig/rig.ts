@@ -8,9 +8,9 @@ import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { pathToFileURL } from 'node:url'
 import { afterAll } from 'vitest'
-import { commandFor } from '../../../adapters/dsh/program.ts'
 import { say, startModel } from '../../../tools/scripted-model.ts'
 import { dsh } from '../../support/host.ts'
+import { launch } from '../../support/project.ts'
 import { scratch } from '../../support/scratch.ts'
 
 const plugin = join(import.meta.dirname, 'plugin.ts')
@@ -49,19 +49,11 @@ export function stockProfile(name, rows = []) {
   return [dsh, '--profile', name, '--patch', patch]
 }
 
-export function start([program, ...args], env) {
-  const child = spawn(...commandFor(program, args), {
-    env,
-    cwd: scratch(),
-    stdio: ['ignore', 'pipe', 'pipe'],
-    detached: true,
-  })
-  const ended = Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]).then(
-    ([[code], stdout, stderr]) => ({ code, stdout, stderr }),
-  )
+export function start(args, env) {
+  const { child, output, ended } = launch(args, { env, cwd: scratch(), detached: true })
   const kill = () => (child.kill('SIGKILL'), ended)
   running.add(kill)
-  return { child, ended, kill }
+  return { child, output, ended, kill }
 }
 
 /** Starts a host, by default through `runInHost`. `run(fn, input)` calls `fn(rig, input)` inside it. */
