@@ -4,6 +4,7 @@ import type { HostFacts } from './facts.ts'
 import { entryNamed } from './layers.ts'
 import { aboutSpecialist, candidatesOf, judgeRoute, type Verdict } from './routes.ts'
 import { isNative, isReadOnly, personaOf, type Model, type Specialist } from './specialist.ts'
+import { suggest } from './validate.ts'
 
 export type Mode = 'foreground' | 'background'
 
@@ -54,6 +55,7 @@ export function checkSpecialist(
     )
   for (const { status, fault } of routes)
     if (fault) diagnostics.push({ ...fault, severity: status === 'wrong' ? 'error' : 'warning' })
+  for (const { route } of routes) diagnostics.push(...unlistedWarning(route, facts))
 
   const modes: Mode[] = usable ? ['foreground'] : []
   if (usable && background && config.enableRunInBackground) modes.push('background')
@@ -64,6 +66,20 @@ export function checkSpecialist(
     routes,
     diagnostics: diagnostics.map((found) => ({ ...found, ...aboutSpecialist(name, found) })),
   }
+}
+
+/** The model may be newer than the host, or it may be mistyped. Only a request can tell. */
+function unlistedWarning({ provider, model }: Model, { models = {} }: HostFacts): Diagnostic[] {
+  const known = entryNamed(models, provider) ?? {}
+  if (!entryNamed(known, model)?.unlisted) return []
+  const listed = Object.keys(known).filter((name) => !known[name]?.unlisted)
+  return [
+    warning(
+      'unlisted_model',
+      `The host does not list ${provider}/${model}, and will call it all the same.`,
+      suggest(model, listed),
+    ),
+  ]
 }
 
 function unmet(

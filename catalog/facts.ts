@@ -14,6 +14,8 @@ const modelSchema = z.strictObject({
   contextWindow: z.int().positive().optional(),
   defaultMaxTokens: z.int().positive().optional(),
   efforts: z.array(z.string()).optional(),
+  /** The host would call it, although its list lacks it. */
+  unlisted: z.boolean().optional(),
 })
 
 /** The file that `--providers` names. */

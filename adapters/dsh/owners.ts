@@ -8,7 +8,7 @@ import { createHolds, spotCommand, type CommandReply } from './headless.ts'
 import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from './log.ts'
 import type { Planners } from './planner.ts'
 import { guardReadOnlyTurns } from './read-only.ts'
-import { selectRoute } from './releases/calls.ts'
+import { selectRoute, storedEvents } from './releases/calls.ts'
 import { defaultRoute, inheritedRoute } from './routes.ts'
 import type { Runner } from './shell.ts'
 import { toolOf } from './tool.ts'
@@ -55,6 +55,7 @@ export function createOwners(
 
   /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
   async function restore(id: string): Promise<Agent> {
+    await storedEvents(ctx, id) // The lookup's own failure does not say that the conversation is missing.
     const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
     if (found) return found
     const setup = setupFor(await inheritedRoute(ctx, id))

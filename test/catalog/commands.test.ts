@@ -47,7 +47,7 @@ test('doctor without a fixture asks the real host, and no model', async () => {
   expect(fine).toMatchObject({ code: 0, json: { diagnostics: [], host: { Sandbox: 'confines' } } })
   expect(broken).toMatchObject({
     code: 1,
-    json: { diagnostics: [{ code: 'unknown_effort' }, { code: 'unknown_model' }] },
+    json: { diagnostics: [{ code: 'unknown_effort' }, { code: 'unlisted_model', severity: 'warning' }] },
   })
   expect([...model.requests, ...model.chores]).toEqual([])
 })

@@ -82,7 +82,7 @@ test('the JSON Schemas take what the validators take', () => {
 
 test('too old a Node gets a clear message', async () => {
   const older = `data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '22.18.0' })`
-  expect(await launch(['--import', older, cli, 'status'], {}).ended).toMatchObject({
+  expect(await launch([process.execPath, '--import', older, cli, 'status'], {}).ended).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/^\[node_too_old\] This is Node 22\.18\.0/),
   })

@@ -28,7 +28,8 @@ async function modelsOf(ctx: Context, provider: string, routes: readonly Route[]
     try {
       const { context, defaultMaxTokens, reasoning } = await llm.resolveModelInfo(provider, model)
       const efforts = reasoning?.efforts.map(({ id }) => id) ?? []
-      models[model] = { contextWindow: context?.contextWindow, defaultMaxTokens, efforts }
+      const unlisted = listed.length > 0 && !listed.some(({ id }) => id === model)
+      models[model] = { contextWindow: context?.contextWindow, defaultMaxTokens, efforts, unlisted }
     } catch (error) {
       if (codeOf(error) !== 'UNKNOWN_MODEL') models[model] = {}
     }
