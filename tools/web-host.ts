@@ -25,12 +25,11 @@ function linkCheckout(home: string): void {
 export const webArgs = (port: number) => ['--host', '127.0.0.1', '--port', String(port), '--no-open']
 
 /** Resolves once Muster answers. */
-export async function startWeb(env: WebEnvironment, { port = 0, openBrowser = false } = {}) {
+export async function startWeb(env: WebEnvironment, { port = 0 } = {}) {
   port ||= await getPort({ host: '127.0.0.1' })
   linkCheckout(env.DSH_HOME)
   const profile = ['--profile', 'web', '--patch', join(root, 'cordis.patch.yml')]
-  const flags = webArgs(port).filter((flag) => !openBrowser || flag !== '--no-open')
-  const host = spawn(...commandFor(env.MUSTER_DSH, [...profile, ...flags]), {
+  const host = spawn(...commandFor(env.MUSTER_DSH, [...profile, ...webArgs(port)]), {
     env,
     cwd: env.DSH_HOME,
     stdio: ['ignore', 'pipe', 'inherit'],
