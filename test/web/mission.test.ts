@@ -10,7 +10,6 @@ import { startWeb } from '../../tools/web-host.ts'
 import { defaultModel } from '../support/host.ts'
 import { accept, cli, hang, launch, reject, steps, submit, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
-import { scratch } from '../support/scratch.ts'
 import { button, dockOf, expectAccessible, markup, expectText, type, webApp } from './app.ts'
 
 const plan = {
@@ -21,12 +20,14 @@ const plan = {
     task('ask', { needs: ['greet'] }),
   ],
 }
+const terminalPlan = { goal: 'From a terminal', tasks: [task('far')] }
 let hanging = true
 
 const app = await webApp(
   (request) => {
     const { role, task: id, round, lastMessage } = request
-    if (role === 'primary' && lastMessage.includes('swarm_launch')) return call('swarm_launch', plan)
+    if (role === 'primary' && lastMessage.includes('swarm_launch'))
+      return call('swarm_launch', lastMessage.includes(terminalPlan.goal) ? terminalPlan : plan)
     if (role === 'review' && id === 'greet')
       return round === 1
         ? reject(`Not yet ${markup}`)
@@ -35,7 +36,7 @@ const app = await webApp(
       const edit = `echo 'hello ${round} ${markup}' > greet.txt; echo 'grep -q hello greet.txt' > test/greet.test.sh`
       return steps(request, bash(edit), submit(`Greets ${markup}`))
     }
-    if (role === 'work' && !request.raw.includes('Use the blue one'))
+    if (role === 'work' && id === 'ask' && !request.raw.includes('Use the blue one'))
       return hanging
         ? hang(request)
         : call('swarm_message', { kind: 'escalate', text: `Which one? ${markup}` })
@@ -225,14 +226,8 @@ test('a fault in the panel leaves the page standing', async () => {
 })
 
 test('a mission from a terminal is shown, with no way into conversations that the host lacks', async () => {
-  const file = join(scratch(), 'plan.json')
-  writeFileSync(
-    file,
-    JSON.stringify({ goal: 'From a terminal', tasks: [task('far', { objective: 'Use the blue one' })] }),
-  )
-  expect(await launch([cli, 'run', '--plan', file], { cwd: root, env: app.env }).ended).toMatchObject({
-    code: 0,
-  })
+  const run = launch([cli, 'run', terminalPlan.goal], { cwd: root, env: app.env })
+  expect(await run.ended).toMatchObject({ code: 0 })
   await page.reload()
   await dock.getByRole('button', { name: /^Ada/ }).click({ trial: true })
   await dock.getByRole('button', { name: /^From a terminal/ }).click()
