@@ -55,7 +55,7 @@ function current(api: Post): Dialect {
 }
 
 /** Calls a method under `base`, which ends in the channel, such as `/api`. */
-export async function rpc<Value>(base: string, method: string, payload: object, login = {}): Promise<Value> {
+async function rpc<Value>(base: string, method: string, payload: object, login = {}): Promise<Value> {
   const response = await fetch(`${base}/${method}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...login },

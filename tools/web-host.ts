@@ -9,7 +9,7 @@ import { commandFor } from '../adapters/dsh/program.ts'
 import { root } from './dev/checkout.ts'
 import { connectWeb } from './web-client.ts'
 
-export { connectWeb, rpc } from './web-client.ts'
+export { connectWeb } from './web-client.ts'
 
 export type WebEnvironment = NodeJS.ProcessEnv & { DSH_HOME: string; MUSTER_DSH: string }
 export type WebHost = Awaited<ReturnType<typeof startWeb>>
