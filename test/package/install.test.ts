@@ -1,6 +1,6 @@
 // Every way of installing, each tried outside the checkout by running a mission.
 import { execFile } from 'node:child_process'
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { beforeAll, expect, onTestFinished, test } from 'vitest'
@@ -118,7 +118,9 @@ test.each(['tarball', 'Git URL'])(
     await run('npm', ['install', '--no-audit', '--no-fund', source === 'tarball' ? tarball : gitUrl], {
       cwd: user,
     })
-    expect(existsSync(join(user, 'node_modules/@deepseek-ai'))).toBe(false)
+    // Of all that DSH's makers publish, only the sandbox's launcher comes along.
+    const theirs = readdirSync(join(user, 'node_modules/@deepseek-ai'))
+    expect(theirs.filter((name) => !name.startsWith('node-addon-landlock-run'))).toEqual([])
     const muster = (...args) => p.node(join(user, 'node_modules/.bin/muster'), ...args).ended
 
     const { code, stderr } = await muster('run', '--plan', p.save(plan), '--apply')
