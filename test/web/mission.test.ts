@@ -142,6 +142,8 @@ test('five tabs follow a pause, a restart of the host, and a change by another p
   await button(dock, 'Pause').press('Enter')
   await everywhere(/Paused\s+1 of 2 accepted/)
 
+  // The single-file host dates its page's code anew at each start, and its hot reload then empties the page.
+  await page.context().route('**/plugins/events', (route) => route.fulfill({ status: 204 }))
   await app.host.stop('SIGKILL')
   await everywhere(/not connected.*Paused/s)
   app.host = await startWeb(app.env, { port: app.host.port })
