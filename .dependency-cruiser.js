@@ -1,14 +1,18 @@
 // The import table of CONTRIBUTING.md. A folder may always import itself.
 const ports = 'actors/ports/'
+const data = ['support/', 'schemas/', 'specialists/']
 const layers = {
   machines: {},
-  catalog: {},
-  actors: { uses: ['machines/', 'catalog/'] },
-  persistence: { uses: [ports, 'catalog/'], types: ['machines/'] },
-  'adapters/[^/]+': { uses: [ports, 'catalog/'], types: ['machines/'] },
-  proof: { uses: ['machines/', 'actors/', 'catalog/'] },
-  visualizations: { uses: ['machines/', 'catalog/'], types: ['actors/view/'] },
-  'app|cli': { uses: ['(?!tools/|test/|bench/)'] },
+  support: {},
+  // A config holds specialists, whose own schemas are made of the common fields.
+  'schemas|specialists': { uses: data },
+  verification: { uses: ['support/', 'schemas/'], types: ['actors/'] },
+  actors: { uses: ['machines/', 'verification/', ...data] },
+  persistence: { uses: [ports, ...data], types: ['machines/'] },
+  'adapters/[^/]+': { uses: [ports, ...data], types: ['machines/'] },
+  proof: { uses: ['machines/', 'actors/', ...data] },
+  visualizations: { uses: ['machines/', 'verification/', ...data], types: ['actors/view/'] },
+  'app|cli|worker': { uses: ['(?!tools/|test/|bench/)'] },
 }
 
 const startingWith = (prefixes) => `^(${prefixes.join('|')})`

@@ -1,6 +1,6 @@
 import { globSync, readFileSync, writeFileSync } from 'node:fs'
 import { defineConfig, type UserConfig } from 'tsdown'
-import { jsonSchemaOf } from './catalog/json-schemas.ts'
+import { jsonSchemaOf } from './schemas/json-schemas.ts'
 
 const forNode = {
   platform: 'node',

@@ -1,6 +1,6 @@
 import type { Runs } from '../actors/delegation/runs.ts'
 import type { Host } from '../actors/ports/host.ts'
-import type { LoadedConfig } from '../catalog/config.ts'
+import type { LoadedConfig } from '../schemas/config.ts'
 import type { Catalogs } from './catalogs.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'

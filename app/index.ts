@@ -1,7 +1,7 @@
 // The package's entry: the plugin that DSH loads, and what programs may import.
 import type * as z from 'zod'
-import type { configSchema } from '../catalog/config.ts'
-import type { planSchema } from '../catalog/plan.ts'
+import type { configSchema } from '../schemas/config.ts'
+import type { planSchema } from '../schemas/plan.ts'
 
 export { apply, inject, name } from './plugin.ts'
 

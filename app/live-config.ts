@@ -1,5 +1,5 @@
-import { overlay } from '../catalog/overlay.ts'
-import { messageOf } from '../catalog/refusal.ts'
+import { overlay } from '../schemas/overlay.ts'
+import { messageOf } from '../support/refusal.ts'
 import { loadConfig, type LoadedConfig } from './config.ts'
 import type { Overrides } from './overrides.ts'
 

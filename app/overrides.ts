@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path'
 import writeFileAtomic from 'write-file-atomic'
 import { stringify } from 'yaml'
 import { settingsFiles } from '../adapters/dsh/releases/layout.ts'
-import { messageOf } from '../catalog/refusal.ts'
+import { messageOf } from '../support/refusal.ts'
 import { musterHome } from './home.ts'
 import { readDocument } from './read-document.ts'
 

@@ -2,14 +2,14 @@
 import { readFile } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
-import { order } from '../actors/mission/kind.ts'
-import { depotOf, headOf } from '../actors/mission/services.ts'
+import { order } from '../actors/mission/commands.ts'
+import { repositoryOf, headOf } from '../actors/mission/services.ts'
 import type { InputOf, Question, ValueOf } from '../actors/view/panel.ts'
 import { viewRuns } from '../actors/view/runs.ts'
 import { taskEvidence } from '../actors/view/mission.ts'
-import { limits } from '../catalog/limits.ts'
-import { refusal } from '../catalog/refusal.ts'
-import { validate } from '../catalog/validate.ts'
+import { limits } from '../schemas/limits.ts'
+import { refusal } from '../support/refusal.ts'
+import { validate } from '../schemas/validate.ts'
 import type { LiveConfig } from './live-config.ts'
 import { Story } from './panel-story.ts'
 import type { Runtime } from './runtime.ts'
@@ -78,8 +78,8 @@ export function panelQueries({ missions, services }: Runtime, config: LiveConfig
   function resultOf(mission: string) {
     const state = storyOf(mission).now()
     if (state.ledger.accepted.length === 0) return undefined
-    const depot = depotOf(services.repositories, state)
-    return { depot, base: state.ledger.charter.base!.commit, head: headOf(state).commit }
+    const repository = repositoryOf(services.repositories, state)
+    return { repository, base: state.ledger.missionSpec.base!.commit, head: headOf(state).commit }
   }
 
   const optional = text.optional()
@@ -103,10 +103,10 @@ export function panelQueries({ missions, services }: Runtime, config: LiveConfig
     changes: taking({ mission: text }, async ({ mission }) => {
       const result = resultOf(mission)
       if (!result) return { changes: [], conflicts: [] }
-      const { depot, base, head } = result
+      const { repository, base, head } = result
       const [changes, { conflicts }] = await Promise.all([
-        depot.changes(base, head),
-        depot.preview(base, head),
+        repository.changes(base, head),
+        repository.preview(base, head),
       ])
       return { changes, conflicts }
     }),
@@ -114,7 +114,8 @@ export function panelQueries({ missions, services }: Runtime, config: LiveConfig
     diff: taking({ mission: text, path: text }, async ({ mission, path }) => {
       const result = resultOf(mission)
       const maxBytes = limits.panelDiffBytes
-      const patch = (await result?.depot.diff(result.base, result.head, { paths: [path], maxBytes })) ?? ''
+      const patch =
+        (await result?.repository.diff(result.base, result.head, { paths: [path], maxBytes })) ?? ''
       // A cut never splits a character, so it may fall a few bytes short.
       return { patch, cut: Buffer.byteLength(patch) > maxBytes - 4 }
     }),

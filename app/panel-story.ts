@@ -1,15 +1,15 @@
 // A mission as the panel reads it: only what is stored, so it does not matter which process drives it.
 import { setImmediate as breathe } from 'node:timers/promises'
-import type { Entry } from '../actors/facts.ts'
-import { Ledger } from '../actors/ledger.ts'
+import type { Entry } from '../actors/runtime/facts.ts'
+import { Ledger } from '../actors/runtime/ledger.ts'
 import type { MissionRow, Store } from '../actors/ports/store.ts'
-import type { Presence } from '../actors/presence.ts'
-import { entryOf, State, unknownMission } from '../actors/state.ts'
-import { summaryOf } from '../actors/summary.ts'
+import type { Presence } from '../actors/runtime/presence.ts'
+import { entryOf, State, unknownMission } from '../actors/runtime/state.ts'
+import { summaryOf } from '../actors/runtime/summary.ts'
 import { feedOf, type FeedEvent } from '../actors/view/feed.ts'
 import type { Moment, Present } from '../actors/view/panel.ts'
 import { conversationOf, missionView } from '../actors/view/mission.ts'
-import { refusal } from '../catalog/refusal.ts'
+import { refusal } from '../support/refusal.ts'
 import type { Address } from '../machines/messages.ts'
 import { stateOf, type Snapshot } from '../machines/snapshot.ts'
 import { Replay } from '../proof/trace.ts'
@@ -81,7 +81,7 @@ export class Story {
     if (entry.input || events.length > 0) this.#steps.push(entry.seq)
     // A remote member's conversation lies on its worker, so the page cannot open it.
     for (const effect of entry.effects ?? [])
-      if (effect.type === 'run' && effect.job.member !== null && !state.ledger.charter.settings.remote)
+      if (effect.type === 'run' && effect.job.member !== null && !state.ledger.missionSpec.settings.remote)
         this.#conversations.set(
           this.#ledger.member(effect.job.member).name,
           conversationOf(state, effect.job),

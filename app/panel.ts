@@ -1,7 +1,7 @@
 // The host's side of the web panel.
 import type { Answer, Question } from '../actors/view/panel.ts'
 import type { Backend } from '../adapters/dsh/web/serve.ts'
-import { faultsIn, refusal } from '../catalog/refusal.ts'
+import { faultsIn, refusal } from '../support/refusal.ts'
 import type { LiveConfig } from './live-config.ts'
 import { panelQueries } from './panel-queries.ts'
 import type { Runtime } from './runtime.ts'

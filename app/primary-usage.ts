@@ -1,5 +1,5 @@
-import { order, type Command } from '../actors/mission/kind.ts'
-import type { Missions } from '../actors/missions.ts'
+import { order, type Command } from '../actors/mission/commands.ts'
+import type { Missions } from '../actors/runtime/missions.ts'
 import type { Owners } from '../actors/ports/host.ts'
 
 /** Counts for a mission the turns in which its primary plans it or is woken about it, and no other chat. */

@@ -1,7 +1,7 @@
 // What a user's conversation has of Muster: the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { order, type Command } from '../actors/mission/kind.ts'
+import { order, type Command } from '../actors/mission/commands.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
   controlArguments,
@@ -16,12 +16,12 @@ import type { Caller, Owners, ToolReply } from '../actors/ports/host.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
-import { withoutNulls } from '../catalog/fields.ts'
-import { limits } from '../catalog/limits.ts'
-import { isOrIsIn } from '../catalog/paths.ts'
-import { asReply, refusal, Refusal } from '../catalog/refusal.ts'
-import { lines, someOf } from '../catalog/text.ts'
-import { toolArguments } from '../catalog/tool-schema.ts'
+import { withoutNulls } from '../schemas/fields.ts'
+import { limits } from '../schemas/limits.ts'
+import { isOrIsIn } from '../support/paths.ts'
+import { asReply, refusal, Refusal } from '../support/refusal.ts'
+import { lines, someOf } from '../support/text.ts'
+import { toolArguments } from '../schemas/tool-schema.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -55,7 +55,7 @@ export async function planningPrompt(
     host?.releaseFault(),
     settings.allowUnconfined || settings.remote ? undefined : host?.shell.confinementFault(),
     host?.agents.defaultRoute(conversation),
-    root && repositories.depot(root, 'planning').snapshot(),
+    root && repositories.repository(root, 'planning').snapshot(),
   ])
   const fault = unfit ?? unconfined
   if (fault) throw new Refusal([fault])

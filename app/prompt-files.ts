@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer'
 import { lstat, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Config } from '../catalog/config.ts'
-import { messageOf, Refusal, refusal, type Fault } from '../catalog/refusal.ts'
-import { shortlist } from '../catalog/validate.ts'
+import type { Config } from '../schemas/config.ts'
+import { messageOf, Refusal, refusal, type Fault } from '../support/refusal.ts'
+import { shortlist } from '../schemas/validate.ts'
 
 /** The text of every specialist's prompt files. One refusal names all that cannot be used. */
 export async function readPromptFiles(config: Config, base: string): Promise<Record<string, string[]>> {

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer'
 import { createReadStream } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
-import { parseDocument } from '../catalog/document.ts'
-import { limits } from '../catalog/limits.ts'
-import { messageOf, refusal } from '../catalog/refusal.ts'
+import { parseDocument } from '../schemas/document.ts'
+import { limits } from '../schemas/limits.ts'
+import { messageOf, refusal } from '../support/refusal.ts'
 
 /** The YAML or JSON in a file or a pipe. Every failure is the refusal `unreadable_document`. */
 export async function readDocument(path: string): Promise<unknown> {

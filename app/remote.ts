@@ -1,9 +1,9 @@
 // Remote workers, as the coordinator sees them. Temporal's SDK loads only for a mission that uses them.
-import type { Driver } from '../actors/driver.ts'
-import type { Depot, WorkerDepot } from '../actors/ports/repository.ts'
-import type { Site } from '../actors/ports/site.ts'
-import { refusal } from '../catalog/refusal.ts'
-import type { RemoteSettings } from '../catalog/settings.ts'
+import type { Driver } from '../actors/runtime/driver.ts'
+import type { MissionRepository, WorkerRepository } from '../actors/ports/repository.ts'
+import type { Executor } from '../actors/ports/executor.ts'
+import { refusal } from '../support/refusal.ts'
+import type { RemoteSettings } from '../schemas/settings.ts'
 import manifest from '../package.json' with { type: 'json' }
 
 export const release = manifest.version
@@ -21,25 +21,28 @@ export function explainMissingSdk(error: NodeJS.ErrnoException): never {
   )
 }
 
-const adapter = () => import('../adapters/temporal/site.ts').catch(explainMissingSdk)
+const adapter = () => import('../adapters/temporal/executor.ts').catch(explainMissingSdk)
 
 /** Refuses a server or a Git remote that is out of reach. It leaves nothing on either. */
-export async function probeRemote(settings: RemoteSettings, depot: WorkerDepot): Promise<void> {
+export async function probeRemote(settings: RemoteSettings, repository: WorkerRepository): Promise<void> {
   const { probeServer } = await adapter()
   await probeServer(settings)
-  await depot.remote(settings.git, AbortSignal.timeout(60_000)).fetch('probe')
+  await repository.remote(settings.git, AbortSignal.timeout(60_000)).fetch('probe')
 }
 
-export async function remoteSite(driver: Driver, depot: Depot): Promise<Site | undefined> {
+export async function remoteExecutor(
+  driver: Driver,
+  repository: MissionRepository,
+): Promise<Executor | undefined> {
   const { ledger } = driver
-  const settings = ledger.charter.settings.remote
+  const settings = ledger.missionSpec.settings.remote
   if (!settings) return undefined
-  const { RemoteSite } = await adapter()
-  return new RemoteSite({
+  const { RemoteExecutor } = await adapter()
+  return new RemoteExecutor({
     mission: driver.id,
     release,
     settings,
-    depot,
+    repository,
     keepLabel(job, label) {
       driver.record({ type: 'data', key: `label ${job}`, value: label })
       return driver.stored()

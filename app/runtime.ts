@@ -1,17 +1,17 @@
 import { hostlessRuns } from '../actors/delegation/commands.ts'
 import { runKind } from '../actors/delegation/journal.ts'
-import { missionKind } from '../actors/mission/kind.ts'
+import { missionKind } from '../actors/mission/commands.ts'
 import type { Services } from '../actors/mission/services.ts'
-import { Missions } from '../actors/missions.ts'
+import { Missions } from '../actors/runtime/missions.ts'
 import type { Backends } from '../actors/ports/delegation.ts'
 import type { Host } from '../actors/ports/host.ts'
 import type { Store } from '../actors/ports/store.ts'
-import { Presence } from '../actors/presence.ts'
+import { Presence } from '../actors/runtime/presence.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
-import { parseConfig, type LoadedConfig } from '../catalog/config.ts'
+import { parseConfig, type LoadedConfig } from '../schemas/config.ts'
 import { memberPolicyOn } from './config.ts'
 import { musterHome } from './home.ts'
-import { probeRemote, remoteSite } from './remote.ts'
+import { probeRemote, remoteExecutor } from './remote.ts'
 
 /** Muster's parts, put together once for each process. */
 export interface Runtime {
@@ -29,7 +29,7 @@ export function openRuntime(
     repositories: gitRepositories(musterHome()),
     host,
     presence: new Presence(),
-    remoteSite,
+    remoteExecutor,
     probeRemote,
     config(conversation) {
       const loaded = config(conversation)

@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { availableParallelism, homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import pLimit from 'p-limit'
-import { LocalSite } from '../actors/local-site.ts'
+import { LocalExecutor } from '../actors/runtime/local-executor.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { exec, range } from './measure.ts'
 
@@ -56,32 +56,34 @@ async function seconds(job: () => Promise<unknown>): Promise<number> {
 }
 
 async function withMuster(root: string, home: string): Promise<void> {
-  const depot = gitRepositories(home).depot(root, 'bench')
-  const start = (await depot.snapshot()).commit
+  const repository = gitRepositories(home).repository(root, 'bench')
+  const start = (await repository.snapshot()).commit
   const oneMerge = pLimit(1)
   const queue = range(taskCount).values()
   // The runtime's own pool of check directories. As in the baseline, no command runs in them.
   const run = async () => ({ exitCode: 0, timedOut: false, output: '' })
-  const site = new LocalSite(depot, { shell: { run } } as never, availableParallelism())
+  const executor = new LocalExecutor(repository, { shell: { run } } as never, availableParallelism())
   let head = start
   await Promise.all(
     range(memberCount).map(async (member) => {
-      const own = depot.workspace(`member-${member}`)
+      const own = repository.workspace(`member-${member}`)
       for (const task of queue) {
         const base = head
         await own.checkout(base, { label: `task-${task}` })
         edit(own.path, task)
         const { commit: work } = await own.capture({ parent: base, message: 'Work', files: [] })
-        await site.check(
+        await executor.check(
           { commit: work, command: '', timeoutMs: 1, setup: undefined },
           new AbortController().signal,
         )
-        await oneMerge(async () => (head = (await depot.merge({ head, base, work, message: 'Task' })).commit))
+        await oneMerge(
+          async () => (head = (await repository.merge({ head, base, work, message: 'Task' })).commit),
+        )
       }
     }),
   )
-  const { kept } = await depot.release({ measure: false })
-  if (kept.length > 0 || (await depot.changes(start, head)).length !== taskCount * 6)
+  const { kept } = await repository.release({ measure: false })
+  if (kept.length > 0 || (await repository.changes(start, head)).length !== taskCount * 6)
     throw new Error('Work was lost.')
 }
 

@@ -1,6 +1,6 @@
 import { uniformInt } from 'pure-rand/distribution/uniformInt'
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus'
-import type { Needs } from '../catalog/task-graph.ts'
+import type { Needs } from '../schemas/task-graph.ts'
 import { range } from './measure.ts'
 
 /** Gives whole numbers from 0 up to, but not including, the argument. */

@@ -1,14 +1,14 @@
 // A mission on the real driver and store, whose members, checks and merges answer at once.
-import type { Driver } from '../actors/driver.ts'
-import type { Fact } from '../actors/facts.ts'
+import type { Driver } from '../actors/runtime/driver.ts'
+import type { Fact } from '../actors/runtime/facts.ts'
 import { specOf } from '../actors/mission/specs.ts'
-import { Missions } from '../actors/missions.ts'
-import { newTasks } from '../actors/new-task.ts'
+import { Missions } from '../actors/runtime/missions.ts'
+import { newTasks } from '../actors/mission/new-task.ts'
 import type { Store } from '../actors/ports/store.ts'
-import { parsePlan } from '../catalog/plan-check.ts'
-import { namedMembers } from '../catalog/plan.ts'
-import { settingsSchema } from '../catalog/settings.ts'
-import type { Needs } from '../catalog/task-graph.ts'
+import { parsePlan } from '../schemas/plan-check.ts'
+import { namedMembers } from '../schemas/plan.ts'
+import { settingsSchema } from '../schemas/settings.ts'
+import type { Needs } from '../schemas/task-graph.ts'
 import type { Job, Result } from '../machines/messages.ts'
 
 export const width = 8
@@ -57,8 +57,8 @@ function answer(driver: Driver, { id, kind, task: index, member }: Job): unknown
 export function instantMissions(store: Store, before: (driver: Driver) => void = () => {}): Missions {
   const missions = new Missions(store)
   missions.define('mission', {
-    obey: async () => undefined,
-    performer: (driver) => ({
+    execute: async () => undefined,
+    handler: (driver) => ({
       checkSlots: width,
       async perform(effect) {
         if (effect.type !== 'run') return

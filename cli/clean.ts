@@ -1,7 +1,7 @@
 import { gitRepositories } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
-import { faultsIn, faultText, type Fault } from '../catalog/refusal.ts'
-import { counted, lines } from '../catalog/text.ts'
+import { faultsIn, faultText, type Fault } from '../support/refusal.ts'
+import { counted, lines } from '../support/text.ts'
 import { withStore } from './lookup.ts'
 import { show, type Options } from './output.ts'
 
@@ -13,15 +13,15 @@ export const clean = (options: Options) =>
     const kept: Fault[] = []
     const busy: string[] = []
     for (const { id, root } of store.missions({ kind: 'mission' })) {
-      const depot = repositories.depot(root, id)
-      if (!(await depot.hasDirectories())) continue
+      const repository = repositories.repository(root, id)
+      if (!(await repository.hasDirectories())) continue
       const lease = store.isLeased(id) ? undefined : store.lease(id)
       if (!lease) {
         busy.push(id)
         continue
       }
       try {
-        const result = await depot.release()
+        const result = await repository.release()
         freed.push({ id, bytes: result.freedBytes ?? 0 })
         kept.push(...result.kept)
       } catch (error) {

@@ -1,23 +1,23 @@
-import { depotOf, headOf } from '../actors/mission/services.ts'
-import type { State } from '../actors/state.ts'
+import { repositoryOf, headOf } from '../actors/mission/services.ts'
+import type { State } from '../actors/runtime/state.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
-import { counted, lines } from '../catalog/text.ts'
+import { counted, lines } from '../support/text.ts'
 import { withState } from './lookup.ts'
 import { printable, say, show, type Options } from './output.ts'
 import { taskIn } from './status.ts'
 
 function rangeOf(state: State, task: string | undefined) {
   if (task !== undefined) return taskIn(state, task).work
-  const base = state.ledger.launched && state.ledger.charter.base
+  const base = state.ledger.launched && state.ledger.missionSpec.base
   return base ? { base: base.commit, commit: headOf(state).commit } : null
 }
 
 export const diff = (id: string | undefined, options: Options & { task?: string; stat?: boolean }) =>
   withState(id, options, async (state) => {
-    const depot = depotOf(gitRepositories(musterHome()), state)
+    const repository = repositoryOf(gitRepositories(musterHome()), state)
     const range = rangeOf(state, options.task)
-    const listChanges = async () => (range ? depot.changes(range.base, range.commit) : [])
+    const listChanges = async () => (range ? repository.changes(range.base, range.commit) : [])
     if (options.stat) {
       const changes = await listChanges()
       return show(options, { id: state.row.id, changes }, () =>
@@ -27,7 +27,7 @@ export const diff = (id: string | undefined, options: Options & { task?: string;
         ),
       )
     }
-    const text = range ? await depot.diff(range.base, range.commit) : ''
+    const text = range ? await repository.diff(range.base, range.commit) : ''
     if (options.json)
       return show(options, { id: state.row.id, changes: await listChanges(), diff: text }, () => text)
     if (text === '')

@@ -1,20 +1,20 @@
 // `doctor` and `explain`: a config against a fixture, or against the real host.
 import { resolve } from 'node:path'
-import { routeName } from '../actors/usage.ts'
+import { routeName } from '../actors/runtime/usage.ts'
 import type { App } from '../adapters/dsh/index.ts'
 import { loadConfig, loadConfigFile } from '../app/config.ts'
 import { musterHome } from '../app/home.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { readDocument } from '../app/read-document.ts'
 import { probeRemote } from '../app/remote.ts'
-import { compile, type Compiled } from '../catalog/compile.ts'
-import type { Diagnostic } from '../catalog/diagnostic.ts'
-import { explain } from '../catalog/explain.ts'
-import { fixtureSchema } from '../catalog/facts.ts'
-import { faultsIn, type Fault } from '../catalog/refusal.ts'
-import { candidatesOf } from '../catalog/routes.ts'
-import { lines } from '../catalog/text.ts'
-import { validate } from '../catalog/validate.ts'
+import { compile, type Compiled } from '../specialists/compile.ts'
+import type { Diagnostic } from '../specialists/diagnostic.ts'
+import { explain } from '../specialists/explain.ts'
+import { fixtureSchema } from '../specialists/host-facts.ts'
+import { faultsIn, type Fault } from '../support/refusal.ts'
+import { candidatesOf } from '../specialists/routes.ts'
+import { lines } from '../support/text.ts'
+import { validate } from '../schemas/validate.ts'
 import { explanationLines, summaryLines } from './explain.ts'
 import type { HostRequest } from './host-request.ts'
 import { show, type Options } from './output.ts'
@@ -78,8 +78,8 @@ export async function examineHost(
     next: "Correct them in the settings card, or in DSH's or Muster's settings.yaml.",
   }
   const { remote } = config.settings
-  const depot = hosted.services.repositories.workerDepot('doctor')
-  const unreachable = remote && (await probeRemote(remote, depot).then(() => [], faultsIn))
+  const repository = hosted.services.repositories.workerRepository('doctor')
+  const unreachable = remote && (await probeRemote(remote, repository).then(() => [], faultsIn))
   compiled.diagnostics.push(
     ...as('error', unreachable ?? []),
     ...as('error', [...noModel, settings || undefined]),

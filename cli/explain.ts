@@ -1,4 +1,4 @@
-import type { Explanation } from '../catalog/explain.ts'
+import type { Explanation } from '../specialists/explain.ts'
 
 const activeOf = (entries: readonly { active: boolean }[]) =>
   `${entries.filter(({ active }) => active).length} of ${entries.length} active`

@@ -1,4 +1,4 @@
-import { refusal } from '../catalog/refusal.ts'
+import { refusal } from '../support/refusal.ts'
 import type { Kind } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import { statechart, taskGraph, type GraphFormat } from '../visualizations/graph/export.ts'
@@ -13,13 +13,13 @@ async function tasksOf(id: string | undefined, options: GraphOptions): Promise<T
     return withState(id, options, (state) =>
       state.ledger.tasks.map(({ index, spec }) => ({
         id: spec.id,
-        needs: spec.needs.map((need) => state.ledger.heirOf(state.ledger.tasksById.get(need)!).spec.id),
+        needs: spec.needs.map((need) => state.ledger.successorOf(state.ledger.tasksById.get(need)!).spec.id),
         state: stateOf(state.task(index)),
       })),
     )
   const [{ readDocument }, { parsePlan }] = await Promise.all([
     import('../app/read-document.ts'),
-    import('../catalog/plan-check.ts'),
+    import('../schemas/plan-check.ts'),
   ])
   return parsePlan(await readDocument(options.plan)).tasks.map((task) => ({ id: task.id, needs: task.needs }))
 }

@@ -1,4 +1,4 @@
-import type { LoadedConfig } from '../catalog/config.ts'
+import type { LoadedConfig } from '../schemas/config.ts'
 
 export type Work =
   | { type: 'plan'; root: string; plan: Record<string, unknown>; apply: boolean }

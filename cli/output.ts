@@ -1,5 +1,5 @@
 import { styleText } from 'node:util'
-import { faultsIn, faultText } from '../catalog/refusal.ts'
+import { faultsIn, faultText } from '../support/refusal.ts'
 
 export interface Options {
   json?: boolean | undefined

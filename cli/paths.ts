@@ -1,4 +1,4 @@
-import { lines, paragraphs } from '../catalog/text.ts'
+import { lines, paragraphs } from '../support/text.ts'
 import type { Kind } from '../machines/messages.ts'
 import { generatePaths } from '../proof/paths.ts'
 import { transcript } from '../proof/trace.ts'

@@ -1,7 +1,7 @@
 // Every command loads its code only when it runs, which keeps the quick ones quick.
 import { Argument, Command, CommanderError, Option } from 'commander'
 import { isRunId } from '../actors/delegation/journal.ts'
-import { actions } from '../catalog/actions.ts'
+import { actions } from '../schemas/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
 import { fail, type Options } from './output.ts'
 
@@ -202,7 +202,7 @@ command(
   'Print a JSON Schema, for an editor to complete plans or configs with',
   'schema plan > plan.schema.json',
   async (document: 'plan' | 'config') =>
-    console.log((await import('../catalog/json-schemas.ts')).jsonSchemaOf(document)),
+    console.log((await import('../schemas/json-schemas.ts')).jsonSchemaOf(document)),
 ).addArgument(new Argument('<document>', 'what it describes').choices(['plan', 'config']))
 
 export async function main(): Promise<void> {

@@ -1,6 +1,6 @@
-import { Ledger } from '../actors/ledger.ts'
+import { Ledger } from '../actors/runtime/ledger.ts'
 import type { Store } from '../actors/ports/store.ts'
-import { entryOf } from '../actors/state.ts'
+import { entryOf } from '../actors/runtime/state.ts'
 import { feedLine, feedOf } from '../actors/view/feed.ts'
 import { sayDimly } from './output.ts'
 

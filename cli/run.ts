@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url'
 import { isRunId } from '../actors/delegation/journal.ts'
 import { runInChosenHost } from '../adapters/dsh/choose.ts'
 import { musterHome } from '../app/home.ts'
-import { refusal } from '../catalog/refusal.ts'
+import { refusal } from '../support/refusal.ts'
 import type { HostRequest, Work } from './host-request.ts'
 import { rootOf, withState } from './lookup.ts'
 import { print, say, type Line, type Options } from './output.ts'
@@ -47,7 +47,7 @@ export async function inHost(work: Work, options: HostOptions): Promise<void> {
 async function readPlan(path: string, goal: string | undefined): Promise<Record<string, unknown>> {
   const [{ readDocument }, { parsePlan }] = await Promise.all([
     import('../app/read-document.ts'),
-    import('../catalog/plan-check.ts'),
+    import('../schemas/plan-check.ts'),
   ])
   const written = (await readDocument(path)) ?? {}
   const plan = (

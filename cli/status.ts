@@ -1,5 +1,5 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
-import type { State } from '../actors/state.ts'
+import type { State } from '../actors/runtime/state.ts'
 import { statusText, taskReport } from '../actors/view/text.ts'
 import {
   missionView,
@@ -8,8 +8,8 @@ import {
   type MissionView,
   type NoticeView,
 } from '../actors/view/mission.ts'
-import { refusal } from '../catalog/refusal.ts'
-import { lines, paragraphs } from '../catalog/text.ts'
+import { refusal } from '../support/refusal.ts'
+import { lines, paragraphs } from '../support/text.ts'
 import { reportMarkdown } from '../visualizations/report.ts'
 import { rootOf, withState, withStore } from './lookup.ts'
 import { show, type Options } from './output.ts'

@@ -1,8 +1,8 @@
 // The commands that change a mission. They reach its driver wherever that runs, and need no host.
-import { order, type Command } from '../actors/mission/kind.ts'
+import { order, type Command } from '../actors/mission/commands.ts'
 import { openRuntime } from '../app/runtime.ts'
-import { parseDocument } from '../catalog/document.ts'
-import { lines } from '../catalog/text.ts'
+import { parseDocument } from '../schemas/document.ts'
+import { lines } from '../support/text.ts'
 import { idOf, withStore } from './lookup.ts'
 import { show, type Options } from './output.ts'
 

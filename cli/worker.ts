@@ -1,10 +1,10 @@
 import * as z from 'zod'
 import type { App } from '../adapters/dsh/index.ts'
 import type { Hosted } from '../app/hosted.ts'
-import type { WorkerOptions } from '../app/worker.ts'
-import { name } from '../catalog/fields.ts'
-import { limits } from '../catalog/limits.ts'
-import { validate } from '../catalog/validate.ts'
+import type { WorkerOptions } from '../worker/main.ts'
+import { name } from '../schemas/fields.ts'
+import { limits } from '../schemas/limits.ts'
+import { validate } from '../schemas/validate.ts'
 import { say } from './output.ts'
 import { inHost, type HostOptions } from './run.ts'
 
@@ -25,7 +25,7 @@ export async function workInHost(hosted: Hosted, app: App, options: WorkerOption
     say('Taking no more work, and finishing what is under way. Interrupt again to end at once.')
     drain.abort()
   })
-  const { runWorker } = await import('../app/worker.ts')
+  const { runWorker } = await import('../worker/main.ts')
   await runWorker(hosted, options, drain.signal, say)
   return 0
 }

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
-import { messageOf, refusal, Refusal } from '../catalog/refusal.ts'
+import { messageOf, refusal, Refusal } from '../support/refusal.ts'
 import { migrations } from './migrations.ts'
 
 /** How long another process may hold the store's lock. */

@@ -1,5 +1,5 @@
 // Every feature at once on three tasks is far too many states, so the proof is split into scenarios.
-import { counted } from '../catalog/text.ts'
+import { counted } from '../support/text.ts'
 import type { NewTask } from '../machines/messages.ts'
 import { bounds } from '../machines/rules.ts'
 import { features, newTask, type Feature, type Scenario } from './moves.ts'

@@ -1,6 +1,6 @@
 // The commands of ./dev. It runs before anything is installed, so it imports no package.
 import { join } from 'node:path'
-import { Refusal } from '../catalog/refusal.ts'
+import { Refusal } from '../support/refusal.ts'
 import { build, install, pack, root } from './dev/checkout.ts'
 import { check, test } from './dev/test.ts'
 

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { Command, InvalidArgumentError } from 'commander'
 import { cacheDirectory } from '../adapters/dsh/pinned.ts'
-import { messageOf, Refusal, refusal } from '../catalog/refusal.ts'
+import { messageOf, Refusal, refusal } from '../support/refusal.ts'
 import { send, serve } from './relay/link.ts'
 import { bash, call, say, type Reply } from './scripted-model.ts'
 

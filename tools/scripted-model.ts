@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { messageOf } from '../catalog/refusal.ts'
+import { messageOf } from '../support/refusal.ts'
 import { answerOf } from './model/answer.ts'
 import { chatCompletions } from './model/chat-completions.ts'
 import { messages } from './model/messages.ts'

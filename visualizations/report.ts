@@ -1,7 +1,7 @@
 // An account of a mission that is fit for a pull request.
 import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view/mission.ts'
-import { onOldCode } from '../catalog/fail-first.ts'
-import { counted, lines, paragraphs, someOf } from '../catalog/text.ts'
+import { onOldCode } from '../verification/fail-first.ts'
+import { counted, lines, paragraphs, someOf } from '../support/text.ts'
 
 /** Text from users and models stays text: it can open no markup and leave no table cell. */
 const plain = (text: string) =>

@@ -1,11 +1,11 @@
 // The three things that the delegation tool can be asked.
 import * as z from 'zod'
-import { budgetSchema } from '../../catalog/budget.ts'
-import { withoutNulls } from '../../catalog/fields.ts'
-import { limits } from '../../catalog/limits.ts'
-import { refusal } from '../../catalog/refusal.ts'
-import { paceSchema } from '../../catalog/strategy.ts'
-import { validate } from '../../catalog/validate.ts'
+import { budgetSchema } from '../../schemas/budget.ts'
+import { withoutNulls } from '../../schemas/fields.ts'
+import { limits } from '../../schemas/limits.ts'
+import { refusal } from '../../support/refusal.ts'
+import { paceSchema } from '../../specialists/strategy.ts'
+import { validate } from '../../schemas/validate.ts'
 
 const prose = z.string().max(limits.promptChars).regex(/\S/, 'Write something here')
 const count = z.int().positive()

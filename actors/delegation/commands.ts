@@ -1,10 +1,10 @@
 // What can be done to a run from outside. None of it needs a host.
-import { refusal } from '../../catalog/refusal.ts'
-import type { Settings } from '../../catalog/settings.ts'
+import { refusal } from '../../support/refusal.ts'
+import type { Settings } from '../../schemas/settings.ts'
 import { stateOf } from '../../machines/snapshot.ts'
-import type { Driver } from '../driver.ts'
-import type { Kind } from '../missions.ts'
-import { newTasks } from '../new-task.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { Kind } from '../runtime/missions.ts'
+import { newTasks } from '../mission/new-task.ts'
 import { viewRun } from '../view/runs.ts'
 import { taskSpecs } from './graph.ts'
 import { note, read, type Brief } from './journal.ts'
@@ -46,7 +46,7 @@ const halts = {
   },
 }
 
-export function obey(driver: Driver, command: RunCommand): void {
+export function execute(driver: Driver, command: RunCommand): void {
   const { ledger, state } = driver
   if (state.mission?.status !== 'active')
     throw refusal('run_over', `Run ${driver.id} is ${viewRun(state).state}.`, 'Start a new one.')
@@ -75,11 +75,11 @@ export function obey(driver: Driver, command: RunCommand): void {
 
 /** For a process with no host. It starts no agent, and leaves notices to one that can deliver them. */
 export const hostlessRuns: Kind = {
-  performer: () => ({
+  handler: () => ({
     checkSlots: 0,
     async perform({ type }) {
       if (type === 'notify') throw new Error('Only a host can reach a conversation')
     },
   }),
-  obey: async (driver, command) => obey(driver, command as RunCommand),
+  execute: async (driver, command) => execute(driver, command as RunCommand),
 }

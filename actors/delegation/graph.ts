@@ -1,7 +1,7 @@
 // A run's stages as tasks: one for each agent, in the same order in every milestone.
-import { taskSchema } from '../../catalog/plan.ts'
-import type { TaskSpec } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
+import { taskSchema } from '../../schemas/plan.ts'
+import type { TaskSpec } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
 import { read, type Brief, type Output, type RunStage } from './journal.ts'
 
 const placesOf = ({ stages }: Brief) =>

@@ -1,11 +1,11 @@
 // What a delegation or a strategy keeps in its journal, beside what every mission keeps.
-import type { Budget } from '../../catalog/budget.ts'
-import type { Fault } from '../../catalog/refusal.ts'
-import type { RouteCandidate } from '../../catalog/specialist.ts'
-import type { Advancement, Contract, PauseReason } from '../../catalog/strategy.ts'
-import type { Fact } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
-import type { Heritage, Policy, Route } from '../ports/host.ts'
+import type { Budget } from '../../schemas/budget.ts'
+import type { Fault } from '../../support/refusal.ts'
+import type { RouteCandidate } from '../../specialists/specialist.ts'
+import type { Advancement, Contract, PauseReason } from '../../specialists/strategy.ts'
+import type { Fact } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { InheritedPolicy, Policy, Route } from '../ports/host.ts'
 
 export const runKind = 'delegation'
 
@@ -41,7 +41,7 @@ export interface Brief {
   title: string
   objective: string
   strategy: string | null
-  heritage: Heritage
+  heritage: InheritedPolicy
   roles: Record<string, Role>
   stages: RunStage[]
   /** The artifact that is its result. */

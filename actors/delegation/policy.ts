@@ -1,4 +1,4 @@
-import { isReadOnly, personaOf, type RouteCandidate, type Specialist } from '../../catalog/specialist.ts'
+import { isReadOnly, personaOf, type RouteCandidate, type Specialist } from '../../specialists/specialist.ts'
 import type { Policy } from '../ports/host.ts'
 
 /** What the host must hold an agent of this specialist to, on these routes. */

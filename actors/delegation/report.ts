@@ -1,7 +1,7 @@
 // A run in words, for the tool's reply, the owner's notice and the terminal.
-import { bullets, clip, counted, lines, paragraphs } from '../../catalog/text.ts'
+import { bullets, clip, counted, lines, paragraphs } from '../../support/text.ts'
 import type { Route } from '../ports/host.ts'
-import { routeName, type Usage } from '../usage.ts'
+import { routeName, type Usage } from '../runtime/usage.ts'
 import type { Receipt, RunView } from '../view/runs.ts'
 
 /** A reply lists the latest receipts only. */

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
-import type { Settings } from '../../catalog/settings.ts'
-import type { Driver } from '../driver.ts'
-import { Meter } from '../meter.ts'
-import type { Missions } from '../missions.ts'
+import type { Settings } from '../../schemas/settings.ts'
+import type { Driver } from '../runtime/driver.ts'
+import { Meter } from '../runtime/meter.ts'
+import type { Missions } from '../runtime/missions.ts'
 import type { Delegator } from '../ports/delegation.ts'
 import type { Owners } from '../ports/host.ts'
-import type { Performer } from '../ports/performer.ts'
+import type { EffectHandler } from '../ports/effect-handler.ts'
 import { viewRun, type RunView } from '../view/runs.ts'
-import { launchRun, obey, type RunCommand } from './commands.ts'
-import { isResting, runPerformer } from './performer.ts'
+import { launchRun, execute, type RunCommand } from './commands.ts'
+import { isResting, runEffects } from './effect-handler.ts'
 import { reportText } from './report.ts'
 import { briefOf, runKind, type Brief, type Role } from './journal.ts'
 import type { NestedTool, Purse, Workshop } from './work.ts'
@@ -34,9 +34,9 @@ export class Runs {
     this.missions = missions
     this.host = host
     missions.define(runKind, {
-      performer: (driver) => this.#performer(driver),
-      obey: async (driver, command) => {
-        obey(driver, command as RunCommand)
+      handler: (driver) => this.#handler(driver),
+      execute: async (driver, command) => {
+        execute(driver, command as RunCommand)
         // A notice lands only between the owner's steps, so it must not hold up a call that now waits.
         if (!isResting(driver.state)) this.#telling.get(driver.id)?.()
       },
@@ -86,7 +86,7 @@ export class Runs {
     }
   }
 
-  #performer(driver: Driver): Performer {
+  #handler(driver: Driver): EffectHandler {
     const { id } = driver
     const { host } = this
     const { root: directory, owner } = driver.state.row
@@ -98,7 +98,7 @@ export class Runs {
       briefOf(driver.ledger).heritage.depth > 1 &&
       driver.state.mission?.status === 'active'
     )
-      obey(driver, { action: 'cancel' })
+      execute(driver, { action: 'cancel' })
     const shop: Workshop = {
       driver,
       host,
@@ -115,7 +115,7 @@ export class Runs {
         )
       },
     }
-    return runPerformer(shop, {
+    return runEffects(shop, {
       tell: (signal) => this.#tell(driver, signal),
       dispose: host.owners.hold(owner!),
     })

@@ -1,6 +1,6 @@
-import { activeNames, type Compiled } from '../../catalog/compile.ts'
-import { paceSchema, strategyLimitsSchema } from '../../catalog/strategy.ts'
-import { bullets, lines } from '../../catalog/text.ts'
+import { activeNames, type Compiled } from '../../specialists/compile.ts'
+import { paceSchema, strategyLimitsSchema } from '../../specialists/strategy.ts'
+import { bullets, lines } from '../../support/text.ts'
 import type { ToolSpec } from '../ports/host.ts'
 import { actionSchema } from './call.ts'
 

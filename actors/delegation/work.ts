@@ -1,15 +1,15 @@
 // One agent's work on one task of a run.
 import type * as z from 'zod'
-import { asReply, faultText, type Fault } from '../../catalog/refusal.ts'
-import { clip, paragraphs } from '../../catalog/text.ts'
-import { toolArguments, toolParameters } from '../../catalog/tool-schema.ts'
-import { faultsOf } from '../../catalog/validate.ts'
+import { asReply, faultText, type Fault } from '../../support/refusal.ts'
+import { clip, paragraphs } from '../../support/text.ts'
+import { toolArguments, toolParameters } from '../../schemas/tool-schema.ts'
+import { faultsOf } from '../../schemas/validate.ts'
 import type { Job } from '../../machines/messages.ts'
-import type { Driver } from '../driver.ts'
-import type { Meter } from '../meter.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { Meter } from '../runtime/meter.ts'
 import type { Backends } from '../ports/delegation.ts'
-import type { Agents, Desk, ToolReply, ToolSpec, TurnEnd } from '../ports/host.ts'
-import { noUsage, routeName } from '../usage.ts'
+import type { Agents, TurnSession, ToolReply, ToolSpec, TurnEnd } from '../ports/host.ts'
+import { noUsage, routeName } from '../runtime/usage.ts'
 import { answerSchema, assignmentOf, resultTool } from './assignment.ts'
 import { conversationOf, placeOf } from './graph.ts'
 import {
@@ -24,7 +24,7 @@ import {
 } from './journal.ts'
 
 /** Whoever pays for a request. */
-export type Purse = Pick<Desk, 'reserve' | 'settle'>
+export type Purse = Pick<TurnSession, 'reserve' | 'settle'>
 
 export interface Workshop {
   driver: Driver
@@ -191,11 +191,11 @@ export class Work {
     tried.add(this.#task)
     this.#answer = undefined
     const silent = new AbortController()
-    const { silenceMinutes } = driver.ledger.charter.settings
+    const { silenceMinutes } = driver.ledger.missionSpec.settings
     const watch = setTimeout(() => silent.abort(), silenceMinutes * 60_000)
     const signal = AbortSignal.any([this.#signal, silent.signal])
     try {
-      const end = await host.agents.turn(conversation, message, this.#desk(nested, watch, signal), signal)
+      const end = await host.agents.turn(conversation, message, this.#session(nested, watch, signal), signal)
       if (!silent.signal.aborted) return end
       return {
         type: 'failed',
@@ -209,7 +209,7 @@ export class Work {
     }
   }
 
-  #desk(nested: NestedTool | undefined, watch: NodeJS.Timeout, signal: AbortSignal): Desk {
+  #session(nested: NestedTool | undefined, watch: NodeJS.Timeout, signal: AbortSignal): TurnSession {
     const { ledger } = this.#shop.driver
     const own = purseOf(this.#shop, this.#job)
     // The requests of a nested run pass through here, and are all that shows of it.

@@ -1,10 +1,10 @@
 // All that a member is told. Each assignment stands alone: its conversation may be new, or compacted.
-import { limits } from '../../catalog/limits.ts'
-import { bullets, clip, fenced, lines, paragraphs, someOf } from '../../catalog/text.ts'
+import { limits } from '../../schemas/limits.ts'
+import { bullets, clip, fenced, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
-import type { Ledger } from '../ledger.ts'
-import type { TaskRecord } from '../records.ts'
-import type { State } from '../state.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import type { State } from '../runtime/state.ts'
 import {
   checkLine,
   excusedOutputs,
@@ -30,7 +30,7 @@ const quoted = (commands: readonly string[]) => commands.map((command) => `\`${c
 
 function brief({ kind, member }: Job, state: State, task: TaskRecord): string {
   const { ledger } = state
-  const { goal, criteria } = ledger.charter
+  const { goal, criteria } = ledger.missionSpec
   const { name, role } = ledger.member(member)
   const { id, objective, acceptance, review } = task.spec
   const covered = state.task(task.index).context.covers.map((index) => criteria[index]!)
@@ -45,7 +45,7 @@ function brief({ kind, member }: Job, state: State, task: TaskRecord): string {
 }
 
 function prerequisites(ledger: Ledger, { spec }: TaskRecord): string {
-  const done = [...new Set(spec.needs.map((id) => ledger.heirOf(ledger.tasksById.get(id)!)))].filter(
+  const done = [...new Set(spec.needs.map((id) => ledger.successorOf(ledger.tasksById.get(id)!)))].filter(
     ({ merged }) => merged,
   )
   const listed = done.slice(0, 40)
@@ -83,7 +83,7 @@ export function workAssignment(job: Job, state: State): string {
   const { ledger } = state
   const task = ledger.task(job.task)
   const { checks, scope, outputs, kind } = task.spec
-  const shared = ledger.charter.checks.filter((command) => !checks.includes(command))
+  const shared = ledger.missionSpec.checks.filter((command) => !checks.includes(command))
   const setback = setbackOf(ledger, task)
   return paragraphs(
     brief(job, state, task),

@@ -1,14 +1,14 @@
-import { messageOf } from '../../catalog/refusal.ts'
-import { tail } from '../../catalog/text.ts'
-import type { Driver } from '../driver.ts'
-import type { CheckResult, CheckRun } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
+import { messageOf } from '../../support/refusal.ts'
+import { tail } from '../../support/text.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { CheckResult, CheckRun } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
 import type { Revision } from '../ports/repository.ts'
-import type { Setup, Site } from '../ports/site.ts'
-import type { TaskRecord } from '../records.ts'
-import { newFailures, outcomeOf, unbuiltPackage } from './check-output.ts'
+import type { Setup, Executor } from '../ports/executor.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import { newFailures, outcomeOf, unbuiltPackage } from '../../verification/check-output.ts'
 
-export function setupOf({ charter: { setup, settings } }: Ledger): Setup | undefined {
+export function setupOf({ missionSpec: { setup, settings } }: Ledger): Setup | undefined {
   return setup === undefined ? undefined : { command: setup, timeoutMs: settings.checkMinutes * 60_000 }
 }
 
@@ -21,12 +21,12 @@ export async function allOf<Value>(pending: Promise<Value>[]): Promise<Value[]> 
 /** Runs commands on commits, each at most once for a tree. */
 export class Checker {
   readonly #driver: Driver
-  readonly #site: Site
+  readonly #executor: Executor
   readonly #running = new Map<string, Promise<unknown>>()
 
-  constructor(driver: Driver, site: Site) {
+  constructor(driver: Driver, executor: Executor) {
     this.#driver = driver
-    this.#site = site
+    this.#executor = executor
   }
 
   async run(on: Revision, command: string, signal: AbortSignal, queue?: string): Promise<CheckRun> {
@@ -41,7 +41,7 @@ export class Checker {
 
   /** A task's checks and the mission's. A mission check that was not green on `before` is not the task's fault. */
   judge({ spec }: TaskRecord, on: Revision, before: Revision, signal: AbortSignal): Promise<CheckResult[]> {
-    const commands = new Set([...spec.checks, ...this.#driver.ledger.charter.checks])
+    const commands = new Set([...spec.checks, ...this.#driver.ledger.missionSpec.checks])
     const results = [...commands].map(async (command): Promise<CheckResult> => {
       const run = await this.run(on, command, signal, spec.queue)
       const brief = { ...run, output: tail(run.output, 6000) }
@@ -58,21 +58,23 @@ export class Checker {
 
   async #execute(on: Revision, command: string, signal: AbortSignal, queue?: string): Promise<CheckRun> {
     const { ledger } = this.#driver
-    const { base, settings } = ledger.charter
+    const { base, settings } = ledger.missionSpec
     const order = { command, timeoutMs: settings.checkMinutes * 60_000, setup: setupOf(ledger), queue }
     const startedAt = Date.now()
     let verdict: Pick<CheckRun, 'outcome' | 'output' | 'exitCode'>
     try {
-      const end = await this.#site.check({ ...order, commit: on.commit }, signal)
+      const end = await this.#executor.check({ ...order, commit: on.commit }, signal)
       verdict = { ...outcomeOf(end, settings.checkMinutes), exitCode: end.exitCode }
       // A setup that fails on the snapshot too is the plan's fault.
-      const onBase = () => this.#site.check({ ...order, command: 'true', commit: base!.commit }, signal)
+      const onBase = () => this.#executor.check({ ...order, command: 'true', commit: base!.commit }, signal)
       if (end.inSetup && (on.tree === base!.tree || (await onBase()).inSetup)) verdict.outcome = 'fault'
       // So is a package that nothing builds.
       const unbuilt = verdict.outcome === 'red' && !order.setup && unbuiltPackage(end.output)
       if (unbuilt) {
         const before =
-          on.tree === base!.tree ? end : await this.#site.check({ ...order, commit: base!.commit }, signal)
+          on.tree === base!.tree
+            ? end
+            : await this.#executor.check({ ...order, commit: base!.commit }, signal)
         const output = `The package "${unbuilt}" is not built: build output that Git ignores is not copied. Give the mission a setup that builds it, such as "npm run build".`
         if (unbuiltPackage(before.output) === unbuilt) verdict = { ...verdict, outcome: 'fault', output }
       }

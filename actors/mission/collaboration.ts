@@ -1,17 +1,17 @@
 // The member tools that go beyond one's own task. None of them widens a permission or waives a review.
-import type { MemberArguments } from '../../catalog/member-tools.ts'
-import { taskFaults } from '../../catalog/plan-check.ts'
-import { taskSchema } from '../../catalog/plan.ts'
-import { refusal, Refusal } from '../../catalog/refusal.ts'
-import { limits } from '../../catalog/limits.ts'
-import { clip, someOf } from '../../catalog/text.ts'
+import type { MemberArguments } from '../../schemas/member-tools.ts'
+import { taskFaults } from '../../schemas/plan-check.ts'
+import { taskSchema } from '../../schemas/plan.ts'
+import { refusal, Refusal } from '../../support/refusal.ts'
+import { limits } from '../../schemas/limits.ts'
+import { clip, someOf } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { bounds, mayTakeOver } from '../../machines/rules.ts'
-import { turnInput, type Driver } from '../driver.ts'
-import type { ToolRun } from '../facts.ts'
-import { newTasks } from '../new-task.ts'
+import { turnInput, type Driver } from '../runtime/driver.ts'
+import type { ToolRun } from '../runtime/facts.ts'
+import { newTasks } from './new-task.ts'
 import type { ToolReply } from '../ports/host.ts'
-import { inScope, isExclusion } from './file-kinds.ts'
+import { inScope, isExclusion } from '../../verification/file-kinds.ts'
 import { memberNamed, settingOf, specOf } from './specs.ts'
 
 const answerMs = 120_000
@@ -147,7 +147,7 @@ export function propose({ driver, job }: Caller, given: MemberArguments<'swarm_p
       next: 'Narrow it, or escalate with swarm_message.',
     })
   if (faults.length > 0) throw new Refusal(faults)
-  const spec = specOf(task, 'member', ledger.charter.settings)
+  const spec = specOf(task, 'member', ledger.missionSpec.settings)
   const [added] = newTasks([spec], ledger, ledger.members)
   if (
     driver.send(

@@ -1,26 +1,26 @@
 import * as z from 'zod'
-import type { Action, Control } from '../../catalog/control.ts'
-import { refusal } from '../../catalog/refusal.ts'
-import type { Driver } from '../driver.ts'
+import type { Action, Control } from '../../schemas/control.ts'
+import { refusal } from '../../support/refusal.ts'
+import type { Driver } from '../runtime/driver.ts'
 import * as mission from './mission-decisions.ts'
-import { Ruling } from './ruling.ts'
+import { DecisionContext } from './decision-context.ts'
 import type { Services } from './services.ts'
 import * as task from './task-decisions.ts'
 
-type Decide = (ruling: Ruling) => string | Promise<string>
+type Decide = (context: DecisionContext) => string | Promise<string>
 
 /** Changes that an action would ignore are refused, so that nobody believes that they were made. */
 const unchanging =
   (decide: Decide): Decide =>
-  (ruling) => {
-    ruling.changes(z.strictObject({}))
-    return decide(ruling)
+  (context) => {
+    context.changes(z.strictObject({}))
+    return decide(context)
   }
 
 const either =
   (forTask: Decide, forMission: Decide): Decide =>
-  (ruling) =>
-    (ruling.subject ? forTask : forMission)(ruling)
+  (context) =>
+    (context.subject ? forTask : forMission)(context)
 
 const notForTask: Decide = ({ control }) => {
   throw refusal(
@@ -56,4 +56,4 @@ export const decide = async (
 ): Promise<string> =>
   control.action === 'amend' && driver.state.missionState === 'draft'
     ? mission.amendDraft(driver, control, by)
-    : decisions[control.action](new Ruling(driver, services, control, by))
+    : decisions[control.action](new DecisionContext(driver, services, control, by))

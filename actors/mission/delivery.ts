@@ -1,7 +1,7 @@
-import { faultText, refusal } from '../../catalog/refusal.ts'
-import { counted, lines, someOf } from '../../catalog/text.ts'
-import type { Driver } from '../driver.ts'
-import type { Change, Depot } from '../ports/repository.ts'
+import { faultText, refusal } from '../../support/refusal.ts'
+import { counted, lines, someOf } from '../../support/text.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { Change, MissionRepository } from '../ports/repository.ts'
 import { headOf } from './services.ts'
 
 export interface Outcome {
@@ -14,7 +14,7 @@ export interface Outcome {
 const skippedLine = (skipped: readonly string[]) =>
   skipped.length > 0 && `Left alone, because they changed meanwhile: ${someOf(skipped)}.`
 
-export async function apply(driver: Driver, depot: Depot): Promise<Outcome> {
+export async function apply(driver: Driver, repository: MissionRepository): Promise<Outcome> {
   const { state, ledger } = driver
   if (state.missionState !== 'completed')
     throw refusal(
@@ -24,7 +24,7 @@ export async function apply(driver: Driver, depot: Depot): Promise<Outcome> {
         ? 'Let it finish, or take the accepted work with "muster apply --branch NAME".'
         : 'See "muster status".',
     )
-  const { changes, skipped } = await depot.apply(ledger.charter.base!.commit, headOf(state).commit)
+  const { changes, skipped } = await repository.apply(ledger.missionSpec.base!.commit, headOf(state).commit)
   driver.record({ type: 'delivered', delivery: { how: 'applied', files: changes.length } })
   const text =
     changes.length > 0
@@ -33,8 +33,8 @@ export async function apply(driver: Driver, depot: Depot): Promise<Outcome> {
   return { text: lines(text, skippedLine(skipped)), changes, skipped }
 }
 
-export async function undo(driver: Driver, depot: Depot): Promise<Outcome> {
-  const { changes, skipped } = await depot.undo()
+export async function undo(driver: Driver, repository: MissionRepository): Promise<Outcome> {
+  const { changes, skipped } = await repository.undo()
   driver.record({ type: 'delivered', delivery: { how: 'undone', files: changes.length } })
   return {
     text: lines(`Restored ${counted(changes.length, 'file')}.`, skippedLine(skipped)),
@@ -43,11 +43,11 @@ export async function undo(driver: Driver, depot: Depot): Promise<Outcome> {
   }
 }
 
-export async function branch(driver: Driver, depot: Depot, name: string): Promise<Outcome> {
+export async function branch(driver: Driver, repository: MissionRepository, name: string): Promise<Outcome> {
   const { state, ledger } = driver
   if (ledger.accepted.length === 0)
     throw refusal('nothing_accepted', `Mission ${driver.id} has no accepted work.`, 'See "muster status".')
-  const { commits, warnings } = await depot.branch(name, ledger.charter.base!, headOf(state).commit)
+  const { commits, warnings } = await repository.branch(name, ledger.missionSpec.base!, headOf(state).commit)
   driver.record({ type: 'delivered', delivery: { how: 'branch', branch: name } })
   return {
     text: lines(

@@ -1,12 +1,12 @@
-import { parsePlan } from '../../catalog/plan-check.ts'
-import { namedMembers } from '../../catalog/plan.ts'
-import { refusal, Refusal, type Fault } from '../../catalog/refusal.ts'
-import type { Driver } from '../driver.ts'
-import { warningOf, type Charter, type Fact } from '../facts.ts'
-import { newTasks } from '../new-task.ts'
-import { priceFaults } from '../usage.ts'
-import { leftBehind } from './left-behind.ts'
-import { depotOf, type Services } from './services.ts'
+import { parsePlan } from '../../schemas/plan-check.ts'
+import { namedMembers } from '../../schemas/plan.ts'
+import { refusal, Refusal, type Fault } from '../../support/refusal.ts'
+import type { Driver } from '../runtime/driver.ts'
+import { warningOf, type MissionSpec, type Fact } from '../runtime/facts.ts'
+import { newTasks } from './new-task.ts'
+import { priceFaults } from '../runtime/usage.ts'
+import { leftBehind } from './remote-warnings.ts'
+import { repositoryOf, type Services } from './services.ts'
 import { missionBudget, queueFaults, specOf } from './specs.ts'
 
 /** Gathers the refusals of several steps, so that all of them are reported at once. */
@@ -44,17 +44,17 @@ export async function launch(
 
   // Remote workers answer for their own sandbox and credentials.
   const { remote } = settings
-  const depot = depotOf(repositories, state)
+  const repository = repositoryOf(repositories, state)
   const faults = new Faults()
   const [unfit, inherited, unconfined, base] = await Promise.all([
     host.releaseFault(),
     (remote ? new Faults() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
     settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
-    faults.of(() => depot.snapshot()),
+    faults.of(() => repository.snapshot()),
   ])
   faults.all.push(...[unfit, unconfined].filter((fault) => fault !== undefined))
   if (!(inherited || remote) || !base) throw faults.refusal()
-  if (remote) await faults.of(() => services.probeRemote(remote, depot))
+  if (remote) await faults.of(() => services.probeRemote(remote, repository))
 
   const members = []
   for (const member of namedMembers(plan.members)) {
@@ -82,12 +82,12 @@ export async function launch(
     })
   if (faults.all.length > 0) throw faults.refusal()
 
-  const policies: Charter['policies'] = { '': await config.policyOf(undefined, inherited) }
+  const policies: MissionSpec['policies'] = { '': await config.policyOf(undefined, inherited) }
   for (const name of config.specialists) {
     const policy = await new Faults().of(() => config.policyOf(name, inherited))
     if (policy) policies[name] = policy
   }
-  const warnings = [...base.warnings, ...(remote ? await leftBehind(depot, base.commit) : [])]
+  const warnings = [...base.warnings, ...(remote ? await leftBehind(repository, base.commit) : [])]
   const { goal, criteria, checks, setup } = plan
   const result = driver.send(
     {

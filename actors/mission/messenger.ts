@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Driver } from '../driver.ts'
+import type { Driver } from '../runtime/driver.ts'
 import type { Owners } from '../ports/host.ts'
 import { openNotices } from '../view/notices.ts'
 import type { Services } from './services.ts'

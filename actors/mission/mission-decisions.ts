@@ -1,39 +1,39 @@
 // Decisions about the mission, its team and its budgets. Each returns what to tell whoever made it.
-import { budgetSchema, type Budget } from '../../catalog/budget.ts'
-import { addition, missionAmendment, type Control } from '../../catalog/control.ts'
-import { checkFaults, memberFaults, planFaults, taskFaults } from '../../catalog/plan-check.ts'
-import { memberSchema, namedMembers, type Task } from '../../catalog/plan.ts'
-import { faultText, refusal, Refusal } from '../../catalog/refusal.ts'
-import { bullets, counted, lines, someOf } from '../../catalog/text.ts'
-import { toolArguments } from '../../catalog/tool-schema.ts'
-import { suggest } from '../../catalog/validate.ts'
-import type { Driver } from '../driver.ts'
-import type { TaskSpec } from '../facts.ts'
-import { amount, budgetOf } from '../meter.ts'
-import { newTasks } from '../new-task.ts'
-import { priceFaults } from '../usage.ts'
+import { budgetSchema, type Budget } from '../../schemas/budget.ts'
+import { addition, missionAmendment, type Control } from '../../schemas/control.ts'
+import { checkFaults, memberFaults, planFaults, taskFaults } from '../../schemas/plan-check.ts'
+import { memberSchema, namedMembers, type Task } from '../../schemas/plan.ts'
+import { faultText, refusal, Refusal } from '../../support/refusal.ts'
+import { bullets, counted, lines, someOf } from '../../support/text.ts'
+import { toolArguments } from '../../schemas/tool-schema.ts'
+import { suggest } from '../../schemas/validate.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { TaskSpec } from '../runtime/facts.ts'
+import { amount, budgetOf } from '../runtime/meter.ts'
+import { newTasks } from './new-task.ts'
+import { priceFaults } from '../runtime/usage.ts'
 import { isFailure } from '../view/evidence.ts'
 import { launch } from './launch.ts'
-import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
+import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
 import { queueFaults, settingOf, specOf } from './specs.ts'
 
-export function pause(ruling: Ruling): string {
-  if (ruling.driver.state.missionState !== 'paused') ruling.send({ type: 'pause' })
+export function pause(context: DecisionContext): string {
+  if (context.driver.state.missionState !== 'paused') context.send({ type: 'pause' })
   return 'Paused. All work so far is kept.'
 }
 
-export function stop(ruling: Ruling): string {
-  if (ruling.driver.state.missionState !== 'stopped') ruling.send({ type: 'stop' })
+export function stop(context: DecisionContext): string {
+  if (context.driver.state.missionState !== 'stopped') context.send({ type: 'stop' })
   return 'Stopped. All work so far is kept.'
 }
 
-export function resume(ruling: Ruling): string | Promise<string> {
-  const { state } = ruling.driver
-  if (state.missionState === 'draft') return launchDraft(ruling)
-  ruling.needActive()
-  if (state.missionState === 'paused') ruling.send({ type: 'resume' })
-  if (state.mission?.context.cause === 'check_faulted') ruling.send(retry)
-  ruling.retryBlocked(passing)
+export function resume(context: DecisionContext): string | Promise<string> {
+  const { state } = context.driver
+  if (state.missionState === 'draft') return launchDraft(context)
+  context.needActive()
+  if (state.missionState === 'paused') context.send({ type: 'resume' })
+  if (state.mission?.context.cause === 'check_faulted') context.send(retry)
+  context.retryBlocked(passing)
   return state.missionState === 'outOfBudget'
     ? 'The mission is out of budget: raise_budget lets it go on.'
     : 'Resumed.'
@@ -64,10 +64,10 @@ export function amendDraft(driver: Driver, { task: id, changes, reason }: Contro
   return lines('The draft is amended.', bullets('It cannot launch yet:', faults.map(faultText)))
 }
 
-export async function launchDraft(ruling: Ruling): Promise<string> {
-  const { driver, services, unrecorded } = ruling
+export async function launchDraft(context: DecisionContext): Promise<string> {
+  const { driver, services, unrecorded } = context
   const { draft } = driver.ledger
-  if (!draft || driver.state.missionState !== 'draft') return ruling.refuse()
+  if (!draft || driver.state.missionState !== 'draft') return context.refuse()
   await launch(driver, draft.plan, services, ...unrecorded).catch((error: unknown) => {
     if (error instanceof Refusal && error.code !== 'needs_host' && driver.ledger.draft === draft)
       driver.record({ type: 'draft', plan: draft.plan, faults: [...error.faults] })
@@ -76,19 +76,19 @@ export async function launchDraft(ruling: Ruling): Promise<string> {
   return `Launched ${driver.id}.`
 }
 
-export function retryMission(ruling: Ruling): string {
-  if (!ruling.attempt(retry) && ruling.retryBlocked(passing) === 0) ruling.refuse()
+export function retryMission(context: DecisionContext): string {
+  if (!context.attempt(retry) && context.retryBlocked(passing) === 0) context.refuse()
   return 'It goes on.'
 }
 
 /** With no changes, it doubles the limit that was reached. */
-export function raiseBudget(ruling: Ruling): string {
-  const { ledger, state } = ruling.driver
-  const { subject } = ruling
-  ruling.needActive()
+export function raiseBudget(context: DecisionContext): string {
+  const { ledger, state } = context.driver
+  const { subject } = context
+  context.needActive()
   const old = budgetOf(ledger, subject?.index ?? null)
   const reached = (subject ?? ledger).reached ?? 'tokens'
-  const given = ruling.changes(budgetSchema)
+  const given = context.changes(budgetSchema)
   const limits = Object.keys(given).length > 0 ? given : { [reached]: 2 * old[reached]! }
   const raised = Object.entries(limits) as [keyof Budget, number][]
   for (const [unit, limit] of raised)
@@ -101,40 +101,40 @@ export function raiseBudget(ruling: Ruling): string {
         'Give a new total that is larger than the limit.',
       )
   const changes = { budget: { ...old, ...limits } }
-  ruling.record(
+  context.record(
     subject ? { type: 'amended', task: subject.index, changes } : { type: 'rechartered', changes },
   )
-  if (subject) ruling.retryBlocked(['task_budget_exhausted'], [subject])
-  else if (state.missionState === 'outOfBudget') ruling.send({ type: 'resume' })
+  if (subject) context.retryBlocked(['task_budget_exhausted'], [subject])
+  else if (state.missionState === 'outOfBudget') context.send({ type: 'resume' })
   return `The limit is now ${raised.map(([unit, limit]) => amount(unit, limit)).join(', ')}.`
 }
 
-export function admit(ruling: Ruling, tasks: readonly Task[]): TaskSpec[] {
-  const { ledger } = ruling.driver
-  ruling.needActive()
-  refuseAny([...taskFaults(tasks, settingOf(ledger)), ...queueFaults(tasks, ledger.charter.settings)])
-  return tasks.map((task) => specOf(task, 'owner', ledger.charter.settings))
+export function admit(context: DecisionContext, tasks: readonly Task[]): TaskSpec[] {
+  const { ledger } = context.driver
+  context.needActive()
+  refuseAny([...taskFaults(tasks, settingOf(ledger)), ...queueFaults(tasks, ledger.missionSpec.settings)])
+  return tasks.map((task) => specOf(task, 'owner', ledger.missionSpec.settings))
 }
 
-export function add(ruling: Ruling): string {
-  const { ledger } = ruling.driver
-  const { changes } = ruling.control
+export function add(context: DecisionContext): string {
+  const { ledger } = context.driver
+  const { changes } = context.control
   const specs = admit(
-    ruling,
+    context,
     toolArguments(addition, 'tasks' in changes ? changes : { tasks: [changes] }).tasks,
   )
-  ruling.send(
+  context.send(
     { type: 'add', tasks: newTasks(specs, ledger, ledger.members) },
     { type: 'tasks', tasks: specs },
   )
   return `Added ${counted(specs.length, 'task')}.`
 }
 
-export async function addMember(ruling: Ruling): Promise<string> {
-  const { ledger } = ruling.driver
-  ruling.needActive()
-  const given = ruling.changes(memberSchema)
-  const { policies, budget, settings } = ledger.charter
+export async function addMember(context: DecisionContext): Promise<string> {
+  const { ledger } = context.driver
+  context.needActive()
+  const given = context.changes(memberSchema)
+  const { policies, budget, settings } = ledger.missionSpec
   const { specialist = '' } = given
   const policy = Object.hasOwn(policies, specialist) ? policies[specialist] : undefined
   if (!policy)
@@ -143,7 +143,7 @@ export async function addMember(ruling: Ruling): Promise<string> {
       `This mission has no specialist "${specialist}".`,
       suggest(specialist, Object.keys(policies).filter(Boolean)),
     )
-  const agents = settings.remote ? undefined : ruling.services.host?.agents // Workers have their own keys.
+  const agents = settings.remote ? undefined : context.services.host?.agents // Workers have their own keys.
   const routeFaults = (await agents?.checkRoutes(policy.routes)) ?? []
   const names = settingOf(ledger).members
   const member = { ...namedMembers([given], names)[0]!, policy }
@@ -152,29 +152,29 @@ export async function addMember(ruling: Ruling): Promise<string> {
     ...routeFaults,
     ...priceFaults([budget], policy.routes, settings.prices),
   ])
-  ruling.send({ type: 'hire' }, { type: 'members', members: [member] })
-  ruling.retryBlocked(['review_path_missing'])
+  context.send({ type: 'hire' }, { type: 'members', members: [member] })
+  context.retryBlocked(['review_path_missing'])
   return `${member.name} has joined.`
 }
 
-export function amendMission(ruling: Ruling): string {
-  const { ledger, state } = ruling.driver
-  ruling.needActive()
-  const { checkMinutes, ...given } = ruling.someChanges(missionAmendment)
-  const { settings } = ledger.charter
+export function amendMission(context: DecisionContext): string {
+  const { ledger, state } = context.driver
+  context.needActive()
+  const { checkMinutes, ...given } = context.someChanges(missionAmendment)
+  const { settings } = ledger.missionSpec
   const changes = { ...given, ...(checkMinutes && { settings: { ...settings, checkMinutes } }) }
   refuseAny(checkFaults(changes.checks ?? [], 'The mission'))
   const unchecked = ledger.tasks
-    .filter((task) => task.successor === null && ruling.stateOf(task) !== 'cancelled')
+    .filter((task) => task.successor === null && context.stateOf(task) !== 'cancelled')
     .flatMap(({ spec }) => (spec.kind === 'code' && spec.checks.length === 0 ? [spec.id] : []))
   if (changes.checks?.length === 0 && unchecked.length > 0)
     throw refusal('check_required', `${someOf(unchecked)} would have no check.`, 'Keep at least one.')
-  ruling.record({ type: 'rechartered', changes })
-  if (state.mission?.context.cause !== 'criteria_uncovered') ruling.attempt(retry)
-  ruling.retryBlocked(['check_faulted'])
+  context.record({ type: 'rechartered', changes })
+  if (state.mission?.context.cause !== 'criteria_uncovered') context.attempt(retry)
+  context.retryBlocked(['check_faulted'])
   // What a check turned down may pass now.
   for (const { index, rounds } of ledger.tasks)
     if (state.task(index).context.cause === 'rework_exhausted' && rounds.at(-1)?.checks.some(isFailure))
-      ruling.attempt({ type: 'decide', task: index, decisions: [{ type: 'amend' }, retry] })
+      context.attempt({ type: 'decide', task: index, decisions: [{ type: 'amend' }, retry] })
   return lines('The mission is amended.', droppedLine(ledger.dropped))
 }

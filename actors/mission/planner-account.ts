@@ -1,7 +1,7 @@
-import { refusal } from '../../catalog/refusal.ts'
-import type { Settings } from '../../catalog/settings.ts'
+import { refusal } from '../../support/refusal.ts'
+import type { Settings } from '../../schemas/settings.ts'
 import type { Account } from '../ports/host.ts'
-import { totalOf } from '../usage.ts'
+import { totalOf } from '../runtime/usage.ts'
 
 /** A shorter reply cannot hold a plan. */
 const leastOutput = 256

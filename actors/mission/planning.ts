@@ -1,4 +1,4 @@
-import { fenced } from '../../catalog/text.ts'
+import { fenced } from '../../support/text.ts'
 
 /** Sent with `/agent-swarm`, so that only a conversation that plans a mission pays for it. */
 export const planningMessage = (

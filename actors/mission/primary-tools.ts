@@ -1,7 +1,7 @@
 import * as z from 'zod'
-import { controlSchema } from '../../catalog/control.ts'
-import { planSchema, taskSchema } from '../../catalog/plan.ts'
-import { toolParameters } from '../../catalog/tool-schema.ts'
+import { controlSchema } from '../../schemas/control.ts'
+import { planSchema, taskSchema } from '../../schemas/plan.ts'
+import { toolParameters } from '../../schemas/tool-schema.ts'
 import type { ToolSpec } from '../ports/host.ts'
 
 const mission = z.string().optional().describe("Default: this conversation's latest")

@@ -1,10 +1,10 @@
-import type { RemoteSettings, Settings } from '../../catalog/settings.ts'
-import type { Driver } from '../driver.ts'
+import type { RemoteSettings, Settings } from '../../schemas/settings.ts'
+import type { Driver } from '../runtime/driver.ts'
 import type { Host, Policy, Route } from '../ports/host.ts'
-import type { Depot, Repositories } from '../ports/repository.ts'
-import type { Site } from '../ports/site.ts'
-import type { Presence } from '../presence.ts'
-import type { State } from '../state.ts'
+import type { MissionRepository, Repositories } from '../ports/repository.ts'
+import type { Executor } from '../ports/executor.ts'
+import type { Presence } from '../runtime/presence.ts'
+import type { State } from '../runtime/state.ts'
 
 /** What missions need from the process that they run in. */
 export interface Services {
@@ -19,15 +19,15 @@ export interface Services {
     policyOf(specialist: string | undefined, inherited: Route | undefined): Policy | Promise<Policy>
   }
   /** Undefined: on this machine. */
-  remoteSite?(driver: Driver, depot: Depot): Promise<Site | undefined>
+  remoteExecutor?(driver: Driver, repository: MissionRepository): Promise<Executor | undefined>
   /** Refuses when remote workers could not be reached. */
-  probeRemote(settings: RemoteSettings, depot: Depot): Promise<void>
+  probeRemote(settings: RemoteSettings, repository: MissionRepository): Promise<void>
   /** A conversation was woken about a mission. */
   onWake?(conversation: string, mission: string): void
 }
 
 /** The mission's head: the snapshot, and all work that has been accepted onto it. */
-export const headOf = ({ ledger }: State) => ledger.accepted.at(-1)?.merged ?? ledger.charter.base!
+export const headOf = ({ ledger }: State) => ledger.accepted.at(-1)?.merged ?? ledger.missionSpec.base!
 
-export const depotOf = (repositories: Repositories, { row }: State): Depot =>
-  repositories.depot(row.root, row.id)
+export const repositoryOf = (repositories: Repositories, { row }: State): MissionRepository =>
+  repositories.repository(row.root, row.id)

@@ -1,13 +1,13 @@
 // Fills in what a plan leaves to the config, and refuses what cannot be held.
-import type { Budget } from '../../catalog/budget.ts'
-import type { Task } from '../../catalog/plan.ts'
-import { refusal, type Fault } from '../../catalog/refusal.ts'
-import type { Settings } from '../../catalog/settings.ts'
-import { someOf } from '../../catalog/text.ts'
-import { suggest } from '../../catalog/validate.ts'
-import type { TaskSpec } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
-import type { TaskRecord } from '../records.ts'
+import type { Budget } from '../../schemas/budget.ts'
+import type { Task } from '../../schemas/plan.ts'
+import { refusal, type Fault } from '../../support/refusal.ts'
+import type { Settings } from '../../schemas/settings.ts'
+import { someOf } from '../../support/text.ts'
+import { suggest } from '../../schemas/validate.ts'
+import type { TaskSpec } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { TaskRecord } from '../runtime/records.ts'
 
 /** Far above honest work: these are there to end a runaway. Cached input counts, and it adds up fast. */
 const defaults = {
@@ -68,7 +68,7 @@ export function memberNamed({ members }: Ledger, name: string): number {
   throw refusal('unknown_member', `There is no member "${name}".`, suggest(name, names))
 }
 
-export const settingOf = ({ charter: { criteria, checks }, members, tasksById }: Ledger) => ({
+export const settingOf = ({ missionSpec: { criteria, checks }, members, tasksById }: Ledger) => ({
   criteria,
   checks,
   members: members.map(({ name }) => name),

@@ -1,7 +1,7 @@
-import { parsePlan } from '../../catalog/plan-check.ts'
-import { Refusal } from '../../catalog/refusal.ts'
-import { newMissionId, type Missions } from '../missions.ts'
-import { order, saveDraft } from './kind.ts'
+import { parsePlan } from '../../schemas/plan-check.ts'
+import { Refusal } from '../../support/refusal.ts'
+import { newMissionId, type Missions } from '../runtime/missions.ts'
+import { order, saveDraft } from './commands.ts'
 import { launch } from './launch.ts'
 import type { Services } from './services.ts'
 

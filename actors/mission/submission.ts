@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto'
-import { isOrIsIn } from '../../catalog/paths.ts'
-import type { Fault } from '../../catalog/refusal.ts'
-import { isReport } from '../../catalog/report-files.ts'
-import { someOf } from '../../catalog/text.ts'
-import type { Submission } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
-import type { WorkerDepot } from '../ports/repository.ts'
-import type { TaskRecord } from '../records.ts'
-import { inScope } from './file-kinds.ts'
+import { isOrIsIn } from '../../support/paths.ts'
+import type { Fault } from '../../support/refusal.ts'
+import { isReport } from '../../schemas/report-files.ts'
+import { someOf } from '../../support/text.ts'
+import type { Submission } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { WorkerRepository } from '../ports/repository.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import { inScope } from '../../verification/file-kinds.ts'
 
 const escalate = 'escalate with swarm_message'
 
@@ -17,16 +17,16 @@ export async function unfitFaults(
   { spec, rounds }: TaskRecord,
   { commit, changes }: Submission,
   missing: readonly string[],
-  depot: WorkerDepot,
+  repository: WorkerRepository,
 ): Promise<Fault[]> {
   const paths = changes.map(({ path }) => path)
   const named = new Set([...spec.scope, ...spec.outputs])
   const inside = inScope(spec.scope)
   const allowed = (path: string) => inside(path) || spec.outputs.some((output) => isOrIsIn(path, output))
-  const unchecked = spec.checks.length + ledger.charter.checks.length === 0
+  const unchecked = spec.checks.length + ledger.missionSpec.checks.length === 0
   const unresolved = []
   for (const path of rounds.at(-1)?.conflict?.files ?? [])
-    if (/^<{7} [^]*^>{7} /m.test((await depot.read(commit, path)) ?? '')) unresolved.push(path)
+    if (/^<{7} [^]*^>{7} /m.test((await repository.read(commit, path)) ?? '')) unresolved.push(path)
 
   const faults: Fault[] = []
   const name = (files: readonly string[], code: string, what: string, next: string) =>

@@ -1,30 +1,30 @@
 // Decisions about one task. Each returns what to tell whoever made it.
-import { reassignment, replacement, reworkRaise, taskAmendment } from '../../catalog/control.ts'
-import { cycleFault, taskFaults } from '../../catalog/plan-check.ts'
-import { refusal } from '../../catalog/refusal.ts'
-import { cyclesOf } from '../../catalog/task-graph.ts'
-import { lines } from '../../catalog/text.ts'
+import { reassignment, replacement, reworkRaise, taskAmendment } from '../../schemas/control.ts'
+import { cycleFault, taskFaults } from '../../schemas/plan-check.ts'
+import { refusal } from '../../support/refusal.ts'
+import { cyclesOf } from '../../schemas/task-graph.ts'
+import { lines } from '../../support/text.ts'
 import type { Decision } from '../../machines/messages.ts'
-import type { Fact } from '../facts.ts'
-import { newTasks } from '../new-task.ts'
+import type { Fact } from '../runtime/facts.ts'
+import { newTasks } from './new-task.ts'
 import { admit } from './mission-decisions.ts'
-import { droppedLine, passing, refuseAny, retry, type Ruling } from './ruling.ts'
+import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
 import { freshId, memberNamed, queueFaults, settingOf, taskNamed } from './specs.ts'
 
-export function retryTask(ruling: Ruling): string {
-  ruling.decide([retry], ...ruling.note())
+export function retryTask(context: DecisionContext): string {
+  context.decide([retry], ...context.note())
   return 'It goes on.'
 }
 
-export function answer(ruling: Ruling): string {
-  const { task, control } = ruling
+export function answer(context: DecisionContext): string {
+  const { task, control } = context
   if (!control.reason)
     throw refusal('missing_field', 'The answer is missing.', 'Put it in reason (from a terminal, --reason).')
-  const { cause, submission } = ruling.driver.state.task(task.index).context
-  if (cause !== 'question') ruling.refuse()
+  const { cause, submission } = context.driver.state.task(task.index).context
+  if (cause !== 'question') context.refuse()
   const text = lines(task.trouble, `The owner answers: ${control.reason}`)
   // The answer may be that the objection was wrong, so the author may hand in the same work again.
-  ruling.decide(submission === null ? [{ type: 'amend' }, retry] : [retry], {
+  context.decide(submission === null ? [{ type: 'amend' }, retry] : [retry], {
     type: 'note',
     task: task.index,
     text,
@@ -32,33 +32,33 @@ export function answer(ruling: Ruling): string {
   return 'The answer is recorded for the member.'
 }
 
-export function uphold(ruling: Ruling): string {
-  const text = `The owner upholds the challenge, so your submission came back. ${ruling.control.reason}`
-  ruling.decide([{ type: 'uphold' }], { type: 'note', task: ruling.task.index, text: text.trim() })
+export function uphold(context: DecisionContext): string {
+  const text = `The owner upholds the challenge, so your submission came back. ${context.control.reason}`
+  context.decide([{ type: 'uphold' }], { type: 'note', task: context.task.index, text: text.trim() })
   return 'The submission is turned down.'
 }
 
-export function cancel(ruling: Ruling): string {
-  ruling.decide([{ type: 'cancel' }])
-  return `The task "${ruling.task.spec.id}" is cancelled.`
+export function cancel(context: DecisionContext): string {
+  context.decide([{ type: 'cancel' }])
+  return `The task "${context.task.spec.id}" is cancelled.`
 }
 
-export function raiseRework(ruling: Ruling): string {
-  const { index, spec } = ruling.task
-  const { maxRework = spec.maxRework + 1 } = ruling.changes(reworkRaise)
+export function raiseRework(context: DecisionContext): string {
+  const { index, spec } = context.task
+  const { maxRework = spec.maxRework + 1 } = context.changes(reworkRaise)
   if (maxRework <= spec.maxRework)
     throw refusal('not_a_raise', `maxRework is ${spec.maxRework} already.`, 'Give a larger number.')
   const amended: Fact = { type: 'amended', task: index, changes: { maxRework } }
-  ruling.decide([{ type: 'allow', allowance: maxRework }], amended, ...ruling.note())
-  ruling.retryBlocked(['rework_exhausted'], [ruling.task])
+  context.decide([{ type: 'allow', allowance: maxRework }], amended, ...context.note())
+  context.retryBlocked(['rework_exhausted'], [context.task])
   return `maxRework is now ${maxRework}.`
 }
 
-export function replace(ruling: Ruling): string {
-  const { ledger } = ruling.driver
-  const old = ruling.task
+export function replace(context: DecisionContext): string {
+  const { ledger } = context.driver
+  const old = context.task
   const { origin: _, replaces: __, ...fields } = old.spec
-  const { id: given = fields.id, ...changes } = ruling.changes(replacement)
+  const { id: given = fields.id, ...changes } = context.changes(replacement)
   const id = given === fields.id ? freshId(ledger, given.replace(/-\d+$/, ''), 2) : given
   const both = (key: 'covers' | 'acceptance' | 'review') => [
     ...new Set([...fields[key], ...(changes[key] ?? [])]),
@@ -66,9 +66,9 @@ export function replace(ruling: Ruling): string {
   const inherited = { covers: both('covers'), acceptance: both('acceptance'), review: both('review') }
   // A prerequisite that was cancelled would only block it again.
   const needs = fields.needs.filter(
-    (need) => ruling.stateOf(ledger.heirOf(taskNamed(ledger, need))) !== 'cancelled',
+    (need) => context.stateOf(ledger.successorOf(taskNamed(ledger, need))) !== 'cancelled',
   )
-  const [admitted] = admit(ruling, [{ ...fields, needs, ...changes, ...inherited, id }])
+  const [admitted] = admit(context, [{ ...fields, needs, ...changes, ...inherited, id }])
   const spec = { ...admitted!, replaces: fields.id }
 
   const indexes = (ids: readonly string[]) => ids.map((need) => taskNamed(ledger, need).index)
@@ -79,31 +79,31 @@ export function replace(ruling: Ruling): string {
   refuseAny(cycles.map((cycle) => cycleFault(cycle.map((task) => ledger.task(task).spec.id))))
 
   const [by] = newTasks([spec], ledger, ledger.members)
-  ruling.send(
+  context.send(
     { type: 'replace', task: old.index, by: by! },
     { type: 'tasks', tasks: [spec] },
-    ...ruling.note(ledger.tasks.length),
+    ...context.note(ledger.tasks.length),
   )
   return lines(`"${id}" replaces "${fields.id}".`, droppedLine(taskNamed(ledger, id).dropped))
 }
 
-export function amendTask(ruling: Ruling): string {
-  const { task, control } = ruling
-  const { ledger } = ruling.driver
-  ruling.needActive()
-  const changes = ruling.someChanges(taskAmendment)
+export function amendTask(context: DecisionContext): string {
+  const { task, control } = context
+  const { ledger } = context.driver
+  context.needActive()
+  const changes = context.someChanges(taskAmendment)
   const alone = [{ ...task.spec, ...changes, needs: [] }]
   refuseAny([
     ...taskFaults(alone, { ...settingOf(ledger), tasks: new Map() }),
-    ...queueFaults(alone, ledger.charter.settings),
+    ...queueFaults(alone, ledger.missionSpec.settings),
   ])
   // A scope that the owner wrote has the owner's authority, also on a task that a member proposed.
   const adopted = task.spec.origin === 'member' && changes.scope ? ({ origin: 'owner' } as const) : {}
   const amended: Fact = { type: 'amended', task: task.index, changes: { ...changes, ...adopted } }
   if (task.merged && Object.keys(changes).join() === 'checks') {
     // Accepted work never reopens, but its checks still run on the result.
-    ruling.record(amended)
-    ruling.attempt(retry)
+    context.record(amended)
+    context.attempt(retry)
   } else {
     const working = [...ledger.jobs.values()].filter((job) => job.task === task.index && job.kind === 'work')
     const text = `Your task has changed: ${JSON.stringify(changes)} ${control.reason}`
@@ -114,19 +114,22 @@ export function amendTask(ruling: Ruling): string {
       job: id,
       text,
     }))
-    ruling.decide([{ type: 'amend' }], amended, ...mail, ...ruling.note())
-    ruling.retryBlocked([...passing, 'rework_exhausted', 'conflicts_exhausted', 'question'], [task])
+    context.decide([{ type: 'amend' }], amended, ...mail, ...context.note())
+    context.retryBlocked([...passing, 'rework_exhausted', 'conflicts_exhausted', 'question'], [task])
   }
   return lines(`The task "${task.spec.id}" is amended.`, droppedLine(task.dropped))
 }
 
-export function reassign(ruling: Ruling): string {
-  const { ledger, state } = ruling.driver
-  const given = ruling.someChanges(reassignment)
+export function reassign(context: DecisionContext): string {
+  const { ledger, state } = context.driver
+  const given = context.someChanges(reassignment)
   const [author, reviewer] = [given.author, given.reviewer].map((name) =>
     name === undefined ? name : memberNamed(ledger, name),
   )
-  if (reviewer !== undefined && [author, ...state.task(ruling.task.index).context.authors].includes(reviewer))
+  if (
+    reviewer !== undefined &&
+    [author, ...state.task(context.task.index).context.authors].includes(reviewer)
+  )
     throw refusal(
       'review_path_missing',
       `${given.reviewer} cannot review their own work.`,
@@ -135,7 +138,7 @@ export function reassign(ruling: Ruling): string {
   const decisions: Decision[] = []
   if (author !== undefined) decisions.push({ type: 'assignAuthor', member: author })
   if (reviewer !== undefined) decisions.push({ type: 'assignReviewer', member: reviewer })
-  ruling.decide(decisions, ...ruling.note())
-  ruling.retryBlocked([...passing, 'question'], [ruling.task])
+  context.decide(decisions, ...context.note())
+  context.retryBlocked([...passing, 'question'], [context.task])
   return 'Reassigned. The work so far is kept.'
 }

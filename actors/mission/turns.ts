@@ -1,31 +1,31 @@
-import { limits } from '../../catalog/limits.ts'
-import { memberToolSpecs } from '../../catalog/member-tools.ts'
-import { clip } from '../../catalog/text.ts'
+import { limits } from '../../schemas/limits.ts'
+import { memberToolSpecs } from '../../schemas/member-tools.ts'
+import { clip } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
-import { failureOf, turnInput } from '../driver.ts'
+import { failureOf, turnInput } from '../runtime/driver.ts'
 import type { TurnEnd } from '../ports/host.ts'
-import type { Seat, Site, TurnOrder } from '../ports/site.ts'
+import type { Seat, Executor, TurnOrder } from '../ports/executor.ts'
 import { conversationOf } from '../view/mission.ts'
 import { instructions, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
 import { setupOf } from './checker.ts'
-import { JobDesk, type Office } from './desk.ts'
-import { commitMessage } from './gates.ts'
+import { MemberSession, type Office } from './member-session.ts'
+import { commitMessage } from './host-jobs.ts'
 import { headOf } from './services.ts'
 
 /** The jobs that a member does: it is handed its assignment, and the end of its turn goes to the machines. */
 export class Turns {
   readonly #office: Office
-  readonly #site: Site
+  readonly #executor: Executor
   /** Each member's latest job, for its nudge. */
-  readonly #latest = new Map<number | null, { desk: JobDesk; order: TurnOrder }>()
+  readonly #latest = new Map<number | null, { session: MemberSession; order: TurnOrder }>()
 
-  constructor(office: Office, site: Site) {
+  constructor(office: Office, executor: Executor) {
     this.#office = office
-    this.#site = site
+    this.#executor = executor
   }
 
   async start(job: Job, signal: AbortSignal): Promise<void> {
-    const { driver, depot } = this.#office
+    const { driver, repository } = this.#office
     const { ledger, state } = driver
     const task = ledger.task(job.task)
     const { name, policy } = ledger.member(job.member)
@@ -60,24 +60,24 @@ export class Turns {
             message: reviewAssignment(
               job,
               state,
-              await depot.diff(base, commit, { maxBytes: limits.reviewDiffBytes }),
+              await repository.diff(base, commit, { maxBytes: limits.reviewDiffBytes }),
             ),
           }
-    const desk = new JobDesk(this.#office, job, base)
-    this.#latest.set(job.member, { desk, order })
-    await this.#turn(desk, order, signal)
+    const session = new MemberSession(this.#office, job, base)
+    this.#latest.set(job.member, { session, order })
+    await this.#turn(session, order, signal)
   }
 
   async nudge(job: Job, signal: AbortSignal): Promise<void> {
-    const { desk, order } = this.#latest.get(job.member)!
+    const { session, order } = this.#latest.get(job.member)!
     const { checkout: _, ...rest } = order
-    await this.#turn(desk, { ...rest, message: nudgeFor(job) }, signal)
+    await this.#turn(session, { ...rest, message: nudgeFor(job) }, signal)
   }
 
   /** Keeps an author's files for whoever goes on. The label says whose they are, also after a crash. */
   async halt(job: Job): Promise<void> {
     const { driver } = this.#office
-    const saved = await this.#site.save(this.#seatOf(job))
+    const saved = await this.#executor.save(this.#seatOf(job))
     const [, id, base] = saved?.label.split(' ') ?? []
     if (
       saved &&
@@ -95,9 +95,9 @@ export class Turns {
     return { job: id, name: `member-${member! + 1}`, queue }
   }
 
-  async #turn(desk: JobDesk, order: TurnOrder, signal: AbortSignal): Promise<void> {
-    const end = await desk.during(signal, () => this.#site.turn(order, desk, signal))
-    if (!signal.aborted) this.#report(desk.job, end)
+  async #turn(session: MemberSession, order: TurnOrder, signal: AbortSignal): Promise<void> {
+    const end = await session.during(signal, () => this.#executor.turn(order, session, signal))
+    if (!signal.aborted) this.#report(session.job, end)
   }
 
   /** When the job has ended already, as after a submission, the machines do not take the input. */

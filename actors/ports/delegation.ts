@@ -1,13 +1,13 @@
-import type { HostFacts } from '../../catalog/facts.ts'
-import type { Caller, Heritage, Policy, Route, ToolReply, ToolSpec, TurnEnd } from './host.ts'
+import type { HostFacts } from '../../specialists/host-facts.ts'
+import type { Caller, InheritedPolicy, Policy, Route, ToolReply, ToolSpec, TurnEnd } from './host.ts'
 
 /** The conversation that called the delegation tool. */
 export interface Delegator extends Caller {
-  heritage: Heritage
+  heritage: InheritedPolicy
 }
 
 /** One job for an agent that runs outside the host, and so cannot be metered, steered or continued. */
-export interface Errand {
+export interface ExternalJob {
   backend: string
   owner: string
   label: string
@@ -23,7 +23,7 @@ export interface Backends {
   registered(): HostFacts
   /** The same, with the models of these routes' providers. */
   facts(routes: readonly Route[]): Promise<HostFacts>
-  run(errand: Errand, signal: AbortSignal): Promise<TurnEnd>
+  run(job: ExternalJob, signal: AbortSignal): Promise<TurnEnd>
 }
 
 export interface DelegationTool {

@@ -1,4 +1,4 @@
-import type { Fault } from '../../catalog/refusal.ts'
+import type { Fault } from '../../support/refusal.ts'
 
 export interface Route {
   provider: string
@@ -44,7 +44,7 @@ export interface Policy {
 }
 
 /** What a delegate takes over from the conversation that called for it. */
-export interface Heritage {
+export interface InheritedPolicy {
   /** A delegate never has more access than this. */
   sandbox: 'read-only' | 'workspace-write' | 'danger-full-access'
   /** The preset that its tools and system prompt come from. */
@@ -66,10 +66,10 @@ export interface Conversation {
   /** Muster's part of the system prompt. Plain text, never a template. */
   instructions: string
   policy: Policy
-  /** Muster's own tools. Calls go to `Desk.call`. */
+  /** Muster's own tools. Calls go to `TurnSession.call`. */
   tools: readonly ToolSpec[]
   /** Set for a delegate, which has its owner's tools. With `fork` it also sees its owner's finished turns. */
-  heritage?: Heritage & { fork: boolean }
+  heritage?: InheritedPolicy & { fork: boolean }
   /** It has certainly had no turn, which spares the host a search of its logs. */
   isNew?: boolean
 }
@@ -100,7 +100,7 @@ export type Activity =
   | { type: 'streaming' }
 
 /** All that a running conversation can ask of its coordinator. Every value is plain JSON. */
-export interface Desk {
+export interface TurnSession {
   call(tool: string, args: unknown): Promise<ToolReply>
   /** Asked before each request, retries and compaction included. Null: send nothing and end the turn. */
   reserve(request: Request): Promise<Grant | null>
@@ -112,8 +112,8 @@ export interface Desk {
   observe(activity: Activity): void
 }
 
-/** The part of a desk that holds requests to a budget. */
-export type Account = Pick<Desk, 'reserve' | 'settle'>
+/** The part of a session that holds requests to a budget. */
+export type Account = Pick<TurnSession, 'reserve' | 'settle'>
 
 export type TurnEnd =
   /** The model stopped, or a tool ended the turn. `text` is its last prose, `cut` at the output cap or not. */
@@ -126,10 +126,15 @@ export type TurnEnd =
 export interface Agents {
   /**
    * Sends one message and waits for the turn's end. Never wakes the owner. After an abort it returns
-   * within seconds, even when a tool ignores cancellation, and nothing of that turn reaches `desk` again,
+   * within seconds, even when a tool ignores cancellation, and nothing of that turn reaches `session` again,
    * except that a grant which arrives late is settled at zero.
    */
-  turn(conversation: Conversation, message: string, desk: Desk, signal: AbortSignal): Promise<TurnEnd>
+  turn(
+    conversation: Conversation,
+    message: string,
+    session: TurnSession,
+    signal: AbortSignal,
+  ): Promise<TurnEnd>
   /** The route that an agent with no routes of its own would use. Refuses with `no_model`. */
   defaultRoute(owner: string | null): Promise<Route>
   /** A fault for each route whose provider, model, effort or credentials the host does not have. */

@@ -1,4 +1,4 @@
-import type { Fault } from '../../catalog/refusal.ts'
+import type { Fault } from '../../support/refusal.ts'
 
 /** A commit in Muster's private store. It stays there for good. */
 export interface Revision {
@@ -76,7 +76,7 @@ export interface Remote {
 }
 
 /** The private side of one mission in one repository. */
-export interface Depot {
+export interface MissionRepository {
   /** Refuses, with the cause, a repository that cannot be worked on. */
   snapshot(): Promise<Snapshot>
   /** The same name always gives the same path. */
@@ -108,13 +108,13 @@ export interface Depot {
   branch(name: string, base: Snapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
 }
 
-/** A depot with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
-export type WorkerDepot = Omit<Depot, 'snapshot' | 'preview' | 'apply' | 'undo' | 'branch'>
+/** A repository with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
+export type WorkerRepository = Omit<MissionRepository, 'snapshot' | 'preview' | 'apply' | 'undo' | 'branch'>
 
 export interface Repositories {
   /** The top of the working tree that holds `directory`. Refuses with `not_a_repository`. */
   rootOf(directory: string): Promise<string>
   /** Touches nothing until a method is called. */
-  depot(root: string, mission: string): Depot
-  workerDepot(mission: string): WorkerDepot
+  repository(root: string, mission: string): MissionRepository
+  workerRepository(mission: string): WorkerRepository
 }

@@ -17,7 +17,7 @@ export interface Summary {
 
 export interface MissionRow extends Summary {
   id: string
-  /** Which performer runs it: `mission`, or one that delegation brings. */
+  /** Which handler runs it: `mission`, or one that delegation brings. */
   kind: string
   /** The top of its repository, or else the directory that it runs in. */
   root: string

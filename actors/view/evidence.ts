@@ -1,9 +1,9 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
-import { onOldCode } from '../../catalog/fail-first.ts'
-import { clip, fenced, lines, someOf, tail } from '../../catalog/text.ts'
-import type { CheckResult, Flag } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
-import type { TaskRecord } from '../records.ts'
+import { onOldCode } from '../../verification/fail-first.ts'
+import { clip, fenced, lines, someOf, tail } from '../../support/text.ts'
+import type { CheckResult, Flag } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { TaskRecord } from '../runtime/records.ts'
 
 export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
 
@@ -44,7 +44,7 @@ export function whoseCheck(ledger: Ledger, command: string, task: number | null)
   const owners = (task === null ? ledger.accepted : [ledger.task(task)])
     .filter(({ spec }) => spec.checks.includes(command))
     .map(({ spec }) => `the task "${spec.id}"`)
-  const mission = ledger.charter.checks.includes(command) ? ['the mission (name no task)'] : []
+  const mission = ledger.missionSpec.checks.includes(command) ? ['the mission (name no task)'] : []
   const all = [...mission, ...owners]
   return all.length > 0 ? `To change this check, amend ${someOf(all, 5)}.` : ''
 }

@@ -1,8 +1,8 @@
-import { firstLine, someOf } from '../../catalog/text.ts'
+import { firstLine, someOf } from '../../support/text.ts'
 import type { Effect } from '../../machines/messages.ts'
-import type { Entry, Fact } from '../facts.ts'
-import type { Ledger } from '../ledger.ts'
-import { routeName } from '../usage.ts'
+import type { Entry, Fact } from '../runtime/facts.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import { routeName } from '../runtime/usage.ts'
 import { isFailure } from './evidence.ts'
 
 const phrases = {
@@ -125,7 +125,7 @@ function ofEffect(effect: Effect, ledger: Ledger): Happening[] {
   if (kind === 'check' || kind === 'merge') return []
   if (
     kind === 'verify' &&
-    [ledger.charter, ...ledger.tasks.map(({ spec }) => spec)].every(({ checks }) => checks.length === 0)
+    [ledger.missionSpec, ...ledger.tasks.map(({ spec }) => spec)].every(({ checks }) => checks.length === 0)
   )
     return []
   return [[({ work: 'working', review: 'reviewing', verify: 'verifying' } as const)[kind], task, member]]

@@ -1,18 +1,18 @@
 // The one view model of the CLI, the tools and the panel. Plain JSON.
-import type { Budget } from '../../catalog/budget.ts'
-import { criterionId } from '../../catalog/criteria.ts'
-import type { Fault } from '../../catalog/refusal.ts'
-import { firstLine } from '../../catalog/text.ts'
+import type { Budget } from '../../schemas/budget.ts'
+import { criterionId } from '../../schemas/criteria.ts'
+import type { Fault } from '../../support/refusal.ts'
+import { firstLine } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { stateOf, type TaskState } from '../../machines/snapshot.ts'
-import type { CheckResult, CheckRun, Delivery, Flag, TaskSpec, ToolRun } from '../facts.ts'
+import type { CheckResult, CheckRun, Delivery, Flag, TaskSpec, ToolRun } from '../runtime/facts.ts'
 import type { Change } from '../ports/repository.ts'
 import type { MissionRow } from '../ports/store.ts'
-import type { Presence, Signal } from '../presence.ts'
-import type { TaskRecord } from '../records.ts'
-import type { State } from '../state.ts'
-import { goalOf } from '../summary.ts'
-import { routeName, type Usage } from '../usage.ts'
+import type { Presence, Signal } from '../runtime/presence.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import type { State } from '../runtime/state.ts'
+import { goalOf } from '../runtime/summary.ts'
+import { routeName, type Usage } from '../runtime/usage.ts'
 import { isVouchedFor } from './evidence.ts'
 import { noticeViews, type NoticeView } from './notices.ts'
 
@@ -123,7 +123,7 @@ export function taskView(state: State, { index, spec, successor, usage }: TaskRe
     title: firstLine(spec.objective),
     state: stateOf(snapshot),
     cause,
-    needs: spec.needs.map((id) => ledger.heirOf(ledger.tasksById.get(id)!).spec.id),
+    needs: spec.needs.map((id) => ledger.successorOf(ledger.tasksById.get(id)!).spec.id),
     author: nameOf(author),
     reviewer: nameOf(reviewer),
     reworks,
@@ -141,7 +141,7 @@ export function taskEvidence(state: State, task: TaskRecord): TaskEvidence {
   return {
     ...taskView(state, task),
     spec: task.spec,
-    criteria: state.task(task.index).context.covers.map((index) => ledger.charter.criteria[index]!),
+    criteria: state.task(task.index).context.covers.map((index) => ledger.missionSpec.criteria[index]!),
     basis: task.merged && (checked ? 'checks' : 'review evidence'),
     rounds: task.rounds.map(({ at, author, summary, commit, changes, checks, flags, verdict, conflict }) => ({
       at,
@@ -192,7 +192,7 @@ function memberViews(state: State, presence: Presence | undefined): MemberView[]
 
 export function missionView(state: State, presence?: Presence): MissionView {
   const { ledger, row, mission } = state
-  const { criteria = [], checks = [], budget = {} } = ledger.launched ? ledger.charter : {}
+  const { criteria = [], checks = [], budget = {} } = ledger.launched ? ledger.missionSpec : {}
   const covering = criteria.map((): string[] => [])
   for (const { index, spec, successor } of ledger.tasks)
     if (successor === null && stateOf(state.task(index)) !== 'cancelled')
@@ -241,7 +241,7 @@ export function reportOf(state: State): Report {
     ...missionView(state),
     tasks: tasks.map((task) => taskEvidence(state, task)),
     taskChecks: (final ?? [])
-      .filter(({ command }) => !state.ledger.charter.checks.includes(command))
+      .filter(({ command }) => !state.ledger.missionSpec.checks.includes(command))
       .map(({ command, outcome }) => ({ command, outcome })),
     droppedChecks: dropped,
     decisions: decisions.map((each) => ({ ...each, task: tasks[each.task ?? -1]?.spec.id ?? null })),

@@ -1,10 +1,10 @@
-import { criterionId } from '../../catalog/criteria.ts'
-import { clip, counted, fenced, lines, someOf, tail } from '../../catalog/text.ts'
+import { criterionId } from '../../schemas/criteria.ts'
+import { clip, counted, fenced, lines, someOf, tail } from '../../support/text.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { missionRemedies, taskRemedies, type Remedy } from '../../machines/rules.ts'
-import type { Ledger } from '../ledger.ts'
-import type { Notice, TaskRecord } from '../records.ts'
-import type { State } from '../state.ts'
+import type { Ledger } from '../runtime/ledger.ts'
+import type { Notice, TaskRecord } from '../runtime/records.ts'
+import type { State } from '../runtime/state.ts'
 import { isFailure, setbackOf, whoseCheck } from './evidence.ts'
 
 export interface NoticeView {
@@ -77,7 +77,7 @@ function failing(ledger: Ledger): string {
 
 function aboutMission({ ledger, mission }: State, cause: MissionCause): string {
   const uncovered = (mission?.context.uncovered ?? []).map(
-    (index) => `${criterionId(index)} ("${clip(ledger.charter.criteria[index]!, 200)}")`,
+    (index) => `${criterionId(index)} ("${clip(ledger.missionSpec.criteria[index]!, 200)}")`,
   )
   switch (cause) {
     case 'criteria_uncovered':

@@ -1,8 +1,8 @@
 // What the web panel asks of its host, and what it gets. Plain JSON.
-import type { Config } from '../../catalog/config.ts'
-import type { Fault } from '../../catalog/refusal.ts'
+import type { Config } from '../../schemas/config.ts'
+import type { Fault } from '../../support/refusal.ts'
 import type { Outcome } from '../mission/delivery.ts'
-import type { Command } from '../mission/kind.ts'
+import type { Command } from '../mission/commands.ts'
 import type { FeedEvent } from './feed.ts'
 import type { RunView } from './runs.ts'
 import type { Change, MissionRow, MissionView, TaskEvidence } from './mission.ts'

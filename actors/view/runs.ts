@@ -4,8 +4,8 @@ import { conversationOf, placeOf, resultOf } from '../delegation/graph.ts'
 import { briefOf, progressOf, read, runKind, type Switch } from '../delegation/journal.ts'
 import type { Route } from '../ports/host.ts'
 import type { MissionFilter, Store } from '../ports/store.ts'
-import { loadState, type State } from '../state.ts'
-import type { Usage } from '../usage.ts'
+import { loadState, type State } from '../runtime/state.ts'
+import type { Usage } from '../runtime/usage.ts'
 
 export type RunState = 'running' | 'paused' | 'completed' | 'failed' | 'cancelled'
 

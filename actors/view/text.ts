@@ -1,10 +1,10 @@
 // A mission in plain text, for models and terminals. Its length is bounded however large the mission is.
-import { limits } from '../../catalog/limits.ts'
-import { faultText } from '../../catalog/refusal.ts'
-import { bullets, clip, counted, figure, firstLine, lines, paragraphs, someOf } from '../../catalog/text.ts'
-import type { TaskRecord } from '../records.ts'
-import type { State } from '../state.ts'
-import type { Usage } from '../usage.ts'
+import { limits } from '../../schemas/limits.ts'
+import { faultText } from '../../support/refusal.ts'
+import { bullets, clip, counted, figure, firstLine, lines, paragraphs, someOf } from '../../support/text.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import type { State } from '../runtime/state.ts'
+import type { Usage } from '../runtime/usage.ts'
 import { checkLine, findingLine, flagLine, setbackOf } from './evidence.ts'
 import { missionView, taskEvidence, type MissionView, type TaskView } from './mission.ts'
 

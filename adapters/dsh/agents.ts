@@ -1,29 +1,29 @@
-import type { Agents, Desk, TurnEnd } from '../../actors/ports/host.ts'
+import type { Agents, TurnSession, TurnEnd } from '../../actors/ports/host.ts'
 import type { Agent } from './api.ts'
-import type { TurnHost } from './equip.ts'
+import type { TurnHost } from './member-tools.ts'
 import { isSubagent } from './log.ts'
 import { createMeter, type Meter } from './meter.ts'
 import { eventsOf } from './releases/calls.ts'
 import { checkRoutes, defaultRoute } from './routes.ts'
-import { equipped, provider, takeTurn } from './turn.ts'
+import { managed, provider, takeTurn } from './turn.ts'
 import { atMost, unlessAborted } from './waiting.ts'
 
 export const isMember = (agent: Agent): boolean =>
   isSubagent(agent) &&
   eventsOf(agent.session).find((event) => event.type === 'subagent/descriptor')?.data.provider === provider
 
-/** Cuts a turn off from its desk once the signal aborts. Open grants can still be settled. */
-function untilAborted(desk: Desk, signal: AbortSignal): Desk {
+/** Cuts a turn off from its turnSession once the signal aborts. Open grants can still be settled. */
+function untilAborted(turnSession: TurnSession, signal: AbortSignal): TurnSession {
   const ifOpen = async <T>(ask: () => Promise<T>): Promise<T> => {
     signal.throwIfAborted()
     return ask()
   }
   return {
-    call: (tool, args) => ifOpen(() => desk.call(tool, args)),
-    mail: () => ifOpen(() => desk.mail()),
-    reserve: (request) => ifOpen(() => desk.reserve(request)),
-    settle: (grant, used) => desk.settle(grant, used),
-    observe: (activity) => (signal.aborted ? undefined : desk.observe(activity)),
+    call: (tool, args) => ifOpen(() => turnSession.call(tool, args)),
+    mail: () => ifOpen(() => turnSession.mail()),
+    reserve: (request) => ifOpen(() => turnSession.reserve(request)),
+    settle: (grant, used) => turnSession.settle(grant, used),
+    observe: (activity) => (signal.aborted ? undefined : turnSession.observe(activity)),
   }
 }
 
@@ -37,7 +37,7 @@ export function createAgents(host: TurnHost, meters: Map<string, Meter>): Agents
   // The host can load a member by itself, for a native message. No such turn may take a step.
   ctx.on(
     'agent/pre-step',
-    async ({ agent }, next) => (isMember(agent) && !equipped.has(agent) ? { kind: 'reject' } : next()),
+    async ({ agent }, next) => (isMember(agent) && !managed.has(agent) ? { kind: 'reject' } : next()),
     { prepend: true },
   )
 
@@ -51,12 +51,12 @@ export function createAgents(host: TurnHost, meters: Map<string, Meter>): Agents
   })
 
   return {
-    async turn(conversation, message, openDesk, given) {
+    async turn(conversation, message, openSession, given) {
       const { id } = conversation
       const halt = new AbortController()
       const signal = AbortSignal.any([given, halt.signal, unloaded.signal])
-      const desk = untilAborted(openDesk, signal)
-      const meter = createMeter(desk, signal, () => halt.abort())
+      const turnSession = untilAborted(openSession, signal)
+      const meter = createMeter(turnSession, signal, () => halt.abort())
       const earlier = lastTurns.get(id)
       const early = Promise.withResolvers<TurnEnd>()
 
@@ -64,7 +64,12 @@ export function createAgents(host: TurnHost, meters: Map<string, Meter>): Agents
         await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
         if (signal.aborted) return { type: 'aborted' }
         meters.set(id, meter)
-        const end = await takeTurn({ ...host, conversation, meter, signal }, message, desk, early.resolve)
+        const end = await takeTurn(
+          { ...host, conversation, meter, signal },
+          message,
+          turnSession,
+          early.resolve,
+        )
         halt.abort()
         meters.delete(id)
         await atMost(2000, meter.close())

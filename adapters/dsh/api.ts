@@ -1,5 +1,5 @@
 // The part of DSH that Muster uses. Written out here, so that the package builds without a host.
-import type { Heritage, Route, ToolSpec } from '../../actors/ports/host.ts'
+import type { InheritedPolicy, Route, ToolSpec } from '../../actors/ports/host.ts'
 import type { SubagentService } from './delegation/api.ts'
 import type { WebServices } from './web/api.ts'
 
@@ -159,7 +159,7 @@ export interface Confined {
   runnerFailureRules?: { fatalSignatures: string[] }[]
 }
 
-export type SandboxMode = Heritage['sandbox']
+export type SandboxMode = InheritedPolicy['sandbox']
 
 interface ModelInfo {
   context?: { contextWindow: number }

@@ -1,6 +1,6 @@
 // The host's side of `runInHost`.
 import { readFileSync } from 'node:fs'
-import type { Fault } from '../../catalog/refusal.ts'
+import type { Fault } from '../../support/refusal.ts'
 import type { Context } from './api.ts'
 import { interruptMessage, requestFlag, type HostMessage, type Launch } from './protocol.ts'
 import { whenStarted } from './releases/calls.ts'

@@ -2,8 +2,8 @@
 // and spends 3 KB of every request on approvals and background jobs that members do not have.
 import { resolve } from 'node:path'
 import type { Conversation, ToolReply, ToolSpec } from '../../actors/ports/host.ts'
-import { faultText, refusal, type Fault } from '../../catalog/refusal.ts'
-import { lines } from '../../catalog/text.ts'
+import { faultText, refusal, type Fault } from '../../support/refusal.ts'
+import { lines } from '../../support/text.ts'
 import type { SandboxMode } from './api.ts'
 import type { Runner } from './shell.ts'
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Desk, Policy, Route } from '../../actors/ports/host.ts'
+import type { TurnSession, Policy, Route } from '../../actors/ports/host.ts'
 import type { Agent, AgentContext } from './api.ts'
 import { codeOf, isTransient } from './failures.ts'
 import { lastRoute, routeOf } from './log.ts'
@@ -32,7 +32,7 @@ export async function routeRequests(
   scope: AgentContext,
   agent: Agent,
   policy: Pick<Policy, 'routes' | 'failover'>,
-  { desk, meter }: { desk: Pick<Desk, 'observe'>; meter: Meter },
+  { turnSession, meter }: { turnSession: Pick<TurnSession, 'observe'>; meter: Meter },
 ): Promise<Routing> {
   const [first, ...spare] = inOrder(agent, policy)
   let route = first as Route
@@ -42,7 +42,7 @@ export async function routeRequests(
   function moveOn(code: string): boolean {
     const to = spare.shift()
     if (!to) return false
-    desk.observe({ type: 'route.switched', from: route, to, code })
+    turnSession.observe({ type: 'route.switched', from: route, to, code })
     route = to
     failures = 0
     return true

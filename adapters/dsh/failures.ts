@@ -1,4 +1,4 @@
-import { messageOf } from '../../catalog/refusal.ts'
+import { messageOf } from '../../support/refusal.ts'
 import type { Failure } from './api.ts'
 
 const transient =

@@ -1,7 +1,7 @@
 // For code that runs inside the host.
 import type { Backends } from '../../actors/ports/delegation.ts'
 import type { Account, Agents, Host } from '../../actors/ports/host.ts'
-import { faultText } from '../../catalog/refusal.ts'
+import { faultText } from '../../support/refusal.ts'
 import { createAgents } from './agents.ts'
 import type { Context } from './api.ts'
 import { appOf } from './app.ts'

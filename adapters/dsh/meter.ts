@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
-import type { Account, Desk, Grant, Request, Route, Tokens } from '../../actors/ports/host.ts'
+import type { Account, TurnSession, Grant, Request, Route, Tokens } from '../../actors/ports/host.ts'
 import type { Agent, Chunk, Message, ModelCall } from './api.ts'
-import { boundFromLog, messagesBound, promptBound } from './bound.ts'
+import { boundFromLog, messagesBound, promptBound } from './token-estimate.ts'
 import { wasFree } from './failures.ts'
 import { routeOf, tokensOf } from './log.ts'
 import { eventsOf } from './releases/calls.ts'
@@ -13,7 +13,11 @@ const streamingEveryMs = 3000
 export type Meter = ReturnType<typeof createMeter>
 
 /** Holds a conversation's requests to their grants. `halt` is called when a grant is refused. */
-export function createMeter(desk: Account & Pick<Desk, 'observe'>, signal: AbortSignal, halt: () => void) {
+export function createMeter(
+  turnSession: Account & Pick<TurnSession, 'observe'>,
+  signal: AbortSignal,
+  halt: () => void,
+) {
   /** What each open grant has cost, were it settled now. */
   const open = new Map<number, Tokens | null>()
   /** The output cap must be set before the host builds a step's request, so its grant comes earlier. */
@@ -26,8 +30,8 @@ export function createMeter(desk: Account & Pick<Desk, 'observe'>, signal: Abort
 
   async function reserve(request: Request): Promise<Grant> {
     signal.throwIfAborted()
-    const asked = desk.reserve(request).then(async (grant) => {
-      if (grant && signal.aborted) await desk.settle(grant.id, nothing)
+    const asked = turnSession.reserve(request).then(async (grant) => {
+      if (grant && signal.aborted) await turnSession.settle(grant.id, nothing)
       else if (grant) open.set(grant.id, nothing)
       return grant
     })
@@ -39,7 +43,7 @@ export function createMeter(desk: Account & Pick<Desk, 'observe'>, signal: Abort
 
   async function settle(id: number): Promise<void> {
     const used = open.get(id)
-    if (open.delete(id)) await desk.settle(id, used ?? null)
+    if (open.delete(id)) await turnSession.settle(id, used ?? null)
   }
 
   /** What a step with these messages asks for. The system prompt is counted apart from them. */
@@ -122,7 +126,7 @@ export function createMeter(desk: Account & Pick<Desk, 'observe'>, signal: Abort
           // A count that comes with a broken stream may be partial, so that grant is spent in full.
           if (answered && !signal.aborted && Date.now() - lastHeard >= streamingEveryMs) {
             lastHeard = Date.now()
-            desk.observe({ type: 'streaming' })
+            turnSession.observe({ type: 'streaming' })
           }
           yield chunk
         }

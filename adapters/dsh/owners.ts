@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Caller, Owners, Rights, Route } from '../../actors/ports/host.ts'
-import { asReply, refusal } from '../../catalog/refusal.ts'
+import { asReply, refusal } from '../../support/refusal.ts'
 import { isMember } from './agents.ts'
 import type { Agent, AgentSetup, Dsh } from './api.ts'
 import type { Reopen } from './conversations.ts'
@@ -47,7 +47,7 @@ export function createOwners(
     agentOptions: { provider: route.provider, model: route.model },
     async setup(scope, agent = scope.agent) {
       await scope.get('agentPresets')?.mount(scope)
-      if (planners) return planners.equip(scope, agent, route, toolNames)
+      if (planners) return planners.setUpTools(scope, agent, route, toolNames)
       selectRoute(agent, route)
       scope.on('agent/request', async (_, next) => ({ ...(await next()), ...route }))
     },

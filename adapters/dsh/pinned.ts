@@ -6,7 +6,7 @@ import { createRequire, findPackageJSON } from 'node:module'
 import { homedir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import { messageOf, refusal } from '../../support/refusal.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
 const run = promisify(execFile)

@@ -1,6 +1,6 @@
 // The planner of a run from the terminal. Nobody watches it, so it gets few tools and a budget.
 import type { Account, Route } from '../../actors/ports/host.ts'
-import { Refusal } from '../../catalog/refusal.ts'
+import { Refusal } from '../../support/refusal.ts'
 import type { Agent, AgentContext } from './api.ts'
 import { routeRequests } from './failover.ts'
 import { createMeter, type Meter } from './meter.ts'
@@ -18,14 +18,19 @@ export function createPlanners(meters: Map<string, Meter>, newAccount: () => Acc
   const refusals = new WeakMap<Agent, Refusal>()
 
   return {
-    async equip(scope: AgentContext, agent: Agent, route: Route, ownTools: readonly string[]): Promise<void> {
+    async setUpTools(
+      scope: AgentContext,
+      agent: Agent,
+      route: Route,
+      ownTools: readonly string[],
+    ): Promise<void> {
       let account = newAccount()
       scope.on('session/event', (session, { type }) => {
         if (session !== agent.session || type !== 'turn/start') return
         account = newAccount()
         refusals.delete(agent)
       })
-      const desk = {
+      const turnSession = {
         reserve: (request: Parameters<Account['reserve']>[0]) =>
           account.reserve(request).catch((error: unknown) => {
             if (error instanceof Refusal) refusals.set(agent, error)
@@ -34,7 +39,7 @@ export function createPlanners(meters: Map<string, Meter>, newAccount: () => Acc
         settle: (...args: Parameters<Account['settle']>) => account.settle(...args),
         observe() {},
       }
-      const meter = createMeter(desk, new AbortController().signal, () => {})
+      const meter = createMeter(turnSession, new AbortController().signal, () => {})
       meters.set(agent.id, meter)
       scope.effect(() => () => meters.delete(agent.id))
 
@@ -44,7 +49,7 @@ export function createPlanners(meters: Map<string, Meter>, newAccount: () => Acc
       tools.restrict({ allow })
       const context = `The project is in ${agent.session.header.cwd}`
       shapePrompt(scope, agent, meter, { tools: new Set(allow), instructions, keepsPersona: false, context })
-      await routeRequests(scope, agent, { routes: [route], failover: false }, { desk, meter })
+      await routeRequests(scope, agent, { routes: [route], failover: false }, { turnSession, meter })
     },
 
     /** Why the planner's last turn was cut short, if its budget did that. */

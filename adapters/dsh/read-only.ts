@@ -1,7 +1,7 @@
 // A turn that Muster starts in a user's conversation, to plan or to decide, cannot change anything.
 // The host's own sandbox mode is not used: it is stored in the log, so a crash would leave it in force for the user.
 import type { Rights } from '../../actors/ports/host.ts'
-import { faultText } from '../../catalog/refusal.ts'
+import { faultText } from '../../support/refusal.ts'
 import type { Agent, Dsh } from './api.ts'
 import { runBash } from './bash.ts'
 import { isSubagent, sourceOf } from './log.ts'

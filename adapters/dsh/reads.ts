@@ -1,4 +1,4 @@
-import { limits } from '../../catalog/limits.ts'
+import { limits } from '../../schemas/limits.ts'
 import type { Agent, AgentContext } from './api.ts'
 
 /** By conversation, least recently loaded first; then by file. */

@@ -1,5 +1,5 @@
 import type { Route } from '../../actors/ports/host.ts'
-import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
+import { messageOf, refusal, type Fault } from '../../support/refusal.ts'
 import type { Context } from './api.ts'
 import { codeOf } from './failures.ts'
 import { lastRoute, routeOf } from './log.ts'

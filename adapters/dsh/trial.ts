@@ -6,9 +6,9 @@ import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { quote } from 'shell-quote'
-import type { Conversation, Desk, Host, Tokens } from '../../actors/ports/host.ts'
-import { isOrIsIn } from '../../catalog/paths.ts'
-import { messageOf, type Fault } from '../../catalog/refusal.ts'
+import type { Conversation, TurnSession, Host, Tokens } from '../../actors/ports/host.ts'
+import { isOrIsIn } from '../../support/paths.ts'
+import { messageOf, type Fault } from '../../support/refusal.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import type { Dsh } from './api.ts'
 import { releaseHome } from './home.ts'
@@ -41,7 +41,7 @@ async function tryMember(dsh: Dsh, { agents, shell }: Tried, root: string): Prom
   const isClosed = !temporary.some((path) => isOrIsIn(root, path))
 
   const grants: { inputBound: number; used?: Tokens | null }[] = []
-  const desk: Desk = {
+  const turnSession: TurnSession = {
     call: async () => ({ text: 'Done.', endsTurn: true }),
     reserve: async ({ inputBound, maxOutput, flexible }) => ({
       id: grants.push({ inputBound }) - 1,
@@ -70,7 +70,7 @@ async function tryMember(dsh: Dsh, { agents, shell }: Tried, root: string): Prom
     const end = await agents.turn(
       { ...conversation, policy },
       message + padding,
-      desk,
+      turnSession,
       AbortSignal.timeout(withinMs),
     )
     if (end.type === 'failed') throw new Error(`its turn failed: ${end.message}`)

@@ -1,10 +1,10 @@
 // One turn of a member. Its agent is loaded for that turn alone, so an idle member holds no memory.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Desk, TurnEnd } from '../../actors/ports/host.ts'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import type { TurnSession, TurnEnd } from '../../actors/ports/host.ts'
+import { messageOf, refusal } from '../../support/refusal.ts'
 import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from './api.ts'
 import { modeOf } from './bash.ts'
-import { equip, type Turn } from './equip.ts'
+import { setUpTools, type Turn } from './member-tools.ts'
 import { routeRequests, type Routing } from './failover.ts'
 import { codeOf } from './failures.ts'
 import { finishedTurns, lastTurnEnd, messageFrom } from './log.ts'
@@ -17,7 +17,7 @@ import { atMost, pace, unlessAborted } from './waiting.ts'
 export const provider = 'muster'
 
 /** The agents that Muster loaded itself, with their tools, fences and meter. */
-export const equipped = new WeakSet<Agent>()
+export const managed = new WeakSet<Agent>()
 
 const windDownMs = 2000
 
@@ -47,7 +47,7 @@ async function listUnderOwner({ dsh, conversation, ownerOf }: Turn, { session }:
 
 type Loaded = AgentHandle & { routing: Routing }
 
-async function load(turn: Turn, desk: Desk): Promise<Loaded> {
+async function load(turn: Turn, turnSession: TurnSession): Promise<Loaded> {
   const { dsh, conversation } = turn
   const { id, owner, label, directory, policy, heritage } = conversation
   const depth = heritage?.depth ?? 1
@@ -81,15 +81,15 @@ async function load(turn: Turn, desk: Desk): Promise<Loaded> {
         sandboxMode: modeOf(conversation),
         approvalPolicy: 'never',
       })
-      equip(scope, agent, turn, desk)
+      setUpTools(scope, agent, turn, turnSession)
       routing = await routeRequests(
         scope,
         agent,
         { ...policy, routes: [route, ...spare] },
-        { desk, meter: turn.meter },
+        { turnSession, meter: turn.meter },
       )
       keepReads(scope, agent)
-      equipped.add(agent)
+      managed.add(agent)
     },
   }
 
@@ -143,10 +143,10 @@ async function drive({ dsh, signal }: Turn, { agent, routing }: Loaded, message:
 export async function takeTurn(
   turn: Turn,
   message: string,
-  desk: Desk,
+  turnSession: TurnSession,
   onEnd: (end: TurnEnd) => void,
 ): Promise<TurnEnd> {
-  const loading = load(turn, desk)
+  const loading = load(turn, turnSession)
   try {
     const end = await drive(turn, await unlessAborted(loading, turn.signal), message)
     if (end.type === 'ended') onEnd(end)

@@ -1,7 +1,7 @@
 import { chmod, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Change } from '../../actors/ports/repository.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { blockingParent, each, filesUnder, inspectInside, namesIn } from './disk.ts'
 import { git, joinRaw, onDisk, records, shown, type Place } from './git.ts'
 import {

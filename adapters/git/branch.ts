@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../actors/ports/repository.ts'
-import { refusal, type Fault } from '../../catalog/refusal.ts'
+import { refusal, type Fault } from '../../support/refusal.ts'
 import { git, quietFetch, run, withEnv } from './git.ts'
 import { openProject } from './project.ts'
 import type { Store } from './store.ts'

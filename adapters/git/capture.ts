@@ -1,11 +1,11 @@
 import { mkdir, rename, rm, stat, utimes } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { copyIndex, digest, each, filesUnder, inspect, namesIn, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, run, withEnv, type Place } from './git.ts'
 import { add, fileLimit, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type Store } from './store.ts'
-import { spareRereading, vouchFor } from './young-index.ts'
+import { spareRereading, vouchFor } from './racy-index.ts'
 
 export interface Source {
   /** The directory, with the index of what was checked out there. */

@@ -1,7 +1,7 @@
 import { mkdtemp } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { messageOf, Refusal, refusal, type Fault } from '../../catalog/refusal.ts'
+import { messageOf, Refusal, refusal, type Fault } from '../../support/refusal.ts'
 import { removeTree } from './disk.ts'
 import { git } from './git.ts'
 import { rootOf } from './project.ts'

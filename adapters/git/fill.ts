@@ -2,7 +2,7 @@ import { mkdir, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { git, type Place } from './git.ts'
 import { excluding } from './staging.ts'
-import { markFilled, spareRereading } from './young-index.ts'
+import { markFilled, spareRereading } from './racy-index.ts'
 
 /** Makes a directory hold `commit` and `kept`, and nothing else. With the index, only what differs is written. */
 export async function fill(

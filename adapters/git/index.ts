@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { rmdir } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
-import type { Depot, Repositories, WorkerDepot } from '../../actors/ports/repository.ts'
-import { messageOf, Refusal, refusal, type Fault } from '../../catalog/refusal.ts'
+import type { MissionRepository, Repositories, WorkerRepository } from '../../actors/ports/repository.ts'
+import { messageOf, Refusal, refusal, type Fault } from '../../support/refusal.ts'
 import { apply, preview, undo } from './apply.ts'
 import { branch } from './branch.ts'
 import { codeOf, each, namesIn, slug } from './disk.ts'
@@ -62,7 +62,7 @@ async function release(
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
 
-function openStore(mission: Mission, root: string | null): WorkerDepot {
+function openStore(mission: Mission, root: string | null): WorkerRepository {
   const { store } = mission
   return {
     workspace(name) {
@@ -103,7 +103,7 @@ function openStore(mission: Mission, root: string | null): WorkerDepot {
   }
 }
 
-function openDepot(mission: Mission, root: string): Depot {
+function openRepository(mission: Mission, root: string): MissionRepository {
   const { store } = mission
   const inCheckout = <T>(job: () => Promise<T>): Promise<T> =>
     exclusively(join(store.directory, 'lock'), job).catch(explain)
@@ -130,8 +130,8 @@ export function gitRepositories(home: string): Repositories {
     new Mission(new Store(real(resolve(home)), root), mission)
   return {
     rootOf,
-    depot: (root, mission) => openDepot(missionIn(root, mission), root),
+    repository: (root, mission) => openRepository(missionIn(root, mission), root),
     // All of a worker's missions share one store, so a project's history is fetched once.
-    workerDepot: (mission) => openStore(missionIn('worker', mission), null),
+    workerRepository: (mission) => openStore(missionIn('worker', mission), null),
   }
 }

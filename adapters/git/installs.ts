@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { each, inspect, namesIn, textOf } from './disk.ts'
 import { git, shown } from './git.ts'
 import type { Store } from './store.ts'
-import { changedManifests, type Manifests, type Supplies } from './supplies.ts'
+import { changedManifests, type Manifests, type Supplies } from './dependencies.ts'
 
 // What Muster knows of package managers.
 

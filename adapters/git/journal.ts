@@ -4,7 +4,7 @@ import { copyFile, mkdir, readdir, readFile, readlink, rename, rm, rmdir, symlin
 import { dirname, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import type { Change } from '../../actors/ports/repository.ts'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import { messageOf, refusal } from '../../support/refusal.ts'
 import {
   blockingParent,
   digest,

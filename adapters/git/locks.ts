@@ -3,7 +3,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises'
 import { uptime } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { codeOf, inspect, namesIn } from './disk.ts'
 
 const patienceMs = 120_000

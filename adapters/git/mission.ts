@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { publish, slug } from './disk.ts'
 import type { Store } from './store.ts'
-import { noSupplies, type Supplies } from './supplies.ts'
+import { noSupplies, type Supplies } from './dependencies.ts'
 
 /** Where one mission keeps its things. Members can write to their own directory under `workspaces` only. */
 export class Mission {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { codeOf, digest, tool } from './disk.ts'
 
 const mostRounds = 100

@@ -1,7 +1,7 @@
 import { rename } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Remote, Revision } from '../../actors/ports/repository.ts'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import { messageOf, refusal } from '../../support/refusal.ts'
 import { inspect, slug } from './disk.ts'
 import { git, quietFetch, withEnv } from './git.ts'
 import { ownedName } from './locks.ts'

@@ -1,11 +1,11 @@
 import { realpath } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import type { Snapshot } from '../../actors/ports/repository.ts'
-import { messageOf, refusal, type Fault } from '../../catalog/refusal.ts'
+import { messageOf, refusal, type Fault } from '../../support/refusal.ts'
 import { inspect, within } from './disk.ts'
 import { git, joinRaw, raw, records, shown, withEnv, type Place } from './git.ts'
 import { packedFolders, pythonRoots } from './installs.ts'
-import { manifestsOf, type Supplies } from './supplies.ts'
+import { manifestsOf, type Supplies } from './dependencies.ts'
 import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Project } from './project.ts'
 import {
   add,

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { limits } from '../../catalog/limits.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import { limits } from '../../schemas/limits.ts'
+import { refusal } from '../../support/refusal.ts'
 import { copyIndex, each, globFor, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
 import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type Place } from './git.ts'
 import type { Project } from './project.ts'

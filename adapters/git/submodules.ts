@@ -5,7 +5,7 @@ import { digest, inspectInside } from './disk.ts'
 import { fill } from './fill.ts'
 import { git, raw, type Place } from './git.ts'
 import { submoduleMode, type Store } from './store.ts'
-import type { Supplies } from './supplies.ts'
+import type { Supplies } from './dependencies.ts'
 
 // In a workspace, a submodule is a plain folder with an index of its own.
 

@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Capture, CheckoutOptions, Revision, Saved, Workspace } from '../../actors/ports/repository.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { captureTree, unchangedTree, type Source } from './capture.ts'
 import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
 import { fill } from './fill.ts'
-import { furnish, salvage, type Furnishing, type Site } from './furnish.ts'
+import { furnish, salvage, type Furnishing, type Executor } from './provision.ts'
 import { GitError, withEnv, type Place } from './git.ts'
 import { installsOnly, outdatedManifests } from './installs.ts'
 import { inTurn } from './locks.ts'
@@ -15,7 +15,7 @@ import type { Mission } from './mission.ts'
 import { endProcesses, markerOf } from './processes.ts'
 import { emptyTreeLike } from './store.ts'
 import { editedSubmodules, fillSubmodules } from './submodules.ts'
-import { environmentFor, manifestsOf, type Supplies } from './supplies.ts'
+import { environmentFor, manifestsOf, type Supplies } from './dependencies.ts'
 
 /** What a directory holds. It is on disk, out of the member's reach, and written before it is relied on. */
 interface State extends Furnishing {
@@ -183,7 +183,7 @@ export class GitWorkspace implements Workspace {
     return withEnv(this.#mission.store.at(this.path, this.#index), { [markerOf(this.path)]: '1' })
   }
 
-  #site(): Site {
+  #site(): Executor {
     const stampFile = join(this.#records, 'cache', 'stamp')
     return { directory: this.path, place: this.#place(), stampFile, supplies: this.#mission.supplies }
   }

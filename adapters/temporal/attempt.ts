@@ -1,9 +1,9 @@
 import type { ToolReply, TurnEnd } from '../../actors/ports/host.ts'
-import type { SiteDesk } from '../../actors/ports/site.ts'
-import { limits } from '../../catalog/limits.ts'
-import { messageOf } from '../../catalog/refusal.ts'
-import { clip } from '../../catalog/text.ts'
-import type { Courier } from './courier.ts'
+import type { JobSession } from '../../actors/ports/executor.ts'
+import { limits } from '../../schemas/limits.ts'
+import { messageOf } from '../../support/refusal.ts'
+import { clip } from '../../support/text.ts'
+import type { CommitTransport } from './commit-transport.ts'
 import type { Letter, Notes, Outcome, Question } from './protocol.ts'
 
 export const over = { error: 'This assignment is over.' }
@@ -13,14 +13,14 @@ const answerChars = Math.floor(limits.remotePayloadBytes / 7)
 
 /**
  * The coordinator's side of one member's job on a worker. It hands each note and question to the job's
- * desk exactly once, however often it arrives, and none once the turn is over.
+ * session exactly once, however often it arrives, and none once the turn is over.
  */
 export class RemoteAttempt {
   /** Aborts when the job is halted. */
   readonly signal: AbortSignal
   readonly #halt = new AbortController()
-  readonly #desk: SiteDesk
-  readonly #courier: Courier
+  readonly #session: JobSession
+  readonly #transport: CommitTransport
   readonly #answers = new Map<number, Promise<Outcome<unknown>>>()
   readonly #closed = Promise.withResolvers<void>()
   #heard = 0
@@ -28,9 +28,9 @@ export class RemoteAttempt {
   /** Set while the worker waits to learn whether there is another turn. */
   #next: PromiseWithResolvers<string | null> | undefined
 
-  constructor(desk: SiteDesk, courier: Courier) {
-    this.#desk = desk
-    this.#courier = courier
+  constructor(session: JobSession, transport: CommitTransport) {
+    this.#session = session
+    this.#transport = transport
     this.signal = this.#halt.signal
   }
 
@@ -66,9 +66,9 @@ export class RemoteAttempt {
     for (const note of notes) {
       if (!this.#turn || note.number <= this.#heard) continue
       this.#heard = note.number
-      if (note.type === 'locate') this.#desk.locate(note.place)
-      else if (note.type === 'observe') this.#desk.observe(note.activity)
-      else this.#desk.settle(note.grant, note.used).catch((error: unknown) => this.#turn?.reject(error))
+      if (note.type === 'locate') this.#session.locate(note.place)
+      else if (note.type === 'observe') this.#session.observe(note.activity)
+      else this.#session.settle(note.grant, note.used).catch((error: unknown) => this.#turn?.reject(error))
     }
   }
 
@@ -84,22 +84,22 @@ export class RemoteAttempt {
   }
 
   async #serve(question: Question): Promise<unknown> {
-    const desk = this.#desk
+    const session = this.#session
     switch (question.type) {
       case 'wanted':
         return true
       case 'reserve':
-        return desk.reserve(question.request)
+        return session.reserve(question.request)
       case 'mail': {
-        const mail = await desk.mail()
+        const mail = await session.mail()
         return mail.map((text) => clip(text, Math.floor(answerChars / mail.length)))
       }
       case 'call':
-        return this.#reply(await desk.call(question.tool, question.args))
+        return this.#reply(await session.call(question.tool, question.args))
       case 'submit': {
         const { commit, missing } = question.capture
-        const revision = await this.#courier.receive(commit, this.signal)
-        return this.#reply(await desk.submit(question.args, { ...revision, missing }))
+        const revision = await this.#transport.receive(commit, this.signal)
+        return this.#reply(await session.submit(question.args, { ...revision, missing }))
       }
       case 'ended':
         this.#next = Promise.withResolvers()

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { fitting, queuesOf, type Notes, type Outcome } from './protocol.ts'
 import type { Roster } from './roster.ts'
 import { foreverMs, heartbeatMs, Lost, type Server } from './server.ts'

@@ -1,9 +1,9 @@
 // What a coordinator and its workers say to each other. Every value is plain JSON.
 import type { Activity, Request, Tokens, TurnEnd } from '../../actors/ports/host.ts'
 import type { Capture } from '../../actors/ports/repository.ts'
-import type { CheckOrder, SiteDesk, TurnOrder } from '../../actors/ports/site.ts'
-import { limits } from '../../catalog/limits.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import type { CheckOrder, JobSession, TurnOrder } from '../../actors/ports/executor.ts'
+import { limits } from '../../schemas/limits.ts'
+import { refusal } from '../../support/refusal.ts'
 
 /** Releases work together when they differ in the patch number at most. */
 export const lineOf = (release: string): string => release.split('.', 2).join('.')
@@ -41,7 +41,7 @@ export interface CheckParcel extends Origin {
 export interface AttemptParcel extends Origin {
   order: TurnOrder & Required<Pick<TurnOrder, 'checkout'>>
   /** The task queue on which the coordinator answers questions. */
-  desk: string
+  session: string
   /** Tells this delivery of the attempt from any other. */
   ticket: string
   lostAfterMs: number
@@ -61,7 +61,7 @@ export type Question =
   | { type: 'mail' }
   | { type: 'reserve'; request: Request }
   | { type: 'call'; tool: string; args: unknown }
-  | { type: 'submit'; args: Parameters<SiteDesk['submit']>[0]; capture: Capture }
+  | { type: 'submit'; args: Parameters<JobSession['submit']>[0]; capture: Capture }
   /** The turn ended and the job did not. The answer is the next message, or null. */
   | { type: 'ended'; end: TurnEnd }
 

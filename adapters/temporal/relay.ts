@@ -1,7 +1,7 @@
 import type { Activity, Grant, Request, Tokens, ToolReply, TurnEnd } from '../../actors/ports/host.ts'
 import type { Capture } from '../../actors/ports/repository.ts'
-import type { SiteDesk } from '../../actors/ports/site.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import type { JobSession } from '../../actors/ports/executor.ts'
+import { refusal } from '../../support/refusal.ts'
 import { fitting, valueOf } from './protocol.ts'
 import type { AttemptParcel, Letter, Note, Notes, Outcome, Question } from './protocol.ts'
 import { foreverMs, Lost, type Server } from './server.ts'
@@ -9,8 +9,8 @@ import { foreverMs, Lost, type Server } from './server.ts'
 /** A question whose delivery or answer got lost is sent again after this long. The coordinator answers it once. */
 const repeatMs = 5000
 
-/** A worker's stand-in for the job's desk. It decides nothing: each request waits for the coordinator's grant. */
-export class Relay implements SiteDesk {
+/** A worker's stand-in for the job's session. It decides nothing: each request waits for the coordinator's grant. */
+export class Relay implements JobSession {
   /** Aborts when the job is halted, or the coordinator is gone. */
   readonly signal: AbortSignal
   /** Those that the coordinator may not have yet. */
@@ -36,7 +36,7 @@ export class Relay implements SiteDesk {
     return this.#ask({ type: 'call', tool, args })
   }
 
-  submit(args: Parameters<SiteDesk['submit']>[0], capture: Capture): Promise<ToolReply> {
+  submit(args: Parameters<JobSession['submit']>[0], capture: Capture): Promise<ToolReply> {
     return this.#ask({ type: 'submit', args, capture })
   }
 
@@ -79,7 +79,7 @@ export class Relay implements SiteDesk {
   }
 
   async #ask<Value>(question: Question): Promise<Value> {
-    const { desk, ticket, lostAfterMs } = this.#parcel
+    const { session, ticket, lostAfterMs } = this.#parcel
     const number = ++this.#count
     const id = `${ticket}/${number}`
     const letter: Letter = fitting({ ticket, number, notes: [...this.notes], question }, 'This call')
@@ -88,7 +88,7 @@ export class Relay implements SiteDesk {
         'question',
         {
           id,
-          taskQueue: desk,
+          taskQueue: session,
           args: [letter],
           scheduleToStartTimeout: lostAfterMs,
           startToCloseTimeout: repeatMs,

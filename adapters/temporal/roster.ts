@@ -1,4 +1,4 @@
-import { someOf } from '../../catalog/text.ts'
+import { someOf } from '../../support/text.ts'
 import { lineOf, parseIdentity, queuesOf } from './protocol.ts'
 import type { Server } from './server.ts'
 

@@ -19,7 +19,7 @@ import {
   Worker,
   type ActivityInterceptorsFactory,
 } from '@temporalio/worker'
-import { messageOf, refusal } from '../../catalog/refusal.ts'
+import { messageOf, refusal } from '../../support/refusal.ts'
 
 export type Running = Parameters<ActivityInterceptorsFactory>[0]
 

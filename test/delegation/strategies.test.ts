@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { fail, say } from '../../tools/scripted-model.ts'
-import { stage, text } from '../catalog/fixtures.ts'
+import { stage, text } from '../config/fixtures.ts'
 import { hang } from '../support/project.ts'
 import { idIn, result, review, textOf, until, webHost } from './web-host.ts'
 

@@ -39,20 +39,20 @@ describe('apply and undo', () => {
       git(root, 'commit', '-q', '--allow-empty', '-m', 'More')
       perform(root, uncommitted)
       const before = contents(root)
-      const { depot, base, work } = await start(root)
+      const { repository, base, work } = await start(root)
       let wanted
       const result = await work((directory) => {
         expect(contents(directory)).toEqual(before)
         perform(directory, task)
         wanted = contents(directory)
       })
-      const { changes, skipped } = await depot.apply(base.commit, result)
+      const { changes, skipped } = await repository.apply(base.commit, result)
       expect([contents(root), skipped]).toEqual([wanted, []])
-      expect(await depot.apply(base.commit, result)).toEqual({ changes: [], skipped: [] })
-      if (changes.length > 0) await depot.undo()
+      expect(await repository.apply(base.commit, result)).toEqual({ changes: [], skipped: [] })
+      if (changes.length > 0) await repository.undo()
       expect(contents(root)).toEqual(before)
-      await depot.workspace('author').checkout(base.commit)
-      expect(contents(depot.workspace('author').path)).toEqual(before)
+      await repository.workspace('author').checkout(base.commit)
+      expect(contents(repository.workspace('author').path)).toEqual(before)
     })
     await fc.assert(property, { seed: 5, numRuns: Number(process.env.MUSTER_RUNS ?? 12), endOnFailure: true })
   }, 0)
@@ -64,7 +64,7 @@ describe('apply and undo', () => {
       'dir/x': 'x\n',
       '.gitignore': 'out\n*.log\nlinked\n',
     })
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     const files = {
       'a.txt': 'member\n',
       'fine.txt': 'b\n',
@@ -81,20 +81,23 @@ describe('apply and undo', () => {
     symlinkSync(outside, `${root}/linked`)
     writeFiles(root, { 'a.txt': 'user\n', out: 'precious\n', 'dir/keep.log': 'precious\n' })
     const before = contents(root)
-    expect((await depot.preview(base.commit, result)).conflicts).toEqual([
+    expect((await repository.preview(base.commit, result)).conflicts).toEqual([
       'a.txt',
       'dir/keep.log',
       'linked',
       'out',
     ])
-    await expect(depot.apply(base.commit, result)).rejects.toThrow(
+    await expect(repository.apply(base.commit, result)).rejects.toThrow(
       /apply_conflict.*a\.txt, dir\/keep\.log, linked, out/,
     )
     expect([contents(root), readdirSync(outside)]).toEqual([before, []])
-    await expect(depot.undo()).rejects.toMatchObject({ code: 'nothing_to_undo' })
+    await expect(repository.undo()).rejects.toMatchObject({ code: 'nothing_to_undo' })
 
     writeFiles(root, { 'a.txt': 'a\n', out: null, 'dir/keep.log': null, linked: null })
-    const outcomes = await Promise.all([depot.apply(base.commit, result), depot.apply(base.commit, result)])
+    const outcomes = await Promise.all([
+      repository.apply(base.commit, result),
+      repository.apply(base.commit, result),
+    ])
     expect(outcomes.map(({ changes }) => changes.length)).toEqual([6, 0])
   })
 
@@ -106,7 +109,7 @@ describe('apply and undo', () => {
       private: 'a\n',
     })
     chmodSync(`${root}/private`, 0o600)
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     const result = await work({
       'moved.txt': lines([5, 'moved'], [0, 'member']),
       apart: lines([0, 'member']),
@@ -116,11 +119,11 @@ describe('apply and undo', () => {
     })
     git(root, 'mv', 'moved.txt', 'renamed.txt')
     const before = contents(root)
-    await depot.apply(base.commit, result)
+    await repository.apply(base.commit, result)
     expect(text(root, 'renamed.txt')).toBe(lines([5, 'moved'], [0, 'member']))
     writeFiles(root, { apart: lines([0, 'member'], [11, 'user']), same: 'user\n', added: 'member\nuser\n' })
     const { added, same } = contents(root)
-    expect((await depot.undo()).skipped).toEqual(['added', 'same'])
+    expect((await repository.undo()).skipped).toEqual(['added', 'same'])
     expect(contents(root)).toEqual({
       ...before,
       added,
@@ -132,20 +135,20 @@ describe('apply and undo', () => {
   test('a link to itself can become a directory, and come back', async () => {
     const root = makeRepository()
     symlinkSync('loop', `${root}/loop`)
-    const { depot, base, work } = await start(root)
-    await depot.apply(base.commit, await work({ loop: null, 'loop/a/b': 'b' }))
+    const { repository, base, work } = await start(root)
+    await repository.apply(base.commit, await work({ loop: null, 'loop/a/b': 'b' }))
     expect(text(root, 'loop/a/b')).toBe('b')
-    await depot.undo()
+    await repository.undo()
     expect(contents(root)).toEqual({ loop: '-> loop' })
   })
 
   test('a branch never replaces another', async () => {
-    const { depot, base, work } = await start(makeRepository({ 'a.txt': 'a\n' }))
+    const { repository, base, work } = await start(makeRepository({ 'a.txt': 'a\n' }))
     const result = await work({ 'a.txt': 'b\n' })
-    await expect(depot.branch('main', base, result)).rejects.toMatchObject({ code: 'branch_exists' })
+    await expect(repository.branch('main', base, result)).rejects.toMatchObject({ code: 'branch_exists' })
     for (const bad of ['--force', 'a b', '', 'HEAD']) {
-      await expect(depot.branch(bad, base, result)).rejects.toMatchObject({ code: 'branch_invalid' })
+      await expect(repository.branch(bad, base, result)).rejects.toMatchObject({ code: 'branch_invalid' })
     }
-    expect(await depot.branch('x/y', base, result)).toEqual(await depot.branch('x/y', base, result))
+    expect(await repository.branch('x/y', base, result)).toEqual(await repository.branch('x/y', base, result))
   })
 })

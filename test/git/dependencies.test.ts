@@ -22,8 +22,8 @@ describe('dependencies', () => {
       'packages/app/package.json': json({ name: 'app', version: '1.0.0', dependencies: { lib: range } }),
     })
     shell({ path: root, env: {} }, install)
-    const { depot, work } = await start(root)
-    const check = depot.workspace('check')
+    const { repository, work } = await start(root)
+    const check = repository.workspace('check')
     expect(
       await check.checkout(await work({ 'packages/lib/index.js': 'module.exports = "submitted"' })),
     ).toEqual({ outdated: [] })
@@ -42,8 +42,8 @@ describe('dependencies', () => {
     const bare = await start(root)
     const result = await bare.work({ 'src/calc/__init__.py': 'answer = 0\n' })
     const probe = `-c 'import calc; print(calc.answer)'`
-    await bare.depot.workspace('check').checkout(result)
-    expect(shell(bare.depot.workspace('check'), `python3 ${probe}`)).toBe('0')
+    await bare.repository.workspace('check').checkout(result)
+    expect(shell(bare.repository.workspace('check'), `python3 ${probe}`)).toBe('0')
 
     shell({ path: root, env: {} }, 'python3 -m venv --without-pip .venv')
     // What `pip install -e .` writes.
@@ -52,8 +52,8 @@ describe('dependencies', () => {
     })
     writeFiles(root, { '.venv/bin/calc': `#!${root}/.venv/bin/python\nimport calc\nprint(calc.answer)\n` })
     expect(shell({ path: root, env: {} }, 'chmod +x .venv/bin/calc; .venv/bin/calc')).toBe('42')
-    const { depot, work } = await start(root, join(bare.home, 'a home with spaces'))
-    const check = depot.workspace('check')
+    const { repository, work } = await start(root, join(bare.home, 'a home with spaces'))
+    const check = repository.workspace('check')
     await check.checkout(await work({ 'src/calc/__init__.py': 'answer = 0\n' }))
     expect(shell(check, `python ${probe}; calc`)).toBe('0\n0')
 
@@ -64,7 +64,7 @@ describe('dependencies', () => {
     })
     const copied = await start(root)
     await copied.work({ 'src/calc/__init__.py': 'answer = 0\n' })
-    expect(shell(copied.depot.workspace('author'), 'calc')).toBe('0')
+    expect(shell(copied.repository.workspace('author'), 'calc')).toBe('0')
   })
 
   test('a change to a package that pnpm has copied calls for setup', async () => {
@@ -74,8 +74,8 @@ describe('dependencies', () => {
       'lib/package.json': json({ name: 'lib', version: '1.0.0' }),
     })
     shell({ path: root, env: {} }, pnpmInstall)
-    const { depot, work } = await start(root)
-    const check = depot.workspace('check')
+    const { repository, work } = await start(root)
+    const check = repository.workspace('check')
     expect(await check.checkout(await work({ 'a.js': '' }))).toEqual({ outdated: [] })
     expect(await check.checkout(await work({ 'lib/a.js': '' }))).toEqual({ outdated: ['lib/package.json'] })
   })
@@ -99,9 +99,9 @@ describe('dependencies', () => {
     symlinkSync(join(root, 'own'), join(root, 'node_modules/absolute'))
     symlinkSync('../../outside', join(root, 'node_modules/far'))
     const before = contents(root)
-    const { depot, base } = await start(root)
+    const { repository, base } = await start(root)
     expect(base.dirty).toBe(false)
-    const member = depot.workspace('member')
+    const member = repository.workspace('member')
     await member.checkout(base.commit)
     expect(shell(member, 'cat .env vendor/v.php node_modules/far/x; ls private || true')).toBe(
       'KEY=dummyvfar',
@@ -116,7 +116,7 @@ describe('dependencies', () => {
     shell(member, 'echo y > node_modules/absolute/x; rm -r vendor; echo KEY=other > .env; rm .gitignore')
     const capture = await member.capture({ parent: base.commit, message: 'Work', files: ['.env'] })
     expect(capture.missing).toEqual(['.env'])
-    expect(await depot.files(capture.commit)).toEqual(['.worktreeinclude', 'own/x'])
+    expect(await repository.files(capture.commit)).toEqual(['.worktreeinclude', 'own/x'])
     await member.checkout(base.commit)
     expect(contents(member.path)).toEqual(clean)
     expect(statSync(join(member.path, 'node_modules/e/index.js')).ctimeMs).toBe(untouched)
@@ -130,8 +130,8 @@ describe('dependencies', () => {
       'package-lock.json': '{}',
     })
     writeFiles(root, { 'node_modules/a/index.js': 'a' })
-    const { depot, work } = await start(root)
-    const check = depot.workspace('check')
+    const { repository, work } = await start(root)
+    const check = repository.workspace('check')
     expect(await check.checkout(await work({ 'package.json': json({ scripts: { test: 'x' } }) }))).toEqual({
       outdated: [],
     })
@@ -144,11 +144,11 @@ describe('dependencies', () => {
   })
 
   test("setup's products are never stale, and never part of a result unless edited", async () => {
-    const { depot, base, work } = await start(
+    const { repository, base, work } = await start(
       makeRepository({ '.gitignore': 'node_modules\nbuild\n', schema: '1' }),
     )
     const next = await work({ schema: '2' })
-    const check = depot.workspace('check')
+    const check = repository.workspace('check')
     let runs = 0
     const setup = async () => {
       runs++
@@ -180,8 +180,8 @@ describe('dependencies', () => {
   test('a plain install is repeated only for other manifests, or when a script may read the sources', async () => {
     const root = makeRepository({ '.gitignore': 'node_modules\n', 'package.json': '{}' })
     writeFiles(root, { 'node_modules/theirs': 'x' })
-    const { depot, base, work } = await start(root)
-    const check = depot.workspace('check')
+    const { repository, base, work } = await start(root)
+    const check = repository.workspace('check')
     let runs = 0
     const setup = async () => writeFiles(check.path, { [`node_modules/run${++runs}`]: '' })
     const installed = async (commit: string) => {

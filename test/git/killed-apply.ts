@@ -14,6 +14,6 @@ for (const name of ['copyFile', 'rename', 'rm', 'rmdir', 'symlink'] as const) {
 }
 syncBuiltinESMExports()
 
-const depot = gitRepositories(home).depot(root!, 'm1')
-await (action === 'apply' ? depot.apply(base!, result!) : depot.undo())
+const repository = gitRepositories(home).repository(root!, 'm1')
+await (action === 'apply' ? repository.apply(base!, result!) : repository.undo())
 console.log(changes)

@@ -20,7 +20,7 @@ test(`apply and undo each survive ${killCount} kills`, async () => {
     ...many('swap', 'old'),
     file: 'x',
   })
-  const { home, depot, base, work } = await start(root)
+  const { home, repository, base, work } = await start(root)
   const result = await work((directory) => {
     writeFiles(directory, {
       ...many('edit', 'new'),
@@ -33,7 +33,7 @@ test(`apply and undo each survive ${killCount} kills`, async () => {
     symlinkSync('edit', join(directory, 'swap'))
   })
   const before = contents(root)
-  const wanted = contents(depot.workspace('author').path)
+  const wanted = contents(repository.workspace('author').path)
   const run = (action: string, fatal: number) =>
     spawnSync(process.execPath, [
       join(import.meta.dirname, 'killed-apply.ts'),
@@ -52,7 +52,7 @@ test(`apply and undo each survive ${killCount} kills`, async () => {
   }
   const undo = async () => {
     // A kill may come before apply has begun, or after undo has ended.
-    await depot
+    await repository
       .undo()
       .catch((error) => (error.code === 'nothing_to_undo' ? undefined : Promise.reject(error)))
     expect(contents(root)).toEqual(before)
@@ -62,7 +62,7 @@ test(`apply and undo each survive ${killCount} kills`, async () => {
   const survives = fc.asyncProperty(share, share, fc.boolean(), async (first, second, rollsBack) => {
     kill('apply', first)
     if (rollsBack) await undo()
-    await depot.apply(base.commit, result)
+    await repository.apply(base.commit, result)
     expect(contents(root)).toEqual(wanted)
     kill('undo', second)
     await undo()

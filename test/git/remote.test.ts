@@ -17,11 +17,11 @@ test('work travels to a worker and back through a remote, which is left as it wa
   git(root, 'config', `url.${hub}.insteadOf`, 'short:')
   git(root, 'push', '-q', 'hub', 'main', 'main:refs/muster/m10/other')
   const [refs, before] = [git(hub, 'for-each-ref'), contents(root, { withGit: true })]
-  const { depot, base } = await start(root)
-  await depot.remote('hub').push('start', base.commit)
+  const { repository, base } = await start(root)
+  await repository.remote('hub').push('start', base.commit)
   expect(git(hub, 'rev-parse', 'refs/muster/m1/start')).toBe(base.commit)
 
-  const worker = gitRepositories(scratch()).workerDepot('m1')
+  const worker = gitRepositories(scratch()).workerRepository('m1')
   const arrived = await Promise.all(
     ['start', 'start', 'absent'].map((name) => worker.remote(hub).fetch(name)),
   )
@@ -35,17 +35,19 @@ test('work travels to a worker and back through a remote, which is left as it wa
     writeFiles(member.path, { 'a.txt': content })
     const { commit, tree } = await member.capture({ parent: base.commit, message: 'Work', files: [] })
     await worker.remote(hub).push('Task 1/attempt', commit)
-    expect(await depot.remote('hub').fetch('Task 1/attempt')).toEqual({ commit, tree })
-    expect(await depot.read(commit, 'a.txt')).toBe(content)
+    expect(await repository.remote('hub').fetch('Task 1/attempt')).toEqual({ commit, tree })
+    expect(await repository.read(commit, 'a.txt')).toBe(content)
   }
 
-  await depot.remote('hub').remove('start')
+  await repository.remote('hub').remove('start')
   expect(await worker.remote(hub).fetch('start')).toBeUndefined()
-  await depot.remote('hub').remove()
-  await depot.remote('hub').remove()
+  await repository.remote('hub').remove()
+  await repository.remote('hub').remove()
   expect([git(hub, 'for-each-ref'), contents(root, { withGit: true })]).toEqual([refs, before])
   for (const bad of [`${hub}/absent`, '--all']) {
-    await expect(depot.remote(bad).fetch('start')).rejects.toMatchObject({ code: 'remote_failed' })
+    await expect(repository.remote(bad).fetch('start')).rejects.toMatchObject({ code: 'remote_failed' })
   }
-  await expect(depot.remote('hub', AbortSignal.abort()).push('late', base.commit)).rejects.toThrow('aborted')
+  await expect(repository.remote('hub', AbortSignal.abort()).push('late', base.commit)).rejects.toThrow(
+    'aborted',
+  )
 })

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, renameSync, statSync, truncateSync } 
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { gitFaults, gitRepositories } from '../../adapters/git/index.ts'
-import { limits } from '../../catalog/limits.ts'
+import { limits } from '../../schemas/limits.ts'
 import { git, makeRepository, writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
 import { contents, lines, shell, start, text } from './support.ts'
@@ -68,20 +68,20 @@ describe('snapshot', () => {
     writeFiles(root, { '.git/index.lock': '', '.git/config.lock': '' })
     const before = contents(root, { withGit: true })
 
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     expect(base).toMatchObject({ dirty: true, head: git(root, 'rev-parse', 'HEAD'), warnings: [] })
     const edited = ['assumed', 'forced.log', 'fresh', 'intent', 'skipped', 'staged']
-    expect(await depot.files(base.commit)).toEqual(['.gitignore', ...edited, 'stashed'])
-    for (const name of edited) expect(await depot.read(base.commit, name)).toBe('new\n')
-    const members = Array.from({ length: 16 }, (_, at) => depot.workspace(`member ${at}`))
+    expect(await repository.files(base.commit)).toEqual(['.gitignore', ...edited, 'stashed'])
+    for (const name of edited) expect(await repository.read(base.commit, name)).toBe('new\n')
+    const members = Array.from({ length: 16 }, (_, at) => repository.workspace(`member ${at}`))
     await Promise.all(members.map((member) => member.checkout(base.commit)))
     expect(members.map(({ path }) => text(path, 'forced.log'))).toEqual(Array(16).fill('new\n'))
     const result = await work({ fresh: 'newer\n' })
     expect(contents(root, { withGit: true })).toEqual(before)
 
-    const { warnings } = await depot.branch('result', base, result)
+    const { warnings } = await repository.branch('result', base, result)
     expect(warnings.map(({ code }) => code)).toEqual(['snapshot_dirty', 'commits_unsigned'])
-    await depot.apply(base.commit, result)
+    await repository.apply(base.commit, result)
     expect([text(root, 'fresh'), existsSync(join(root, 'hooked'))]).toEqual(['newer\n', false])
   })
 
@@ -98,7 +98,7 @@ describe('snapshot', () => {
       () => join(after(twoCommits(), 'worktree', 'add', '-q', '--detach', '../w "1"'), '../w "1"/in'),
     ],
   ])('a mission works with %s', async (_, make) => {
-    const { root, depot, base, work } = await start(await gitRepositories(scratch()).rootOf(make()))
+    const { root, repository, base, work } = await start(await gitRepositories(scratch()).rootOf(make()))
     const head = await work({ 'a.txt': 'A\n' })
     const other = await work((directory) => {
       expect(shell({ path: directory, env: {} }, 'git log --format=%H | head -1; git status -s')).toBe(
@@ -106,10 +106,10 @@ describe('snapshot', () => {
       )
       writeFiles(directory, { 'out/c.txt': `${text(directory, 'out/c.txt')}more\n` })
     })
-    const { commit } = await depot.merge({ head, base: base.commit, work: other, message: 'Task' })
-    expect((await depot.branch('result', base, commit)).commits).toBe(2)
+    const { commit } = await repository.merge({ head, base: base.commit, work: other, message: 'Task' })
+    expect((await repository.branch('result', base, commit)).commits).toBe(2)
     expect(git(root, 'show', 'result:out/c.txt')).toBe('c\nmore')
-    expect((await depot.apply(base.commit, commit)).changes.map(({ path }) => path)).toEqual([
+    expect((await repository.apply(base.commit, commit)).changes.map(({ path }) => path)).toEqual([
       'a.txt',
       'out/c.txt',
     ])
@@ -147,8 +147,8 @@ describe('snapshot', () => {
     git(join(root, 'nested'), 'init', '-q')
     writeFiles(root, { 'nested/x': 'x', 'huge.bin': '' })
     truncateSync(join(root, 'huge.bin'), limits.fileBytes + 1)
-    const { depot, base } = await start(root, join(root, '.state'))
-    expect(await depot.files(base.commit)).toEqual(['a.txt'])
+    const { repository, base } = await start(root, join(root, '.state'))
+    expect(await repository.files(base.commit)).toEqual(['a.txt'])
     expect(base.warnings).toMatchObject([
       { code: 'nested_repository', what: expect.stringContaining('nested/') },
       { code: 'file_too_large', what: expect.stringContaining('huge.bin') },
@@ -162,15 +162,15 @@ describe('snapshot', () => {
     })
     for (const half of ['clean', 'smudge']) git(root, 'config', `filter.rot.${half}`, 'sh tools/rot.sh')
     writeFiles(root, { 'a.secret': 'hello\n' })
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     const result = await work((directory) => {
       writeFiles(directory, {
         'a.secret': `${text(directory, 'a.secret')}world\n`,
         'tools/rot.sh': 'exit 1\n',
       })
     })
-    expect(await depot.read(result, 'a.secret')).toBe('uryyb\njbeyq\n')
-    await depot.apply(base.commit, result)
+    expect(await repository.read(result, 'a.secret')).toBe('uryyb\njbeyq\n')
+    await repository.apply(base.commit, result)
     expect(text(root, 'a.secret')).toBe('hello\nworld\n')
   })
 
@@ -184,15 +184,15 @@ describe('snapshot', () => {
     )
     writeFiles(root, { 'a.txt': crlf(lines()) })
     chmodSync(join(root, 'a.txt'), 0o600)
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     expect(base.dirty).toBe(false)
     const result = await work({ 'a.txt': lines([0, 'member']), '.gitattributes': 'b.txt eol=lf\n' })
-    const author = depot.workspace('author')
+    const author = repository.workspace('author')
     expect(text(author.path, 'b.txt')).toBe('b\r\n')
     await author.checkout(result)
     expect(text(author.path, 'b.txt')).toBe('b\n')
     writeFiles(root, { 'a.txt': crlf(lines([11, 'user'])) })
-    await depot.apply(base.commit, result)
+    await repository.apply(base.commit, result)
     expect(text(root, 'a.txt')).toBe(crlf(lines([0, 'member'], [11, 'user'])))
     expect(statSync(join(root, 'a.txt')).mode & 0o777).toBe(0o600)
   })
@@ -206,9 +206,9 @@ describe('snapshot', () => {
     git(root, 'submodule', 'deinit', '-q', 'unused')
     renameSync(library, `${library}-gone`)
     writeFiles(root, { 'used/lib.txt': 'dirty\n' })
-    const { depot, base } = await start(root)
+    const { repository, base } = await start(root)
     expect(base.warnings).toMatchObject([{ code: 'submodule_dirty' }])
-    const member = depot.workspace('member')
+    const member = repository.workspace('member')
     const request = { parent: base.commit, message: 'Work', files: [] }
     for (const path of ['used/lib.txt', 'unused/new.txt']) {
       await member.checkout(base.commit, { label: 'task' })
@@ -217,8 +217,8 @@ describe('snapshot', () => {
       writeFiles(member.path, { [path]: 'edited\n' })
       await expect(member.capture(request)).rejects.toMatchObject({ code: 'submodule_edited' })
     }
-    await depot.release()
-    expect((await depot.saved()).map(({ label }) => label).toSorted()).toEqual([
+    await repository.release()
+    expect((await repository.saved()).map(({ label }) => label).toSorted()).toEqual([
       'task in unused',
       'task in used',
     ])

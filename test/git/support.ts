@@ -8,22 +8,22 @@ import { scratch } from '../support/scratch.ts'
 
 /** A mission on `root`, with its snapshot taken. */
 export async function start(root: string, home = scratch()) {
-  const reopen = () => gitRepositories(home).depot(root, 'm1')
-  const depot = reopen()
-  const base = await depot.snapshot()
+  const reopen = () => gitRepositories(home).repository(root, 'm1')
+  const repository = reopen()
+  const base = await repository.snapshot()
   /** Does one task's work in a workspace, and returns its commit. */
   const work = async (
     edit: Files | ((directory: string) => void),
     parent = base.commit,
     files: string[] = [],
   ) => {
-    const workspace = depot.workspace('author')
+    const workspace = repository.workspace('author')
     await workspace.checkout(parent)
     if (typeof edit === 'function') edit(workspace.path)
     else writeFiles(workspace.path, edit)
     return (await workspace.capture({ parent, message: 'Work', files })).commit
   }
-  return { root, home, depot, base, work, reopen }
+  return { root, home, repository, base, work, reopen }
 }
 
 export const text = (directory: string, path: string) => readFileSync(join(directory, path), 'utf8')

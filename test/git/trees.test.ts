@@ -4,36 +4,43 @@ import { contents, lines, start, text } from './support.ts'
 
 describe('combining work', () => {
   test('two tasks merge into a line, apply, undo and become a branch', async () => {
-    const { root, depot, base, work } = await start(makeRepository({ 'a.txt': lines(), 'old.txt': 'old\n' }))
+    const { root, repository, base, work } = await start(
+      makeRepository({ 'a.txt': lines(), 'old.txt': 'old\n' }),
+    )
     const before = contents(root)
     const first = await work({ 'a.txt': lines([0, 'first']), 'old.txt': null })
     const second = await work({ 'a.txt': lines([11, 'second']), 'src/new.txt': 'new\n' })
-    const one = await depot.merge({ head: base.commit, base: base.commit, work: first, message: 'One' })
-    const two = await depot.merge({ head: one.commit, base: base.commit, work: second, message: '--Two' })
+    const one = await repository.merge({ head: base.commit, base: base.commit, work: first, message: 'One' })
+    const two = await repository.merge({
+      head: one.commit,
+      base: base.commit,
+      work: second,
+      message: '--Two',
+    })
     expect(two.conflicts).toEqual([])
     const changes = [
       { path: 'a.txt', status: 'modified' },
       { path: 'old.txt', status: 'deleted' },
       { path: 'src/new.txt', status: 'added' },
     ]
-    expect(await depot.changes(base.commit, two.commit)).toEqual(changes)
-    expect(await depot.files(two.commit)).toEqual(['a.txt', 'src/new.txt'])
-    expect(await depot.preview(base.commit, two.commit)).toEqual({ changes, conflicts: [] })
+    expect(await repository.changes(base.commit, two.commit)).toEqual(changes)
+    expect(await repository.files(two.commit)).toEqual(['a.txt', 'src/new.txt'])
+    expect(await repository.preview(base.commit, two.commit)).toEqual({ changes, conflicts: [] })
     expect(contents(root)).toEqual(before)
 
-    expect(await depot.apply(base.commit, two.commit)).toEqual({ changes, skipped: [] })
+    expect(await repository.apply(base.commit, two.commit)).toEqual({ changes, skipped: [] })
     expect(text(root, 'a.txt')).toBe(lines([0, 'first'], [11, 'second']))
     expect(git(root, 'diff', '--cached')).toBe('')
-    await depot.undo()
+    await repository.undo()
     expect(contents(root)).toEqual(before)
 
-    expect(await depot.branch('result', base, two.commit)).toEqual({ commits: 2, warnings: [] })
+    expect(await repository.branch('result', base, two.commit)).toEqual({ commits: 2, warnings: [] })
     expect(git(root, 'log', '--format=%s', 'result')).toBe('--Two\nOne\nStart')
-    expect((await depot.release()).kept).toEqual([])
+    expect((await repository.release()).kept).toEqual([])
   })
 
   test('a conflict gives the same tree each time, and the author resolves it on the head', async () => {
-    const { depot, base, work } = await start(makeRepository({ 'a.txt': lines() }))
+    const { repository, base, work } = await start(makeRepository({ 'a.txt': lines() }))
     const head = await work({ 'a.txt': lines([0, 'ours']) })
     const request = {
       head,
@@ -41,34 +48,34 @@ describe('combining work', () => {
       work: await work({ 'a.txt': lines([0, 'theirs']) }),
       message: 'Task',
     }
-    const merged = await depot.merge(request)
+    const merged = await repository.merge(request)
     expect(merged.conflicts).toEqual(['a.txt'])
-    expect(await depot.read(merged.commit, 'a.txt')).toMatch(
+    expect(await repository.read(merged.commit, 'a.txt')).toMatch(
       /^<{7} MISSION_HEAD\nours\n.*theirs\n>{7} TASK_HEAD\n/s,
     )
-    expect((await depot.merge({ ...request, message: 'Again' })).tree).toBe(merged.tree)
+    expect((await repository.merge({ ...request, message: 'Again' })).tree).toBe(merged.tree)
 
-    const author = depot.workspace('author')
+    const author = repository.workspace('author')
     await author.checkout(merged.commit)
     writeFiles(author.path, { 'a.txt': lines([0, 'both']) })
     const resolved = await author.capture({ parent: head, message: 'Resolved', files: [] })
-    const again = await depot.merge({ head, base: head, work: resolved.commit, message: 'Task' })
+    const again = await repository.merge({ head, base: head, work: resolved.commit, message: 'Task' })
     expect(again).toMatchObject({ tree: resolved.tree, conflicts: [] })
   })
 
   test('merge attributes count', async () => {
     const attributes = 'log.txt merge=union\nsub/lock.txt -merge\n'
     const root = makeRepository({ '.gitattributes': attributes, 'log.txt': '', 'sub/lock.txt': lines() })
-    const { depot, base, work } = await start(root)
+    const { repository, base, work } = await start(root)
     const head = await work({ 'log.txt': 'one\n', 'sub/lock.txt': lines([0, 'x']) })
     const other = await work({ 'log.txt': 'two\n', 'sub/lock.txt': lines([11, 'y']) })
-    const merged = await depot.merge({ head, base: base.commit, work: other, message: 'Task' })
+    const merged = await repository.merge({ head, base: base.commit, work: other, message: 'Task' })
     expect(merged.conflicts).toEqual(['sub/lock.txt'])
-    expect(await depot.read(merged.commit, 'log.txt')).toBe('one\ntwo\n')
+    expect(await repository.read(merged.commit, 'log.txt')).toBe('one\ntwo\n')
   })
 
   test('overlay, read and diff take names literally', async () => {
-    const { depot, base, work } = await start(
+    const { repository, base, work } = await start(
       makeRepository({ '*.txt': 'star\n', 'a.txt': 'a\n', 'd/gone': 'x\n' }),
     )
     const result = await work({
@@ -77,15 +84,15 @@ describe('combining work', () => {
       'd/gone': null,
       '-n\nl': 'n\n',
     })
-    const mixed = await depot.overlay(base.commit, result, ['*.txt', 'd/gone', '-n\nl', 'absent'])
-    expect((await depot.changes(mixed.commit, result)).map(({ path }) => path)).toEqual(['a.txt'])
-    expect(await depot.read(result, '-n\nl')).toBe('n\n')
+    const mixed = await repository.overlay(base.commit, result, ['*.txt', 'd/gone', '-n\nl', 'absent'])
+    expect((await repository.changes(mixed.commit, result)).map(({ path }) => path)).toEqual(['a.txt'])
+    expect(await repository.read(result, '-n\nl')).toBe('n\n')
     for (const path of ['d', 'absent', '../a.txt', ''])
-      expect(await depot.read(base.commit, path)).toBeUndefined()
-    expect(await depot.diff(base.commit, result, { paths: ['*.txt'] })).not.toContain('a.txt')
-    const cut = await depot.diff(base.commit, result, { maxBytes: 1001 })
+      expect(await repository.read(base.commit, path)).toBeUndefined()
+    expect(await repository.diff(base.commit, result, { paths: ['*.txt'] })).not.toContain('a.txt')
+    const cut = await repository.diff(base.commit, result, { maxBytes: 1001 })
     expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(1001)
     expect(cut).toMatch(/é\n\[The diff is cut here\.\]\n$/)
-    await expect(depot.read('0'.repeat(40), 'a.txt')).rejects.toMatchObject({ code: 'git_failed' })
+    await expect(repository.read('0'.repeat(40), 'a.txt')).rejects.toMatchObject({ code: 'git_failed' })
   })
 })

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { actions } from '../../catalog/actions.ts'
-import { parseDocument } from '../../catalog/document.ts'
-import { memberTools } from '../../catalog/member-tools.ts'
-import { planFaults } from '../../catalog/plan-check.ts'
-import { planSchema, taskSchema } from '../../catalog/plan.ts'
+import { actions } from '../../schemas/actions.ts'
+import { parseDocument } from '../../schemas/document.ts'
+import { memberTools } from '../../schemas/member-tools.ts'
+import { planFaults } from '../../schemas/plan-check.ts'
+import { planSchema, taskSchema } from '../../schemas/plan.ts'
 import { missionRemedies, taskRemedies } from '../../machines/rules.ts'
 
 const page = readFileSync(new URL('../../docs/missions.md', import.meta.url), 'utf8')

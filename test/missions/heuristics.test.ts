@@ -1,27 +1,27 @@
 import { describe, expect, test } from 'vitest'
-import { evidenceOf, newFailures, outcomeOf } from '../../actors/mission/check-output.ts'
-import { Definitions } from '../../actors/mission/check-definitions.ts'
-import { inScope, isTest } from '../../actors/mission/file-kinds.ts'
+import { evidenceOf, newFailures, outcomeOf } from '../../verification/check-output.ts'
+import { Definitions } from '../../verification/check-definitions.ts'
+import { inScope, isTest } from '../../verification/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
-import { testEdits } from '../../actors/mission/test-edits.ts'
-import { planFaults } from '../../catalog/plan-check.ts'
-import { taskSchema } from '../../catalog/plan.ts'
-import { isReport } from '../../catalog/report-files.ts'
-import { settingsSchema } from '../../catalog/settings.ts'
-import { cannotFail } from '../../catalog/shell-line.ts'
+import { testEdits } from '../../verification/test-edits.ts'
+import { planFaults } from '../../schemas/plan-check.ts'
+import { taskSchema } from '../../schemas/plan.ts'
+import { isReport } from '../../schemas/report-files.ts'
+import { settingsSchema } from '../../schemas/settings.ts'
+import { cannotFail } from '../../support/shell-line.ts'
 
-/** A submission that makes `edits` to `files`, and a depot that holds both. Null deletes. */
+/** A submission that makes `edits` to `files`, and a repository that holds both. Null deletes. */
 function change(files, edits) {
   const trees = { old: files, new: { ...files, ...edits } }
   const changes = Object.entries(edits).map(([path, text]) => ({
     path,
     status: text === null ? 'deleted' : path in files ? 'modified' : 'added',
   }))
-  const depot = {
+  const repository = {
     read: async (commit, path) => trees[commit][path] ?? undefined,
     files: async (commit) => Object.keys(trees[commit]),
   }
-  return [{ base: 'old', commit: 'new', changes }, depot]
+  return [{ base: 'old', commit: 'new', changes }, repository]
 }
 
 describe('a check that cannot fail', () => {

@@ -98,14 +98,14 @@ test('members ask, answer, hand off and propose, and none of it widens what they
 })
 
 test('an open challenge blocks completion until the owner settles it, and a settled claim stays settled', async () => {
-  const gates = { upheld: gate(), dismissed: gate(), challenged: gate() }
+  const hostJobs = { upheld: gate(), dismissed: gate(), challenged: gate() }
   const finding = (text, challenge) => call('swarm_finding', { text, challenge })
   const finder = rounds(
     async (request) => {
       if (request.step === 0)
         return [finding('Unfounded'), bash(`touch ${request.task}.txt`), finding(`Found by ${request.task}`)]
-      gates[request.task].open()
-      await gates.challenged.opened
+      hostJobs[request.task].open()
+      await hostJobs.challenged.opened
       return submit()
     },
     (request) => writes(`echo better > ${request.task}.txt`)(request),
@@ -115,9 +115,9 @@ test('an open challenge blocks completion until the owner settles it, and a sett
       'work upheld': finder,
       'work dismissed': finder,
       async 'work doubter'(request) {
-        await Promise.all([gates.upheld.opened, gates.dismissed.opened])
+        await Promise.all([hostJobs.upheld.opened, hostJobs.dismissed.opened])
         if (request.step === 0) return [call('swarm_observe'), finding('Wrong', 'f1'), finding('Wrong', 'f2')]
-        gates.challenged.open()
+        hostJobs.challenged.open()
         return [bash('touch doubter.txt'), submit()]
       },
       'work late': does(

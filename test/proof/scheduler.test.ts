@@ -1,6 +1,6 @@
 // The proof assumes that a job which may start does start. This holds the real scheduler to that.
 import { expect, test } from 'vitest'
-import { Scheduler } from '../../actors/scheduler.ts'
+import { Scheduler } from '../../actors/runtime/scheduler.ts'
 import { numberOf } from '../../machines/witness.ts'
 import { checkedStep } from '../../proof/checked-step.ts'
 import { inputsIn } from '../../proof/library-graph.ts'

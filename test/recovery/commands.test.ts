@@ -1,6 +1,6 @@
 // The instants that a whole host cannot be stopped at. The store and its leases are real.
 import { expect, onTestFinished, test } from 'vitest'
-import { Missions } from '../../actors/missions.ts'
+import { Missions } from '../../actors/runtime/missions.ts'
 import { openStore } from '../../persistence/store.ts'
 import { scratch } from '../support/scratch.ts'
 
@@ -12,8 +12,8 @@ function open(home, before = async () => {}) {
   const store = openStore(home)
   const missions = new Missions(store)
   missions.define('test', {
-    performer: () => ({ checkSlots: 0, perform: async () => {} }),
-    obey: (driver, key) => before().then(() => (driver.record(note(key)), key)),
+    handler: () => ({ checkSlots: 0, perform: async () => {} }),
+    execute: (driver, key) => before().then(() => (driver.record(note(key)), key)),
   })
   onTestFinished(() => missions.close().then(() => store.close()))
   return missions

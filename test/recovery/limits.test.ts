@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { limits } from '../../catalog/limits.ts'
+import { limits } from '../../schemas/limits.ts'
 import { project, task } from '../support/project.ts'
 
 test('input past a limit is refused by name, before a host starts', async () => {

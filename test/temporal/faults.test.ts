@@ -118,8 +118,8 @@ test('a mission outlasts a restart of the server, and repeats no request', async
 
 test('a red mission check is not excused by a run on the earlier tree whose worker was lost', async () => {
   const [on, before] = ['on', 'before'].map((name) => ({ commit: name, tree: name }))
-  const charter = { checks: ['npm test'], base: before, settings: { checkMinutes: 1 } }
-  const driver = { ledger: { charter, knownRun: () => undefined }, record: () => undefined }
+  const missionSpec = { checks: ['npm test'], base: before, settings: { checkMinutes: 1 } }
+  const driver = { ledger: { missionSpec, knownRun: () => undefined }, record: () => undefined }
   const site = {
     async check({ commit }) {
       if (commit === 'before') throw new Error('[worker_lost]')

@@ -9,7 +9,7 @@ import { scratch } from '../support/scratch.ts'
 /** A checkout with the real tooling and the given sources. */
 function checkout(files) {
   const directory = scratch()
-  const tooling = ['dev', 'tools/dev', 'tools/dev.ts', 'catalog/refusal.ts', '.dependency-cruiser.js']
+  const tooling = ['dev', 'tools/dev', 'tools/dev.ts', 'support/refusal.ts', '.dependency-cruiser.js']
   for (const path of [...tooling, 'package.json', 'package-lock.json']) {
     cpSync(join(root, path), join(directory, path), { recursive: true })
   }
@@ -70,7 +70,7 @@ test('a file that does not load and an error outside any test count as failures'
 test('the import rules refuse what the table forbids, and nothing else', () => {
   const value = (path) => `import { x } from '${path}'; console.log(x)`
   const type = (path) => `import type { X } from '${path}'; export type Y = X`
-  const leaves = ['machines', 'actors', 'actors/ports', 'actors/view', 'adapters/git', 'catalog', 'tools']
+  const leaves = ['machines', 'actors', 'actors/ports', 'actors/view', 'adapters/git', 'schemas', 'tools']
   const allowed = {
     'machines/good.ts': value('xstate'),
     'adapters/dsh/good.ts': `${value('../../actors/ports/x.ts')}; ${type('../../machines/x.ts')}`,
@@ -85,7 +85,7 @@ test('the import rules refuse what the table forbids, and nothing else', () => {
     'actors/host.ts': value('@deepseek-ai/cordis'),
     'adapters/dsh/sibling.ts': value('../git/x.ts'),
     'app/tool.ts': value('../tools/x.ts'),
-    'catalog/machine.ts': value('../machines/x.ts'),
+    'schemas/machine.ts': value('../machines/x.ts'),
     'machines/files.ts': value('node:fs'),
     'persistence/actor.ts': value('../actors/x.ts'),
     'persistence/machine.ts': value('../machines/x.ts'),

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { parseEnv } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { root } from '../../tools/dev/checkout.ts'
-import { Desk } from '../../tools/relay/desk.ts'
+import { RequestInbox } from '../../tools/relay/inbox.ts'
 import { chatCompletions } from '../../tools/model/chat-completions.ts'
 import { parseRequest } from '../../tools/model/request.ts'
 import { say } from '../../tools/scripted-model.ts'
@@ -41,29 +41,29 @@ test('a turn of the real host is answered from the terminal', async () => {
 })
 
 test('conversations are kept apart, withdrawn requests vanish and a rewritten history is shown', async () => {
-  const desk = new Desk()
+  const inbox = new RequestInbox()
   const ask = (session, ...contents) => {
     const hangUp = new AbortController()
     const messages = contents.map((content) => ({ role: 'user', content }))
     const body = { model: 'm', tools: [{ function: { name: 'bash' } }], messages }
-    void desk.ask(
+    void inbox.ask(
       parseRequest(chatCompletions, body, { 'x-deepseek-harness-session-id': session }, hangUp.signal),
     )
     return hangUp
   }
-  const next = (options = {}) => desk.next({ waitSeconds: 0, ...options }, new AbortController().signal)
+  const next = (options = {}) => inbox.next({ waitSeconds: 0, ...options }, new AbortController().signal)
   const withdrawn = ask('a', 'Apple')
   ask('b', 'Berry')
 
   expect(await next({ conversation: 'c2' })).toMatch(/Berry[^]*Also waiting: r1 in conversation c1/)
   withdrawn.abort()
   expect(await next()).toContain('Berry')
-  desk.reply('r2', [say('Yes.')])
+  inbox.reply('r2', [say('Yes.')])
   await expect(next()).rejects.toThrow('[no_request]')
   ask('b', 'Berry', 'Cherry')
   expect(await next()).not.toContain('Berry')
   expect(await next({ full: true })).toMatch(/Berry[^]*Cherry/)
-  desk.reply('r3', [say('Yes.')])
+  inbox.reply('r3', [say('Yes.')])
   ask('b', 'A summary', 'Cherry')
   expect(await next()).toMatch(/rewritten[^]*A summary[^]*Cherry/)
 })

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto'
 import { existsSync, globSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
-import { refusal } from '../../catalog/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 
 export const root = resolve(import.meta.dirname, '../..')
 const state = join(root, '.dev')
@@ -13,7 +13,11 @@ export const sourceFolders = [
   'actors',
   'adapters',
   'app',
-  'catalog',
+  'schemas',
+  'specialists',
+  'support',
+  'verification',
+  'worker',
   'cli',
   'machines',
   'persistence',

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { existsSync, globSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { messageOf } from '../../catalog/refusal.ts'
+import { messageOf } from '../../support/refusal.ts'
 import { build, installedProgram, root, sourceFolders } from './checkout.ts'
 
 export interface Counts {

@@ -4,9 +4,9 @@ import { mkdirSync, rmSync, statSync } from 'node:fs'
 import { createServer, request, type IncomingMessage, type ServerResponse } from 'node:http'
 import { dirname } from 'node:path'
 import { json, text } from 'node:stream/consumers'
-import { messageOf, Refusal, refusal, type Fault } from '../../catalog/refusal.ts'
+import { messageOf, Refusal, refusal, type Fault } from '../../support/refusal.ts'
 import { startModel, type Reply, type ScriptedModel } from '../scripted-model.ts'
-import { Desk, type NextOptions } from './desk.ts'
+import { RequestInbox, type NextOptions } from './inbox.ts'
 
 type Order =
   ({ do: 'next' } & NextOptions) | { do: 'reply'; id: string; replies: Reply[] } | { do: 'summary' | 'stop' }
@@ -29,10 +29,10 @@ export async function serve(socketPath: string): Promise<ScriptedModel['env']> {
   if (statSync(socketPath, { throwIfNoEntry: false })?.isSocket()) rmSync(socketPath)
   mkdirSync(dirname(socketPath), { recursive: true })
 
-  const desk = new Desk()
+  const inbox = new RequestInbox()
   const server = createServer()
   await once(server.listen(socketPath), 'listening')
-  const model = await startModel((asked) => desk.ask(asked), { chores: true })
+  const model = await startModel((asked) => inbox.ask(asked), { chores: true })
 
   async function obey(incoming: IncomingMessage, response: ServerResponse): Promise<string> {
     const order = (await json(incoming)) as Order
@@ -43,8 +43,8 @@ export async function serve(socketPath: string): Promise<ScriptedModel['env']> {
       server.close().closeAllConnections()
       void model.close()
     })
-    if (order.do === 'next') return desk.next(order, hangUp.signal)
-    return order.do === 'reply' ? desk.reply(order.id, order.replies) : desk.summary()
+    if (order.do === 'next') return inbox.next(order, hangUp.signal)
+    return order.do === 'reply' ? inbox.reply(order.id, order.replies) : inbox.summary()
   }
 
   server.on('request', (incoming: IncomingMessage, response: ServerResponse) => {

@@ -1,5 +1,5 @@
-import { limits } from '../../catalog/limits.ts'
-import { refusal } from '../../catalog/refusal.ts'
+import { limits } from '../../schemas/limits.ts'
+import { refusal } from '../../support/refusal.ts'
 import type { Kind } from '../../machines/messages.ts'
 import { outline, type OutlineState } from '../../machines/outline.ts'
 import { machines } from '../../machines/step.ts'

@@ -1,6 +1,6 @@
 // The graph, the diff and the editors are a bundle of their own, which loads when one is first opened.
 import { useEffect, useState } from 'react'
-import { faultText } from '../../catalog/refusal.ts'
+import { faultText } from '../../support/refusal.ts'
 import { usePanel } from './hooks.ts'
 import type { Panel } from './panel.ts'
 import type * as views from './views.tsx'

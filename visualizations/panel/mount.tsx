@@ -1,7 +1,7 @@
 // Puts Muster's parts in their seats.
 import { useEffect, type ComponentType } from 'react'
 import { ErrorBoundary, type FallbackProps } from 'react-error-boundary'
-import { messageOf } from '../../catalog/refusal.ts'
+import { messageOf } from '../../support/refusal.ts'
 import { Dock, NavButton } from './dock.tsx'
 import { Heavy } from './heavy.tsx'
 import { PanelContext, usePanel } from './hooks.ts'

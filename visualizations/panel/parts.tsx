@@ -1,7 +1,7 @@
 // Small pieces that several views use.
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { useRef, useState, type ButtonHTMLAttributes, type ReactNode } from 'react'
-import type { Fault } from '../../catalog/refusal.ts'
+import type { Fault } from '../../support/refusal.ts'
 import { usePanel } from './hooks.ts'
 import type { StateWord } from './words.ts'
 

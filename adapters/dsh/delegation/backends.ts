@@ -1,7 +1,7 @@
-import type { Backends, Errand } from '../../../actors/ports/delegation.ts'
+import type { Backends, ExternalJob } from '../../../actors/ports/delegation.ts'
 import type { Route, TurnEnd } from '../../../actors/ports/host.ts'
-import type { HostFacts, ModelFacts } from '../../../catalog/facts.ts'
-import { messageOf } from '../../../catalog/refusal.ts'
+import type { HostFacts, ModelFacts } from '../../../specialists/host-facts.ts'
+import { messageOf } from '../../../support/refusal.ts'
 import type { Agent, Context } from '../api.ts'
 import { codeOf } from '../failures.ts'
 import { textBlocks, textOf } from '../log.ts'
@@ -36,9 +36,14 @@ async function modelsOf(ctx: Context, provider: string, routes: readonly Route[]
   return models
 }
 
-async function runErrand(ctx: Context, parent: Agent, errand: Errand, signal: AbortSignal): Promise<TurnEnd> {
-  const { backend, label, prompt, maxDepth, resultSchema } = errand
-  const { persona, allow, deny, routes } = errand.policy
+async function runExternal(
+  ctx: Context,
+  parent: Agent,
+  job: ExternalJob,
+  signal: AbortSignal,
+): Promise<TurnEnd> {
+  const { backend, label, prompt, maxDepth, resultSchema } = job
+  const { persona, allow, deny, routes } = job.policy
   const subagents = ctx.get('subagents')
   if (!subagents) throw new Error('The host has no subagent backends')
   const request = {
@@ -74,9 +79,9 @@ export function createBackends(ctx: Context, agentOf: (id: string) => Promise<Ag
         if (Object.hasOwn(models, provider)) models[provider] = await modelsOf(ctx, provider, routes)
       return { providers, models }
     },
-    async run(errand, signal) {
-      const end = await agentOf(errand.owner)
-        .then((parent) => runErrand(ctx, parent, errand, signal))
+    async run(job, signal) {
+      const end = await agentOf(job.owner)
+        .then((parent) => runExternal(ctx, parent, job, signal))
         .catch((error: unknown): TurnEnd => ({
           type: 'failed',
           code: codeOf(error),

@@ -2,7 +2,7 @@
 // What is marked "after 0.2.1-rc.2" follows the source of later releases, which have not been run.
 import { setImmediate as nextRound } from 'node:timers/promises'
 import type { Route, ToolSpec } from '../../../actors/ports/host.ts'
-import type { HostFacts } from '../../../catalog/facts.ts'
+import type { HostFacts } from '../../../specialists/host-facts.ts'
 import type { Agent, AgentContext, Assembly, Context, Dsh, Session, SessionEvent } from '../api.ts'
 import type { ExternalRequest, ExternalRun, SubagentService } from '../delegation/api.ts'
 

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import lt from 'semver/functions/lt.js'
-import { parseDocument } from '../../../catalog/document.ts'
+import { parseDocument } from '../../../schemas/document.ts'
 
 type Fields = Record<string, unknown>
 

@@ -1,7 +1,7 @@
 // How the host guards the panel's requests, which differs between its releases. From 0.2 it has a login.
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
-import { messageOf } from '../../../catalog/refusal.ts'
+import { messageOf } from '../../../support/refusal.ts'
 import type { Context } from '../api.ts'
 
 type Answer = (endpoint: string, payload: unknown) => Promise<unknown>

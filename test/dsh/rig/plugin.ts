@@ -15,10 +15,10 @@ const submit = {
 }
 
 /** Keeps a hard budget as the coordinator does, and notes all that it is told. */
-function recordingDesk({ budget = Infinity, mail = [] }) {
+function recordingSession({ budget = Infinity, mail = [] }) {
   const seen = { calls: [], grants: [], activity: [], spent: 0 }
   const cost = ({ inputBound, granted }) => inputBound + granted
-  const desk = {
+  const turnSession = {
     async call(tool, args) {
       seen.calls.push({ tool, args })
       return args.summary
@@ -37,7 +37,7 @@ function recordingDesk({ budget = Infinity, mail = [] }) {
     mail: async () => mail.shift() ?? [],
     observe: (activity) => seen.activity.push(activity),
   }
-  return { desk, seen }
+  return { turnSession, seen }
 }
 
 const connectHost = (ctx, options) =>
@@ -59,7 +59,7 @@ export async function apply(ctx, config) {
   }
 
   rig.turn = async ({ message, budget, mail, policy, ...conversation }) => {
-    const { desk, seen } = recordingDesk({ budget, mail })
+    const { turnSession, seen } = recordingSession({ budget, mail })
     const abort = (rig.aborts[conversation.id] = new AbortController())
     const defaults = { owner: null, label: 'Ada', env: {}, instructions: 'Work well.', tools: [submit] }
     const whole = {
@@ -67,7 +67,7 @@ export async function apply(ctx, config) {
       ...conversation,
       policy: { routes: [], failover: true, readOnly: false, ...policy },
     }
-    return { end: await rig.host.agents.turn(whole, message, desk, abort.signal), ...seen }
+    return { end: await rig.host.agents.turn(whole, message, turnSession, abort.signal), ...seen }
   }
 
   const owners = rig.host?.owners

@@ -1,8 +1,8 @@
 // Edits a draft, and checks it with the code that the host checks it with.
 import { useDeferredValue, useMemo } from 'react'
 import type { MissionView } from '../../../actors/view/mission.ts'
-import { planFaults } from '../../../catalog/plan-check.ts'
-import { messageOf } from '../../../catalog/refusal.ts'
+import { planFaults } from '../../../schemas/plan-check.ts'
+import { messageOf } from '../../../support/refusal.ts'
 import { TextField, Toggle } from '../fields.tsx'
 import { useOrders, usePanel, useReadOnly } from '../hooks.ts'
 import type { Draft } from '../panel.ts'

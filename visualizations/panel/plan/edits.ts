@@ -1,5 +1,5 @@
 // Edits that reach beyond one field, because tasks refer to criteria by place and to each other by id.
-import { criterionId } from '../../../catalog/criteria.ts'
+import { criterionId } from '../../../schemas/criteria.ts'
 import { fieldsIn, listIn, type Fields } from '../values.ts'
 
 export const tasksIn = (plan: Fields): Fields[] => listIn(plan.tasks).map(fieldsIn)

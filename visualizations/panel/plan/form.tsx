@@ -1,6 +1,6 @@
 import { useState } from 'react'
-import { criterionId } from '../../../catalog/criteria.ts'
-import { limits } from '../../../catalog/limits.ts'
+import { criterionId } from '../../../schemas/criteria.ts'
+import { limits } from '../../../schemas/limits.ts'
 import { budgetUnits, Choice, Group, ListField, NumberField, TextField, Toggle } from '../fields.tsx'
 import { Fold } from '../fold.tsx'
 import { usePanel, useQuery } from '../hooks.ts'

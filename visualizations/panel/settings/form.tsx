@@ -1,6 +1,6 @@
 // The settings card. Edits are staged, the host checks them, and only Save stores them.
 import { useState } from 'react'
-import type { Fault } from '../../../catalog/refusal.ts'
+import type { Fault } from '../../../support/refusal.ts'
 import { budgetUnits, Choice, NumberField, Toggle } from '../fields.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Block, Button, Faults } from '../parts.tsx'

@@ -1,5 +1,5 @@
 import { useState } from 'react'
-import { isReadOnly, type Specialist as Entry } from '../../../catalog/specialist.ts'
+import { isReadOnly, type Specialist as Entry } from '../../../specialists/specialist.ts'
 import { Group, TextField, Toggle } from '../fields.tsx'
 import { Fold } from '../fold.tsx'
 import { usePanel } from '../hooks.ts'

@@ -2,7 +2,7 @@
 import { useState, type FormEvent } from 'react'
 import type { Order } from '../../../actors/view/panel.ts'
 import type { MissionView } from '../../../actors/view/mission.ts'
-import { someOf } from '../../../catalog/text.ts'
+import { someOf } from '../../../support/text.ts'
 import { focusFirstField, FormButtons, TextField } from '../fields.tsx'
 import { useOrders, usePanel, useQuery, useReadOnly } from '../hooks.ts'
 import { Button, Faults, Rows, StateTag, Tag } from '../parts.tsx'

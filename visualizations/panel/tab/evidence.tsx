@@ -1,5 +1,5 @@
 import type { CheckResult, RoundView, TaskEvidence } from '../../../actors/view/mission.ts'
-import { someOf } from '../../../catalog/text.ts'
+import { someOf } from '../../../support/text.ts'
 import { duration, timeOf } from '../format.ts'
 import { usePanel } from '../hooks.ts'
 import { StateTag, Tag } from '../parts.tsx'

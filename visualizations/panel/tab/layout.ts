@@ -1,6 +1,6 @@
 import dagre from '@dagrejs/dagre'
-import { limits } from '../../../catalog/limits.ts'
-import { chainLengths, type Needs } from '../../../catalog/task-graph.ts'
+import { limits } from '../../../schemas/limits.ts'
+import { chainLengths, type Needs } from '../../../schemas/task-graph.ts'
 
 export const box = { width: 232, height: 60 }
 

@@ -1,0 +1,64 @@
+import { controlSchema } from '../../schemas/control.ts'
+import { planFaults } from '../../schemas/plan-check.ts'
+import { refusal } from '../../support/refusal.ts'
+import { toolArguments } from '../../schemas/tool-schema.ts'
+import type { Driver } from '../runtime/driver.ts'
+import type { Fact } from '../runtime/facts.ts'
+import type { Kind, Missions } from '../runtime/missions.ts'
+import { decide } from './decisions.ts'
+import { apply, branch, undo, type Outcome } from './delivery.ts'
+import { MissionEffects } from './effect-handler.ts'
+import { repositoryOf, type Services } from './services.ts'
+
+/** All that can be asked of a mission. The primary's tools, the CLI and the panel send the same commands. */
+export type Command =
+  /** `control` is validated here, so it may come straight from a model or a page. */
+  | { type: 'decide'; control: unknown; by: 'primary' | 'user' }
+  /** With `revision`, the save is refused if the draft has changed since. */
+  | { type: 'save'; plan: unknown; revision?: number }
+  | { type: 'apply' }
+  | { type: 'branch'; name: string }
+  | { type: 'undo' }
+  | Extract<Fact, { type: 'primary' }>
+
+export const order = (missions: Missions, id: string, command: Command): Promise<Outcome> =>
+  missions.command(id, command) as Promise<Outcome>
+
+export function saveDraft(driver: Driver, plan: unknown, revision?: number): Outcome {
+  const { ledger, state, id } = driver
+  if (state.missionState !== 'draft')
+    throw refusal('not_a_draft', `Mission ${id} is ${state.row.state}.`, 'Start a new one.')
+  if (revision !== undefined && revision !== ledger.draft?.revision)
+    throw refusal(
+      'draft_outdated',
+      `The draft has changed since revision ${revision}.`,
+      'Load it again, and repeat your edit.',
+    )
+  driver.record({ type: 'draft', plan, faults: planFaults(plan) })
+  return { text: `Saved the draft ${id}, revision ${ledger.draft?.revision}.` }
+}
+
+export const missionKind = (services: Services): Kind => ({
+  handler: (driver) => new MissionEffects(driver, services),
+  async execute(driver, given): Promise<Outcome> {
+    const command = given as Command
+    const repository = repositoryOf(services.repositories, driver.state)
+    switch (command.type) {
+      case 'decide':
+        return {
+          text: await decide(driver, services, toolArguments(controlSchema, command.control), command.by),
+        }
+      case 'save':
+        return saveDraft(driver, command.plan, command.revision)
+      case 'apply':
+        return apply(driver, repository)
+      case 'branch':
+        return branch(driver, repository, command.name)
+      case 'undo':
+        return undo(driver, repository)
+      case 'primary':
+        driver.record(command)
+        return { text: '' }
+    }
+  },
+})

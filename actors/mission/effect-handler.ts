@@ -1,0 +1,122 @@
+import { availableParallelism } from 'node:os'
+import { limits } from '../../schemas/limits.ts'
+import type { Effect } from '../../machines/messages.ts'
+import type { Driver } from '../runtime/driver.ts'
+import { warningOf } from '../runtime/facts.ts'
+import { LocalExecutor } from '../runtime/local-executor.ts'
+import { Meter } from '../runtime/meter.ts'
+import type { EffectHandler } from '../ports/effect-handler.ts'
+import type { MissionRepository } from '../ports/repository.ts'
+import type { Executor } from '../ports/executor.ts'
+import { Checker } from './checker.ts'
+import { HostJobs } from './host-jobs.ts'
+import { Messenger } from './messenger.ts'
+import { repositoryOf, type Services } from './services.ts'
+import { Turns } from './turns.ts'
+
+interface Crew {
+  repository: MissionRepository
+  executor: Executor
+  meter: Meter
+  turns: Turns
+  hostJobs: HostJobs
+}
+
+/** Runs the effects of a mission on a repository. */
+export class MissionEffects implements EffectHandler {
+  readonly #driver: Driver
+  readonly #services: Services
+  readonly #messenger: Messenger
+  #crew: Promise<Crew> | undefined
+  #baseline: { done: Promise<unknown>; controller: AbortController } | undefined
+
+  constructor(driver: Driver, services: Services) {
+    this.#driver = driver
+    this.#services = services
+    this.#messenger = new Messenger(driver, services)
+  }
+
+  /** The executor queues commands itself, so this only bounds the jobs in the mission's snapshot. */
+  get checkSlots(): number {
+    const { ledger } = this.#driver
+    if (!this.#services.host || !ledger.launched) return 0
+    return ledger.missionSpec.settings.remote
+      ? limits.members
+      : Math.max(this.#cores(), ledger.members.length)
+  }
+
+  async perform(effect: Effect, signal: AbortSignal): Promise<void> {
+    if (effect.type === 'notify') return this.#messenger.notify(signal)
+    if (!this.#driver.ledger.launched) return
+    const crew = await (this.#crew ??= this.#gather())
+    const { turns, hostJobs } = crew
+    if (effect.type === 'close') return this.#close(crew)
+    const { job } = effect
+    if (effect.type === 'halt') return job.member === null ? undefined : turns.halt(job)
+    if (effect.type === 'nudge') return turns.nudge(job, signal)
+    // A gate may be waiting for a baseline check that hangs, and its halt must not wait for that too.
+    if (job.member === null) signal.addEventListener('abort', () => this.#baseline?.controller.abort())
+    if (job.kind === 'verify') await this.#startBaseline(hostJobs)
+    signal.throwIfAborted()
+    const running =
+      job.kind === 'work' || job.kind === 'review'
+        ? turns.start(job, signal)
+        : hostJobs[job.kind](job, signal)
+    void this.#startBaseline(hostJobs)
+    return running
+  }
+
+  async dispose(): Promise<void> {
+    this.#messenger.dispose()
+    await this.#endBaseline()
+    const crew = await this.#crew
+    crew?.meter.dispose()
+    await crew?.executor.dispose?.()
+  }
+
+  #cores(): number {
+    return this.#driver.ledger.missionSpec.settings.parallelChecks ?? availableParallelism()
+  }
+
+  async #gather(): Promise<Crew> {
+    const driver = this.#driver
+    const { repositories, host, presence } = this.#services
+    const repository = repositoryOf(repositories, driver.state)
+    const executor =
+      (await this.#services.remoteExecutor?.(driver, repository)) ??
+      new LocalExecutor(repository, host, this.#cores())
+    const meter = new Meter(driver)
+    const turns = new Turns({ driver, repository, meter, presence }, executor)
+    return {
+      repository,
+      executor,
+      meter,
+      turns,
+      hostJobs: new HostJobs(driver, repository, new Checker(driver, executor)),
+    }
+  }
+
+  /** Beside the first work. What fails here fails again, and is reported, in the first task's check. */
+  async #startBaseline(hostJobs: HostJobs): Promise<void> {
+    if (this.#driver.ledger.baseline) return
+    if (!this.#baseline || this.#baseline.controller.signal.aborted) {
+      const controller = new AbortController()
+      const done = Promise.allSettled([this.#baseline?.done, hostJobs.baseline(controller.signal)])
+      this.#baseline = { done, controller }
+    }
+    await this.#baseline.done
+  }
+
+  async #endBaseline(): Promise<void> {
+    this.#baseline?.controller.abort()
+    await this.#baseline?.done
+  }
+
+  async #close({ executor, repository }: Crew): Promise<void> {
+    await this.#endBaseline()
+    await executor.release?.()
+    const { kept } = await repository.release({ measure: false })
+    for (const fault of kept)
+      if (!this.#driver.ledger.warned.has(fault.what)) this.#driver.record(warningOf(fault))
+  }
+}

@@ -1,0 +1,166 @@
+// The three jobs that no model takes part in: checking a submission, merging it, and verifying the result.
+import { limits } from '../../schemas/limits.ts'
+import { taskSchema } from '../../schemas/plan.ts'
+import { fenced, firstLine, paragraphs, tail } from '../../support/text.ts'
+import type { Job, Result } from '../../machines/messages.ts'
+import { failureOf, type Driver } from '../runtime/driver.ts'
+import type { CheckResult, CheckRun, Fact, TaskSpec } from '../runtime/facts.ts'
+import { newTasks } from './new-task.ts'
+import type { MissionRepository, Revision } from '../ports/repository.ts'
+import type { TaskRecord } from '../runtime/records.ts'
+import { isFailure, isVouchedFor, whoseCheck } from '../view/evidence.ts'
+import { allOf, type Checker } from './checker.ts'
+import { checkSubmission } from './submission-checks.ts'
+import { headOf } from './services.ts'
+import { freshId, specOf } from './specs.ts'
+
+export const commitMessage = ({ spec }: TaskRecord, summary = ''): string =>
+  paragraphs(`${spec.id}: ${firstLine(spec.objective, 60)}`, summary).replaceAll('\0', '')
+
+export class HostJobs {
+  readonly #driver: Driver
+  readonly #repository: MissionRepository
+  readonly #checker: Checker
+
+  constructor(driver: Driver, repository: MissionRepository, checker: Checker) {
+    this.#driver = driver
+    this.#repository = repository
+    this.#checker = checker
+  }
+
+  async baseline(signal: AbortSignal): Promise<void> {
+    const { base, checks } = this.#driver.ledger.missionSpec
+    const runs = await allOf(checks.map((command) => this.#checker.run(base!, command, signal)))
+    this.#driver.record({ type: 'baseline', checks: runs })
+  }
+
+  async check(job: Job, signal: AbortSignal): Promise<void> {
+    const task = this.#driver.ledger.task(job.task)
+    const { checks, flags } = await checkSubmission(
+      this.#driver.state,
+      task,
+      this.#repository,
+      this.#checker,
+      signal,
+    )
+    if (this.#faulted(job, checks)) return
+    const result: Result = checks.some(isFailure)
+      ? { type: 'red' }
+      : { type: 'green', checked: isVouchedFor(checks) }
+    this.#finish(job, result, { type: 'checked', task: task.index, checks, flags })
+  }
+
+  async merge(job: Job, signal: AbortSignal): Promise<void> {
+    const task = this.#driver.ledger.task(job.task)
+    const { base, commit: work, summary } = task.rounds.at(-1)!
+    const head = headOf(this.#driver.state)
+    const message = commitMessage(task, summary)
+    const { conflicts, commit, tree } = await this.#repository.merge({
+      head: head.commit,
+      base,
+      work,
+      message,
+    })
+    const checks = conflicts.length > 0 ? [] : await this.#checker.judge(task, { commit, tree }, head, signal)
+    if (this.#faulted(job, checks)) return
+    const failures = checks.filter(isFailure)
+    if (conflicts.length + failures.length === 0)
+      return this.#finish(
+        job,
+        { type: 'merged', head: commit },
+        { type: 'merged', task: task.index, head: { commit, tree } },
+      )
+    this.#finish(
+      job,
+      { type: 'conflict' },
+      { type: 'conflicted', task: task.index, files: conflicts, checks: failures },
+      { type: 'saved', task: task.index, job: job.id, work: { commit, base: head.commit } },
+    )
+  }
+
+  async verify(job: Job, signal: AbortSignal): Promise<void> {
+    const { ledger, state } = this.#driver
+    const head = headOf(state)
+    // For each command, the last merge at which it was green by the rules, and where it ran.
+    const sources = new Map<string, { merges: number; queue?: string | undefined }>()
+    for (const command of ledger.missionSpec.checks) sources.set(command, { merges: 0 })
+    for (const [place, { spec }] of ledger.accepted.entries())
+      for (const command of spec.checks) sources.set(command, { merges: place + 1, queue: spec.queue })
+    const checks = await allOf(
+      [...sources].map(([command, { queue }]) => this.#checker.run(head, command, signal, queue)),
+    )
+    if (this.#faulted(job, checks)) return
+    const final: Fact = { type: 'final', checks }
+    const failures = checks.filter(isFailure)
+    if (failures.length === 0)
+      return void this.#driver.send(
+        { to: 'mission', event: { type: 'verified', job: job.id, head: head.commit } },
+        final,
+      )
+
+    for (const run of failures) {
+      const culprit = await this.#culprit(run.command, sources.get(run.command)!, signal)
+      if (!culprit) continue
+      const spec = this.#repairOf(run, culprit)
+      const [repair = null] = newTasks([spec], ledger, ledger.members)
+      const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair } } as const
+      // Whether another repair is allowed is for the machine to say.
+      const outcome = this.#driver.preview(input)
+      const opens = outcome.taken && outcome.changed.has(`task/${ledger.tasks.length}`)
+      const text = `The merge of "${culprit.spec.id}" broke it, and the automatic repairs are used up.`
+      const then: Fact = opens ? { type: 'tasks', tasks: [spec] } : { type: 'trouble', task: null, text }
+      return void this.#driver.send(input, final, then)
+    }
+    const text = 'It was never green, so no merge is to blame.'
+    const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair: null } } as const
+    this.#driver.send(input, final, { type: 'trouble', task: null, text })
+  }
+
+  /** Bisects the merges since the command was last known to be green. */
+  async #culprit(
+    command: string,
+    { merges, queue }: { merges: number; queue?: string | undefined },
+    signal: AbortSignal,
+  ): Promise<TaskRecord | undefined> {
+    const { accepted, missionSpec } = this.#driver.ledger
+    const isGreenAfter = async (count: number) => {
+      const head: Revision = accepted[count - 1]?.merged ?? missionSpec.base!
+      return (await this.#checker.run(head, command, signal, queue)).outcome === 'green'
+    }
+    if (!(await isGreenAfter(merges))) return undefined
+    let [green, red] = [merges, accepted.length]
+    while (red - green > 1) {
+      const middle = (green + red) >> 1
+      if (await isGreenAfter(middle)) green = middle
+      else red = middle
+    }
+    return accepted[red - 1]
+  }
+
+  #repairOf({ command, output }: CheckRun, culprit: TaskRecord): TaskSpec {
+    const { ledger } = this.#driver
+    const objective = paragraphs(
+      `The check \`${command}\` has failed since the task "${culprit.spec.id}" was merged. Make it pass again, and keep what that task did: ${firstLine(culprit.spec.objective, 500)}`,
+      fenced(tail(output, 4000)),
+    )
+    const id = freshId(ledger, 'repair')
+    // The culprit's own checks keep the repair from simply undoing it.
+    const checks = [...new Set([command, ...culprit.spec.checks])].slice(0, limits.checksPerList)
+    const task = taskSchema.parse({ id, objective, checks, needs: [culprit.spec.id] })
+    return specOf({ ...task, queue: culprit.spec.queue }, 'repair', ledger.missionSpec.settings)
+  }
+
+  /** A check that could not run says nothing about the work, unless another is red anyway. */
+  #faulted(job: Job, checks: readonly CheckResult[]): boolean {
+    const fault = checks.find(({ outcome }) => outcome === 'fault')
+    if (!fault || (job.kind !== 'verify' && checks.some(isFailure))) return false
+    const whose = whoseCheck(this.#driver.ledger, fault.command, job.task)
+    const text = `\`${fault.command}\`: ${tail(fault.output, 1500).trimEnd()}\n${whose}`
+    this.#driver.send(failureOf(job), { type: 'trouble', task: job.task, text })
+    return true
+  }
+
+  #finish(job: Job, result: Result, ...facts: Fact[]): void {
+    this.#driver.send({ to: 'mission', event: { type: 'finish', job: job.id, result } }, ...facts)
+  }
+}

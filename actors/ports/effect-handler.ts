@@ -1,0 +1,17 @@
+import type { Effect, Job } from '../../machines/messages.ts'
+
+/** Carries out one mission's effects, and reports back by sending inputs to its driver. */
+export interface EffectHandler {
+  /** How many checks may run at once. Zero: this process starts no job at all. */
+  readonly checkSlots: number
+  /**
+   * Called once the effect is stored. Effects that share a task or a member come one at a time, as do
+   * notices. `signal` aborts when the job is halted or the driver closes. A job that throws came to
+   * nothing. `halt`, `notify` and `close` are repeated, by a later driver, until they return.
+   */
+  perform(effect: Effect, signal: AbortSignal): Promise<void>
+  /** Hears of a job before it is stored. One with nothing to do may end here, in the same commit. */
+  dispatched?(job: Job): void
+  /** The driver has closed. */
+  dispose?(): void | Promise<void>
+}

@@ -1,0 +1,162 @@
+// What the journal records beside the machines' inputs: all the names, text and numbers that they leave out.
+import type { Budget } from '../../schemas/budget.ts'
+import type { Task } from '../../schemas/plan.ts'
+import type { Fault } from '../../support/refusal.ts'
+import type { Settings } from '../../schemas/settings.ts'
+import type { Effect, Input } from '../../machines/messages.ts'
+import type { Policy, Route, Tokens } from '../ports/host.ts'
+import type { Change, Revision, Snapshot } from '../ports/repository.ts'
+
+/** What a launch fixes. A later change of the config does not reach a running mission. */
+export interface MissionSpec {
+  goal: string
+  criteria: string[]
+  checks: string[]
+  setup?: string | undefined
+  budget: Budget
+  settings: Settings
+  /** By specialist, for a member who joins later. The empty name is for one who is no specialist. */
+  policies: Record<string, Policy>
+  /** Null when there is no repository, as for a delegation. */
+  base: Snapshot | null
+}
+
+export interface Member {
+  name: string
+  role?: string | undefined
+  specialist?: string | undefined
+  policy: Policy
+}
+
+export interface TaskSpec extends Task {
+  origin: 'plan' | 'owner' | 'member' | 'repair'
+  replaces?: string
+}
+
+export interface CheckRun {
+  command: string
+  tree: string
+  /** `fault`: it could not run, which says nothing about the work. */
+  outcome: 'green' | 'red' | 'fault'
+  /** The program that it did not find. */
+  missing?: string
+  exitCode: number | null
+  output: string
+  ms: number
+}
+
+export interface CheckResult extends CheckRun {
+  /** A mission check that was red before this work too. */
+  excused?: true
+  /** For an excused check: how its output ended before, and the tests that it names as failing only now. */
+  earlier?: { output: string; newFailures: string[] }
+  /** Green, but it says nothing about this work: a mission check beside a report, or another task's check. */
+  unrelated?: true
+  /** It ran under its original definition, in which these files are as they were. */
+  original?: string[]
+  /** How the submitted tests fare on the old code. */
+  failFirst?: 'evidence' | 'no evidence' | 'inconclusive'
+}
+
+/** Something in a submission that the reviewer and the report must name. */
+export interface Flag {
+  kind:
+    'test deleted' | 'test skipped' | 'test edited' | 'check changed' | 'check dropped' | 'nothing changed'
+  subject: string
+  /** What makes it less alarming. */
+  remark?: string
+}
+
+/** A call of a host tool, as the host recorded it. */
+export interface ToolRun {
+  tool: string
+  input: string
+  ok: boolean
+}
+
+/** A task's files so far: `commit`, made on top of the head `base`. */
+export interface Work {
+  commit: string
+  base: string
+}
+
+export interface Submission extends Work {
+  tree: string
+  author: number
+  summary: string
+  changes: Change[]
+  deliverables: string[]
+}
+
+export interface Verdict {
+  by: number
+  verdict: 'accept' | 'reject'
+  reason: string
+  claims: string[]
+  runs: ToolRun[]
+}
+
+/** A request that may be sent, and the most that it can cost. */
+export interface Reservation {
+  task: number
+  member: number
+  route: Route
+  most: Tokens
+}
+
+export type Delivery = { how: 'applied' | 'undone'; files: number } | { how: 'branch'; branch: string }
+
+export type Fact =
+  | { type: 'draft'; plan: unknown; faults: Fault[] }
+  | { type: 'charter'; charter: MissionSpec }
+  | { type: 'members'; members: Member[] }
+  | { type: 'tasks'; tasks: TaskSpec[] }
+  | { type: 'amended'; task: number; changes: Partial<TaskSpec> }
+  | { type: 'rechartered'; changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'budget' | 'settings'>> }
+  | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
+  | { type: 'saved'; task: number; job: number; work: Work }
+  | { type: 'located'; job: number; place: string }
+  | { type: 'submitted'; task: number; submission: Submission }
+  | { type: 'ran'; run: CheckRun }
+  | { type: 'checked'; task: number; checks: CheckResult[]; flags: Flag[] }
+  | { type: 'judged'; task: number; verdict: Verdict }
+  | { type: 'conflicted'; task: number; files: string[]; checks: CheckResult[] }
+  | { type: 'merged'; task: number; head: Revision }
+  | { type: 'baseline' | 'final'; checks: CheckRun[] }
+  /** Why a job could not go on. The next notice about the task, or the mission, quotes it. */
+  | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget }
+  /** For whoever works on the task next: an answer, a handoff, a challenge. */
+  | { type: 'note'; task: number; text: string }
+  /** With `job`, it is about that job alone and ends with it. */
+  | { type: 'mail'; from: string; to: number; text: string; job?: number }
+  | { type: 'read'; member: number }
+  | { type: 'finding'; task: number; by: number; text: string; runs: ToolRun[]; authored: boolean }
+  | { type: 'challenge'; finding: number; by: number; text: string }
+  | { type: 'reserved'; grant: number; reservation: Reservation }
+  /** Null: the usage is unknown, so the whole reservation counts. */
+  | { type: 'settled'; grant: number; used: Tokens | null }
+  | { type: 'primary'; route: Route; used: Tokens }
+  | { type: 'switched'; task: number; member: number; from: Route; to: Route; code: string }
+  /** A notice that asks for no decision. Only one that is `urgent` wakes the primary. */
+  | { type: 'warning'; key: string; code: string; message: string; urgent?: true }
+  | { type: 'told'; notices: number[] }
+  | { type: 'delivered'; delivery: Delivery }
+  /** For a handler's own use. The latest value of each key is kept. */
+  | { type: 'data'; key: string; value: unknown }
+
+/** A fault that stops nothing. Its key is what is wrong, so the ledger can tell that it was said already. */
+export const warningOf = ({ code, what, next }: Fault): Fact => ({
+  type: 'warning',
+  key: what,
+  code,
+  message: `${what} ${next}`,
+})
+
+/** One step of a mission's history. Replaying the entries gives its snapshots and its ledger. */
+export interface Entry {
+  seq: number
+  at: number
+  input?: Input
+  effects?: Effect[]
+  facts?: Fact[]
+}

@@ -1,0 +1,303 @@
+import type { Budget } from '../../schemas/budget.ts'
+import type { Fault } from '../../support/refusal.ts'
+import type { Effect, Input, MissionCause, TaskCause } from '../../machines/messages.ts'
+import type { MissionSpec, CheckRun, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
+import type { Tokens } from '../ports/host.ts'
+import type { Revision } from '../ports/repository.ts'
+import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
+import { costOf, noUsage, spend } from './usage.ts'
+
+const without = (all: readonly string[], kept: readonly string[]) => [
+  ...new Set(all.filter((each) => !kept.includes(each))),
+]
+
+/** The job that an input ends with a result. Any other end comes with a `halt` effect. */
+function finishedBy({ to, event }: Input): number | undefined {
+  if (to === 'mission') return 'job' in event && typeof event.job === 'number' ? event.job : undefined
+  return ['submit', 'accept', 'reject'].includes(event.type) ? Number(to.split('/')[1]) : undefined
+}
+
+/** What a mission's journal adds up to, apart from the machines' own state. It decides nothing. */
+export class Ledger {
+  seq = 0
+  at = 0
+  draft: { revision: number; plan: unknown; faults: Fault[] } | null = null
+  readonly members: MemberRecord[] = []
+  readonly tasks: TaskRecord[] = []
+  readonly tasksById = new Map<string, TaskRecord>()
+  /** Accepted tasks, in the order of their merges. */
+  readonly accepted: TaskRecord[] = []
+  /** The snapshot and each merge since, by commit. */
+  readonly heads = new Map<string, Revision>()
+  readonly jobs = new Map<number, JobRecord>()
+  readonly findings: Finding[] = []
+  readonly notices: Notice[] = []
+  readonly warned = new Set<string>()
+  readonly decisions: DecisionRecord[] = []
+  readonly deliveries: Delivery[] = []
+  readonly reservations = new Map<number, Reservation>()
+  readonly usage = noUsage()
+  readonly primaryUsage = noUsage()
+  readonly data = new Map<string, unknown>()
+  baseline: CheckRun[] | null = null
+  final: CheckRun[] | null = null
+  /** Mission checks that a decision removed. */
+  dropped: string[] = []
+  trouble = ''
+  /** The limit that the mission last ran into. */
+  reached: keyof Budget | undefined
+  /** The time during which any job ran, up to the latest entry. */
+  ms = 0
+  #missionSpec: MissionSpec | null = null
+  /** The primary's requests for a draft wait for the prices, which the launch fixes. */
+  readonly #unpriced: Extract<Fact, { type: 'primary' }>[] = []
+  readonly #runs = { green: new Map<string, CheckRun>(), red: new Map<string, CheckRun>() }
+
+  constructor(entries: Iterable<Entry> = []) {
+    for (const entry of entries) this.apply(entry)
+  }
+
+  get launched(): boolean {
+    return this.#missionSpec !== null
+  }
+
+  get missionSpec(): MissionSpec {
+    if (!this.#missionSpec) throw new Error('A draft has no spec')
+    return this.#missionSpec
+  }
+
+  task(index: number | null): TaskRecord {
+    const task = this.tasks[index ?? -1]
+    if (!task) throw new Error(`There is no task ${index}`)
+    return task
+  }
+
+  member(index: number | null): MemberRecord {
+    const member = this.members[index ?? -1]
+    if (!member) throw new Error(`There is no member ${index}`)
+    return member
+  }
+
+  /** The task that answers for this one now: itself, or its latest replacement. */
+  successorOf(task: TaskRecord): TaskRecord {
+    while (task.successor !== null) task = this.task(task.successor)
+    return task
+  }
+
+  knownRun(tree: string, command: string): CheckRun | undefined {
+    return this.#runs.green.get(tree + command) ?? this.#runs.red.get(tree + command)
+  }
+
+  apply({ seq, at, input, effects = [], facts = [] }: Entry): void {
+    // The time for which a host was down is nobody's.
+    const until = input?.event.type === 'restart' ? this.at : at
+    if (this.jobs.size > 0) this.ms += Math.max(0, until - this.at)
+    this.seq = seq
+    this.at = at
+    for (const fact of facts) this.#learn(fact)
+    if (!input) return
+    this.#endJob(finishedBy(input), until)
+    for (const effect of effects) this.#follow(effect, input, until)
+  }
+
+  #endJob(id: number | undefined, at: number): void {
+    const job = this.jobs.get(id ?? -1)
+    if (!job) return
+    this.jobs.delete(job.id)
+    if (job.member === null) return
+    this.task(job.task).ms += Math.max(0, at - job.startedAt)
+    const member = this.member(job.member)
+    member.mail = member.mail.filter((letter) => letter.job !== job.id)
+  }
+
+  #follow(effect: Effect, { event }: Input, at: number): void {
+    if (effect.type === 'run') this.jobs.set(effect.job.id, { ...effect.job, startedAt: at })
+    if (effect.type === 'halt') {
+      const { id, kind, task, member } = effect.job
+      this.#endJob(id, at)
+      if ((event.type === 'fail' || event.type === 'silent') && (kind === 'work' || kind === 'review')) {
+        const { abandoned } = this.task(task)
+        abandoned[kind] += 1
+        abandoned.member = member
+      }
+    }
+    if (effect.type === 'notify') {
+      const { task, cause } = effect
+      const notice = { id: this.notices.length, at, told: false }
+      this.notices.push(
+        task === null
+          ? { ...notice, kind: 'mission', cause: cause as MissionCause }
+          : { ...notice, kind: 'task', task, cause: cause as TaskCause },
+      )
+    }
+  }
+
+  #addTask(spec: TaskSpec): void {
+    const replaced = this.tasksById.get(spec.replaces ?? '')
+    const task: TaskRecord = {
+      index: this.tasks.length,
+      spec,
+      rounds: [],
+      work: null,
+      savedBy: 0,
+      merged: null,
+      successor: null,
+      dropped: replaced ? without([...replaced.dropped, ...replaced.spec.checks], spec.checks) : [],
+      notes: [],
+      findings: [],
+      trouble: '',
+      abandoned: { work: 0, review: 0, member: null },
+      usage: noUsage(),
+      ms: 0,
+    }
+    if (replaced) replaced.successor = task.index
+    this.tasks.push(task)
+    this.tasksById.set(spec.id, task)
+  }
+
+  #settle(grant: number, used: Tokens | null): void {
+    const reservation = this.reservations.get(grant)
+    if (!reservation) return
+    this.reservations.delete(grant)
+    const tokens = used ?? reservation.most
+    const usd = costOf(this.missionSpec.settings.prices, reservation.route, tokens)
+    for (const usage of [this.usage, this.task(reservation.task).usage]) spend(usage, tokens, usd, !!used)
+  }
+
+  #countPrimary(): void {
+    if (!this.launched) return
+    for (const { route, used } of this.#unpriced.splice(0))
+      spend(this.primaryUsage, used, costOf(this.missionSpec.settings.prices, route, used))
+  }
+
+  #settleFindings(task: number | null): void {
+    for (const index of this.task(task).findings) this.findings[index]!.judgeable = false
+  }
+
+  #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {
+    Object.assign(this.task(task).rounds.at(-1) ?? {}, changes)
+  }
+
+  #learn(fact: Fact): unknown {
+    const { at } = this
+    switch (fact.type) {
+      case 'draft':
+        return (this.draft = {
+          revision: (this.draft?.revision ?? 0) + 1,
+          plan: fact.plan,
+          faults: fact.faults,
+        })
+      case 'charter':
+        this.draft = null
+        if (fact.charter.base) this.heads.set(fact.charter.base.commit, fact.charter.base)
+        this.#missionSpec = fact.charter
+        return this.#countPrimary()
+      case 'members':
+        return this.members.push(...fact.members.map((member) => ({ ...member, route: null, mail: [] })))
+      case 'tasks':
+        return fact.tasks.forEach((spec) => this.#addTask(spec))
+      case 'amended': {
+        const task = this.task(fact.task)
+        const had = [...task.dropped, ...task.spec.checks]
+        task.spec = { ...task.spec, ...fact.changes }
+        this.#amendRound(fact.task, { amended: true })
+        return (task.dropped = without(had, task.spec.checks))
+      }
+      case 'rechartered': {
+        const had = [...this.dropped, ...this.missionSpec.checks]
+        this.#missionSpec = { ...this.missionSpec, ...fact.changes }
+        if ('setup' in fact.changes) this.#runs.green.clear()
+        return (this.dropped = without(had, this.missionSpec.checks))
+      }
+      case 'decision': {
+        // Whoever decides may have mended the machine, so what was red is tried again.
+        this.#runs.red.clear()
+        if (fact.action === 'uphold') this.#settleFindings(fact.task)
+        const { type: _, ...decision } = fact
+        return this.decisions.push({ at, ...decision })
+      }
+      case 'saved':
+        return Object.assign(this.task(fact.task), { work: fact.work, savedBy: fact.job })
+      case 'located':
+        return Object.assign(this.jobs.get(fact.job) ?? {}, { place: fact.place })
+      case 'submitted': {
+        const task = this.task(fact.task)
+        task.savedBy = this.seq
+        task.work = { commit: fact.submission.commit, base: fact.submission.base }
+        return task.rounds.push({
+          ...fact.submission,
+          at,
+          checks: [],
+          flags: [],
+          verdict: null,
+          conflict: null,
+        })
+      }
+      case 'ran': {
+        const { run } = fact
+        return run.outcome !== 'fault' && this.#runs[run.outcome].set(run.tree + run.command, run)
+      }
+      case 'checked':
+        return this.#amendRound(fact.task, { checks: fact.checks, flags: fact.flags, verdict: null })
+      case 'judged':
+        if (fact.verdict.verdict === 'reject') this.#settleFindings(fact.task)
+        return this.#amendRound(fact.task, { verdict: fact.verdict })
+      case 'conflicted':
+        return this.#amendRound(fact.task, { conflict: { files: fact.files, checks: fact.checks } })
+      case 'merged':
+        this.task(fact.task).merged = fact.head
+        this.heads.set(fact.head.commit, fact.head)
+        return this.accepted.push(this.task(fact.task))
+      case 'baseline':
+      case 'final':
+        return (this[fact.type] = fact.checks)
+      case 'trouble':
+        return Object.assign(fact.task === null ? this : this.task(fact.task), {
+          trouble: fact.text,
+          reached: fact.reached,
+        })
+      case 'note':
+        return this.task(fact.task).notes.push(fact.text)
+      case 'mail':
+        return this.member(fact.to).mail.push({ from: fact.from, text: fact.text, job: fact.job })
+      case 'read':
+        return (this.member(fact.member).mail = [])
+      case 'finding': {
+        const { type: _, ...finding } = fact
+        this.task(fact.task).findings.push(this.findings.length)
+        return this.findings.push({ ...finding, judgeable: fact.authored, challenges: [] })
+      }
+      case 'challenge':
+        return this.findings[fact.finding]?.challenges.push({ by: fact.by, text: fact.text })
+      case 'reserved':
+        this.member(fact.reservation.member).route = fact.reservation.route
+        return this.reservations.set(fact.grant, fact.reservation)
+      case 'settled':
+        return this.#settle(fact.grant, fact.used)
+      case 'primary':
+        this.#unpriced.push(fact)
+        return this.#countPrimary()
+      case 'switched':
+        return (this.member(fact.member).route = fact.to)
+      case 'warning': {
+        const { key, code, message, urgent = false } = fact
+        this.warned.add(key)
+        return this.notices.push({
+          id: this.notices.length,
+          at,
+          told: false,
+          kind: 'warning',
+          code,
+          message,
+          urgent,
+        })
+      }
+      case 'told':
+        return fact.notices.forEach((id) => (this.notices[id]!.told = true))
+      case 'delivered':
+        return this.deliveries.push(fact.delivery)
+      case 'data':
+        return this.data.set(fact.key, fact.value)
+    }
+  }
+}

@@ -1,0 +1,80 @@
+// The parts of a ledger.
+import type { Budget } from '../../schemas/budget.ts'
+import type { Job, MissionCause, TaskCause } from '../../machines/messages.ts'
+import type { CheckResult, Flag, Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
+import type { Route } from '../ports/host.ts'
+import type { Revision } from '../ports/repository.ts'
+import type { Usage } from './usage.ts'
+
+/** One submission and what became of it. */
+export interface Round extends Submission {
+  at: number
+  checks: CheckResult[]
+  flags: Flag[]
+  verdict: Verdict | null
+  /** The task changed after this was submitted. */
+  amended?: true
+  /** The files that did not merge, or the checks that were red once they had. */
+  conflict: { files: string[]; checks: CheckResult[] } | null
+}
+
+export interface Finding {
+  task: number
+  by: number
+  text: string
+  runs: ToolRun[]
+  /** False for a reviewer's own evidence. */
+  authored: boolean
+  /** An author's finding that no rejection has settled. */
+  judgeable: boolean
+  challenges: { by: number; text: string }[]
+}
+
+export interface TaskRecord {
+  index: number
+  spec: TaskSpec
+  rounds: Round[]
+  work: Work | null
+  /** The job that `work` last came from. A repeated save must not put older files back. */
+  savedBy: number
+  merged: Revision | null
+  successor: number | null
+  /** Checks that it, or a task that it replaces, once had and no longer has. */
+  dropped: string[]
+  notes: string[]
+  findings: number[]
+  trouble: string
+  /** The limit that it last ran into. */
+  reached?: keyof Budget | undefined
+  /** How many conversations were given up, and whose was the last. A replacement starts a fresh one. */
+  abandoned: { work: number; review: number; member: number | null }
+  usage: Usage
+  /** The time that members have spent on it, in jobs that are over. */
+  ms: number
+}
+
+export interface MemberRecord extends Member {
+  /** The route of its latest request. */
+  route: Route | null
+  mail: { from: string; text: string; job?: number | undefined }[]
+}
+
+export interface JobRecord extends Job {
+  startedAt: number
+  /** The remote worker that runs it. */
+  place?: string
+}
+
+export type Notice = { id: number; at: number; told: boolean } & (
+  | { kind: 'task'; task: number; cause: TaskCause }
+  | { kind: 'mission'; cause: MissionCause | 'completed' }
+  | { kind: 'warning'; code: string; message: string; urgent: boolean }
+)
+
+export interface DecisionRecord {
+  at: number
+  action: string
+  task: number | null
+  reason: string
+  by: string
+}

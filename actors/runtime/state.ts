@@ -1,0 +1,74 @@
+import { refusal } from '../../support/refusal.ts'
+import type { Address } from '../../machines/messages.ts'
+import { stateOf, type MissionContext, type Snapshot, type TaskContext } from '../../machines/snapshot.ts'
+import type { Entry } from './facts.ts'
+import { chainHash } from './journal.ts'
+import { Ledger } from './ledger.ts'
+import type { JournalRow, MissionRow, Store } from '../ports/store.ts'
+
+/** A mission at one moment. Reading it needs no statechart. */
+export class State {
+  readonly row: MissionRow
+  readonly ledger: Ledger
+  readonly snapshots: Map<Address, Snapshot>
+
+  constructor(row: MissionRow, ledger = new Ledger(), snapshots = new Map<Address, Snapshot>()) {
+    this.row = row
+    this.ledger = ledger
+    this.snapshots = snapshots
+  }
+
+  /** Undefined for a draft. */
+  get mission(): Snapshot<MissionContext> | undefined {
+    return this.snapshots.get('mission') as Snapshot<MissionContext> | undefined
+  }
+
+  get missionState() {
+    return this.mission ? stateOf(this.mission) : 'draft'
+  }
+
+  task(index: number): Snapshot<TaskContext> {
+    const snapshot = this.snapshots.get(`task/${index}`)
+    if (!snapshot) throw new Error(`Task ${index} has no snapshot`)
+    return snapshot as Snapshot<TaskContext>
+  }
+}
+
+const damaged = (what: string, cause?: unknown) =>
+  refusal(
+    'store_damaged',
+    what,
+    'Restore the store from a backup. "muster audit" names the first bad entry; other missions are not affected.',
+    cause,
+  )
+
+export function entryOf({ seq, body }: JournalRow): Entry {
+  try {
+    return JSON.parse(body) as Entry
+  } catch (error) {
+    throw damaged(`Entry ${seq} of the mission's journal cannot be read.`, error)
+  }
+}
+
+export const unknownMission = (id: string) =>
+  refusal('unknown_mission', `There is no mission "${id}".`, 'See "muster list".')
+
+/** SQLite keeps no checksums, so damage can leave a row that reads well and says something else. */
+function verifyJournal({ id, updatedAt }: MissionRow, journal: readonly JournalRow[]): void {
+  const bad = journal.find(({ body, hash }, at) => hash !== chainHash(journal[at - 1]?.hash ?? '', body))
+  if (bad) throw damaged(`Entry ${bad.seq} of the journal of ${id} does not match its hash.`)
+  const last = journal.at(-1)
+  if (!last || entryOf(last).at !== updatedAt) throw damaged(`The journal of ${id} ends too soon.`)
+}
+
+/** The stored state, and the hash that the next entry chains onto. Whoever will act on it must `verify`. */
+export function loadState(store: Store, id: string, { verify = false } = {}): { state: State; hash: string } {
+  return store.read(() => {
+    const row = store.mission(id)
+    if (!row) throw unknownMission(id)
+    const journal = store.journal(id)
+    if (verify) verifyJournal(row, journal)
+    const state = new State(row, new Ledger(journal.values().map(entryOf)), store.snapshots(id))
+    return { state, hash: journal.at(-1)?.hash ?? '' }
+  })
+}

@@ -1,0 +1,210 @@
+import { randomUUID } from 'node:crypto'
+import { hostname } from 'node:os'
+import type { TurnEnd } from '../../actors/ports/host.ts'
+import type { Saved, WorkerRepository } from '../../actors/ports/repository.ts'
+import type {
+  CheckEnd,
+  CheckOrder,
+  Seat,
+  Executor,
+  JobSession,
+  TurnOrder,
+} from '../../actors/ports/executor.ts'
+import type { RemoteSettings } from '../../schemas/settings.ts'
+import { over, RemoteAttempt } from './attempt.ts'
+import { CommitTransport } from './commit-transport.ts'
+import { Dispatcher, type Dispatch } from './dispatcher.ts'
+import { progressRef, valueOf, type AttemptParcel, type CheckParcel, type Letter } from './protocol.ts'
+import { Roster, type Warning } from './roster.ts'
+import { Server } from './server.ts'
+
+/** What the executor needs from the mission that it serves. */
+export interface Principal {
+  mission: string
+  release: string
+  settings: RemoteSettings
+  repository: WorkerRepository
+  /** The label of an author's job outlives this process. It is on disk when `keepLabel` resolves. */
+  keepLabel(job: number, label: string): Promise<void>
+  labelOf(job: number): string | undefined
+  warn(warning: Warning): void
+}
+
+const graceMs = 15_000
+/** A question that waits long is delivered again and again, and each delivery takes a slot. */
+const questionSlots = 512
+
+const serverOf = ({ profile }: RemoteSettings) => new Server(`muster coordinator@${hostname()}`, profile)
+
+/** Refuses, with the cause, a server that a mission could not use. */
+export async function probeServer(settings: RemoteSettings): Promise<void> {
+  const server = serverOf(settings)
+  await server.probe().finally(() => server.close())
+}
+
+/** Runs turns and checks on workers. They reach the mission through activities on a task queue of this process. */
+export class RemoteExecutor implements Executor {
+  readonly #principal: Principal
+  readonly #server: Server
+  readonly #transport: CommitTransport
+  readonly #dispatcher: Dispatcher
+  /** Nothing that was meant for an earlier driver of the mission reaches this one. */
+  readonly #tenure = randomUUID().slice(0, 8)
+  readonly #disposed = new AbortController()
+  readonly #attempts = new Map<number, RemoteAttempt>()
+  readonly #tickets = new Map<string, RemoteAttempt>()
+  /** Jobs whose activity this process has seen the end of. */
+  readonly #closed = new Set<number>()
+  /** Jobs whose saved work is still only on the remote. */
+  readonly #uncollected = new Set<number>()
+  readonly #strayChecks: Promise<unknown>
+  #isServing = false
+
+  constructor(principal: Principal) {
+    const { settings, release, repository } = principal
+    const lostAfterMs = settings.lostAfterSeconds * 1000
+    const warn = (warning: Warning) => principal.warn(warning)
+    const server = (this.#server = serverOf(settings))
+    const roster = new Roster(server, release, Math.min(graceMs, lostAfterMs), warn)
+    this.#principal = principal
+    this.#transport = new CommitTransport(repository, settings.git)
+    this.#dispatcher = new Dispatcher(server, roster, release, lostAfterMs)
+    const code = 'temporal_unreachable'
+    const message = `Temporal at ${server.address} does not answer. The mission goes on once it does.`
+    server.onOutage = (ms) => ms > lostAfterMs && warn({ key: code, code, message, urgent: true })
+    // Should this fail, they run to their end, and nobody reads the result.
+    this.#strayChecks = this.#endStrayChecks().catch(() => undefined)
+  }
+
+  async turn(order: TurnOrder, session: JobSession, signal: AbortSignal): Promise<TurnEnd> {
+    const { seat, checkout, work } = order
+    if (!checkout) {
+      const waiting = this.#attempts.get(seat.job)
+      if (!waiting) throw new Error('Its worker was lost between two turns.')
+      return waiting.turn(signal, order.message)
+    }
+    this.#serveQuestions()
+    await Promise.all([
+      this.#transport.send(checkout.commit, signal),
+      work && this.#principal.keepLabel(seat.job, work.label),
+    ])
+    signal.throwIfAborted()
+    const attempt = new RemoteAttempt(session, this.#transport)
+    const end = attempt.turn(signal)
+    void this.#attend(attempt, { ...order, checkout })
+    return end
+  }
+
+  async save({ job }: Seat): Promise<Saved | undefined> {
+    await this.#attempts.get(job)?.halt()
+    if (!this.#closed.has(job)) await this.#dispatcher.cancel(this.#idOf(`job/${job}`))
+    return this.#collect(job)
+  }
+
+  async check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
+    const { mission, settings } = this.#principal
+    const id = this.#idOf(`check/${this.#tenure}/${randomUUID()}`)
+    const parcel = (): CheckParcel => ({ mission, git: settings.git, order })
+    await this.#transport.send(order.commit, signal)
+    try {
+      const queue = order.queue ?? settings.queue
+      return valueOf(await this.#dispatcher.run<CheckEnd>({ id, activity: 'check', queue, parcel }, signal))
+    } finally {
+      if (signal.aborted) await this.#dispatcher.terminate(id)
+    }
+  }
+
+  async release(): Promise<void> {
+    await this.#haltAll()
+    for (const job of this.#uncollected) await this.#collect(job)
+    await this.#transport.remote().remove()
+  }
+
+  async dispose(): Promise<void> {
+    await this.#haltAll()
+    this.#disposed.abort()
+    await this.#strayChecks
+    // The session is not waited for: its last polls end only when the server lets them go.
+    await this.#server.close()
+  }
+
+  #idOf(name: string): string {
+    return `muster/${this.#principal.mission}/${name}`
+  }
+
+  #haltAll(): Promise<unknown> {
+    return Promise.all([...this.#attempts.values()].map((attempt) => attempt.halt()))
+  }
+
+  async #collect(job: number): Promise<Saved | undefined> {
+    const label = this.#principal.labelOf(job)
+    if (label === undefined) return undefined
+    this.#uncollected.add(job)
+    const revision = await this.#transport.remote().fetch(progressRef(job))
+    this.#uncollected.delete(job)
+    return revision && { ...revision, label }
+  }
+
+  async #endStrayChecks(): Promise<void> {
+    const prefix = this.#idOf('check/')
+    for (const id of await this.#server.running(prefix, this.#disposed.signal))
+      if (!id.startsWith(prefix + this.#tenure)) await this.#dispatcher.terminate(id)
+  }
+
+  #serveQuestions(): void {
+    if (this.#isServing) return
+    this.#isServing = true
+    const run = async (letter: Letter) => (await this.#tickets.get(letter.ticket)?.answer(letter)) ?? over
+    const service = { queue: this.#questionQueue(), activity: 'question', concurrency: questionSlots, run }
+    this.#server.serve([service], this.#disposed.signal).catch((error: unknown) => {
+      this.#isServing = false
+      for (const attempt of this.#attempts.values()) attempt.close({ error })
+    })
+  }
+
+  #questionQueue(): string {
+    return this.#idOf(`session/${this.#tenure}`)
+  }
+
+  async #attend(attempt: RemoteAttempt, order: AttemptParcel['order']): Promise<void> {
+    const { mission, settings } = this.#principal
+    const { job, queue = settings.queue } = order.seat
+    const id = this.#idOf(`job/${job}`)
+    let ticket = ''
+    const parcel = (delivery: number): AttemptParcel => {
+      this.#tickets.delete(ticket)
+      this.#tickets.set((ticket = `${id}/${delivery}`), attempt)
+      const lostAfterMs = settings.lostAfterSeconds * 1000
+      return { mission, git: settings.git, order, session: this.#questionQueue(), ticket, lostAfterMs }
+    }
+    const dispatch: Dispatch = {
+      id,
+      activity: 'attempt',
+      queue,
+      parcel,
+      hear: (notes) => attempt.hear(notes),
+      hasAsked: () => attempt.hasAsked(),
+    }
+    this.#attempts.set(job, attempt)
+    const ending = async (): Promise<TurnEnd> => {
+      try {
+        const outcome = await this.#dispatcher.run<TurnEnd>(dispatch, attempt.signal)
+        attempt.hear(outcome.notes ?? [])
+        return valueOf(outcome)
+      } catch (error) {
+        const halted = attempt.signal.aborted
+        attempt.hear(await this.#dispatcher.cancel(id))
+        if (halted) return { type: 'aborted' }
+        throw error
+      }
+    }
+    const how = await ending().then(
+      (end) => ({ end }),
+      (error: unknown) => ({ error }),
+    )
+    this.#attempts.delete(job)
+    this.#tickets.delete(ticket)
+    this.#closed.add(job)
+    attempt.close(how)
+  }
+}

@@ -1,0 +1,77 @@
+import stripJsonComments from 'strip-json-comments'
+import {
+  isScalar,
+  LineCounter,
+  parseDocument as parseYaml,
+  visit,
+  YAMLParseError,
+  type Document,
+  type Tags,
+} from 'yaml'
+import { limits } from './limits.ts'
+import { messageOf, refusal } from '../support/refusal.ts'
+
+/** The parser's own check compares every pair of keys, which takes minutes on a long mapping. */
+function repeatedKey(document: Document): YAMLParseError | undefined {
+  let error: YAMLParseError | undefined
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set()
+      const repeated = items
+        .map(({ key }) => key)
+        .filter(isScalar)
+        .find(({ value }) => seen.size === seen.add(value).size)
+      if (!repeated) return undefined
+      const [start, end] = repeated.range!
+      error = new YAMLParseError([start, end], 'DUPLICATE_KEY', 'Map keys must be unique')
+      return visit.BREAK
+    },
+  })
+  return error
+}
+
+/** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
+export function parseDocument(text: string, name: string, customTags: Tags = []): unknown {
+  if (new TextEncoder().encode(text).length > limits.documentBytes)
+    throw refusal(
+      'unreadable_document',
+      `${name} is larger than ${limits.documentBytes} bytes.`,
+      'Shorten it or split it.',
+    )
+  const lineCounter = new LineCounter()
+  const unix = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n') // The parser trips over a BOM before a list.
+  const source = /\.jsonc?$/i.test(name) ? stripJsonComments(unix) : unix
+  const document = parseYaml(source, {
+    customTags,
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    uniqueKeys: false,
+    logLevel: 'error',
+  })
+  // An unknown tag is only a warning to the parser, which would read `!!js code` as plain text.
+  const problem =
+    document.errors[0] ??
+    repeatedKey(document) ??
+    document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED')
+  if (problem) {
+    const { line, col } = lineCounter.linePos(problem.pos[0])
+    const reason = problem.code === 'MULTIPLE_DOCS' ? 'A second document starts here' : problem.message
+    throw refusal(
+      'unreadable_document',
+      `${name} is not valid YAML or JSON at line ${line}, column ${col}: ${reason.replace(/\.$/, '')}.`,
+      'Correct that line.',
+      problem,
+    )
+  }
+  try {
+    return document.toJS() ?? undefined
+  } catch (error) {
+    throw refusal(
+      'unreadable_document',
+      `${name} cannot be read: ${messageOf(error)}.`,
+      'Correct its anchors and aliases.',
+      error,
+    )
+  }
+}

@@ -1,0 +1,89 @@
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Host } from '../actors/ports/host.ts'
+import type { Repositories } from '../actors/ports/repository.ts'
+import { gitRepositories } from '../adapters/git/index.ts'
+import { ownedName, sweep } from '../adapters/git/locks.ts'
+import { faultsIn, faultText } from '../support/refusal.ts'
+import { WorkerMission } from './mission.ts'
+
+/** No worker is told that a mission is over, so its directories go once it has sent nothing for this long. */
+const idleMs = 10 * 60_000
+
+interface Guest {
+  mission: Promise<WorkerMission>
+  jobs: number
+  idle?: NodeJS.Timeout
+}
+
+/** Each worker of a machine gets a folder of its own: the first that no live process has claimed. */
+export async function claimFolder(home: string): Promise<{ folder: string; number: number }> {
+  for (let number = 1; ; number++) {
+    const folder = join(home, 'workers', String(number))
+    const [claims, name] = [join(folder, 'claims'), ownedName()]
+    await mkdir(claims, { recursive: true })
+    await writeFile(join(claims, name), '')
+    // In a container, the worker before had this very process id.
+    if ((await sweep(claims)).every((claim) => Number.parseInt(claim) === process.pid))
+      return { folder, number }
+    await rm(join(claims, name))
+  }
+}
+
+/** The missions that have directories in a worker's folder. */
+export class WorkerHome {
+  readonly #repositories: Repositories
+  /** One empty file for each, so that the next worker can clean up after a killed one. */
+  readonly #register: string
+  readonly #host: Host
+  readonly #checkSlots: number
+  readonly #say: (text: string) => void
+  readonly #guests = new Map<string, Guest>()
+  #releasing = Promise.resolve()
+
+  constructor(folder: string, host: Host, checkSlots: number, say: (text: string) => void) {
+    this.#repositories = gitRepositories(folder)
+    this.#register = join(folder, 'missions')
+    this.#host = host
+    this.#checkSlots = checkSlots
+    this.#say = say
+  }
+
+  async within<Value>(id: string, git: string, job: (mission: WorkerMission) => Promise<Value>) {
+    const guest = this.#guests.get(id) ?? { mission: this.#admit(id, git), jobs: 0 }
+    this.#guests.set(id, guest)
+    clearTimeout(guest.idle)
+    guest.jobs++
+    try {
+      return await job(await guest.mission)
+    } finally {
+      if (--guest.jobs === 0) guest.idle = setTimeout(() => void this.#release(id), idleMs).unref()
+    }
+  }
+
+  /** Removes every mission's directories. Their files stay in the worker's Git store. */
+  async clear(): Promise<void> {
+    await mkdir(this.#register, { recursive: true })
+    for (const name of await readdir(this.#register)) await this.#release(decodeURIComponent(name))
+  }
+
+  async #admit(id: string, git: string): Promise<WorkerMission> {
+    await this.#releasing
+    await writeFile(join(this.#register, encodeURIComponent(id)), '')
+    return new WorkerMission(this.#repositories.workerRepository(id), git, this.#host, this.#checkSlots)
+  }
+
+  #release(id: string): Promise<void> {
+    clearTimeout(this.#guests.get(id)?.idle)
+    this.#guests.delete(id)
+    const release = async () => {
+      const { kept } = await this.#repositories.workerRepository(id).release({ measure: false })
+      if (kept.length === 0) await rm(join(this.#register, encodeURIComponent(id)), { force: true })
+      return kept
+    }
+    return (this.#releasing = this.#releasing
+      .then(release)
+      .catch(faultsIn)
+      .then((faults) => faults.forEach((fault) => this.#say(faultText(fault)))))
+  }
+}

@@ -1,0 +1,88 @@
+// A remote worker, put together inside its own DSH host.
+import { availableParallelism, hostname } from 'node:os'
+import type { Hands } from '../adapters/temporal/worker.ts'
+import { faultsIn, faultText, messageOf, Refusal } from '../support/refusal.ts'
+import { firstLine } from '../support/text.ts'
+import { musterHome } from '../app/home.ts'
+import type { Hosted } from '../app/hosted.ts'
+import { explainMissingSdk, release } from '../app/remote.ts'
+import { claimFolder, WorkerHome } from './home.ts'
+
+export interface WorkerOptions {
+  queue?: string | undefined
+  concurrency: number
+  name?: string | undefined
+}
+
+function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
+  async function told<Value>(what: string, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
+    say(`${what}: started`)
+    try {
+      const value = await work
+      say(`${what}: ${signal.aborted ? 'halted' : 'done'}`)
+      return value
+    } catch (error) {
+      say(`${what}: ${signal.aborted ? 'halted' : messageOf(error)}`)
+      throw error
+    }
+  }
+  return {
+    attempt: ({ mission, git, order }, relay) =>
+      told(
+        `${mission} ${order.conversation.label}`,
+        relay.signal,
+        home.within(mission, git, (executor) => executor.attempt(order, relay)),
+      ),
+    check: ({ mission, git, order }, signal) =>
+      told(
+        `${mission} check \`${firstLine(order.command)}\``,
+        signal,
+        home.within(mission, git, (executor) => executor.check(order, signal)),
+      ),
+  }
+}
+
+/** Takes jobs until `drain` aborts, and finishes those that it has. */
+export async function runWorker(
+  hosted: Hosted,
+  options: WorkerOptions,
+  drain: AbortSignal,
+  say: (text: string) => void,
+): Promise<void> {
+  const { host } = hosted
+  const { remote, allowUnconfined, parallelChecks = availableParallelism() } = hosted.config().settings
+  const { joinQueue } = await import('../adapters/temporal/worker.ts').catch(explainMissingSdk)
+  const unconfined = allowUnconfined ? undefined : await host.shell.confinementFault()
+  if (unconfined) throw new Refusal([unconfined])
+
+  const { folder, number } = await claimFolder(musterHome())
+  const checks = Math.min(options.concurrency, parallelChecks)
+  const post = {
+    name: options.name ?? (number === 1 ? hostname() : `${hostname()}-${number}`),
+    release,
+    queue: options.queue ?? remote?.queue ?? 'default',
+    profile: remote?.profile,
+    attempts: options.concurrency,
+    checks,
+  }
+  const queue = await joinQueue(post, say)
+  // Members and checks inherit this environment, and have no business with the server.
+  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name]
+
+  // Only a remark: a mission whose specialists name their routes needs no default one.
+  const faults = await host.agents
+    .defaultRoute(null)
+    .then((route) => host.agents.checkRoutes([route]))
+    .catch(faultsIn)
+  for (const fault of faults) say(faultText(fault))
+
+  const home = new WorkerHome(folder, host, checks, say)
+  await home.clear()
+  try {
+    await queue.serve(handsOf(home, say), drain)
+  } catch (error) {
+    if (error !== drain.reason) throw error
+  } finally {
+    await home.clear()
+  }
+}

@@ -1,0 +1,64 @@
+import type { Activity } from '../actors/ports/host.ts'
+import type { Revision, Workspace } from '../actors/ports/repository.ts'
+import type { TurnOrder } from '../actors/ports/executor.ts'
+
+/** Edits come in bursts, and a quick submission needs no save at all. */
+const pauseMs = 2000
+
+/** Keeps an author's files on the Git remote as it goes, so that another worker can go on from them. */
+export class Progress {
+  readonly #workspace: Workspace
+  readonly #work: NonNullable<TurnOrder['work']>
+  readonly #push: (commit: string) => Promise<void>
+  #tree: string
+  #timer: NodeJS.Timeout | undefined
+  #saving = Promise.resolve()
+  #stopped = false
+  #hasRunTool = false
+
+  /** `tree` is what the directory held at the start. */
+  constructor(
+    workspace: Workspace,
+    work: NonNullable<TurnOrder['work']>,
+    tree: string,
+    push: (commit: string) => Promise<void>,
+  ) {
+    this.#workspace = workspace
+    this.#work = work
+    this.#tree = tree
+    this.#push = push
+  }
+
+  /** A save that fails is made up for by the next. */
+  observe({ type }: Activity): void {
+    this.#hasRunTool ||= type === 'tool.started'
+    if (type !== 'tool.ended') return
+    const save = async () => {
+      this.#timer = undefined
+      if (!this.#stopped) await this.#keep(await this.#workspace.capture(this.#work))
+    }
+    this.#timer ??= setTimeout(() => {
+      this.#saving = this.#saving.then(save).catch(() => undefined)
+    }, pauseMs)
+  }
+
+  stop(): Promise<void> {
+    this.#stopped = true
+    clearTimeout(this.#timer)
+    return this.#saving
+  }
+
+  /** Ends the directory's processes, and saves the files as they are left. */
+  async finish(): Promise<void> {
+    await this.stop()
+    // Until a tool has run, the directory may hold another job's files, and the ref another delivery's work.
+    const saved = this.#hasRunTool && (await this.#workspace.save())
+    if (saved) await this.#keep(saved)
+  }
+
+  async #keep({ commit, tree }: Revision): Promise<void> {
+    if (tree === this.#tree) return
+    await this.#push(commit)
+    this.#tree = tree
+  }
+}
