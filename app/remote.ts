@@ -43,11 +43,11 @@ export async function remoteExecutor(
     release,
     settings,
     repository,
-    keepLabel(job, label) {
-      driver.record({ type: 'data', key: `label ${job}`, value: label })
+    recordOrigin(origin) {
+      driver.record({ type: 'dispatched', origin })
       return driver.stored()
     },
-    labelOf: (job) => ledger.data.get(`label ${job}`) as string | undefined,
+    originOf: (job) => ledger.dispatched.get(job),
     warn(warning) {
       if (driver.running && !ledger.warned.has(warning.key)) driver.record({ type: 'warning', ...warning })
     },

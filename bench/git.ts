@@ -69,7 +69,7 @@ async function withMuster(root: string, home: string): Promise<void> {
       const own = repository.workspace(`member-${member}`)
       for (const task of queue) {
         const base = head
-        await own.checkout(base, { label: `task-${task}` })
+        await own.checkout(base, { origin: { job: task, task: `task-${task}`, base } })
         edit(own.path, task)
         const { commit: work } = await own.capture({ parent: base, message: 'Work', files: [] })
         await executor.check(

@@ -27,11 +27,11 @@ function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
     }
   }
   return {
-    attempt: ({ mission, git, order }, relay) =>
+    attempt: ({ mission, git, order }, coordinator) =>
       told(
         `${mission} ${order.conversation.label}`,
-        relay.signal,
-        home.within(mission, git, (executor) => executor.attempt(order, relay)),
+        coordinator.signal,
+        home.within(mission, git, (executor) => executor.attempt(order, coordinator)),
       ),
     check: ({ mission, git, order }, signal) =>
       told(

@@ -1,13 +1,14 @@
 import { hash } from 'node:crypto'
 import { LocalExecutor } from '../actors/runtime/local-executor.ts'
-import type { Host, ToolReply, TurnEnd } from '../actors/ports/host.ts'
+import type { Host, TurnEnd } from '../actors/ports/host.ts'
 import type { WorkerRepository } from '../actors/ports/repository.ts'
-import type { CheckEnd, CheckOrder, JobSession, TurnOrder } from '../actors/ports/executor.ts'
+import type { CheckEnd, CheckOrder, TurnOrder } from '../actors/ports/executor.ts'
 import { CommitTransport } from '../adapters/temporal/commit-transport.ts'
 import { progressRef, type AttemptParcel } from '../adapters/temporal/protocol.ts'
-import type { Relay } from '../adapters/temporal/relay.ts'
+import type { CoordinatorClient } from '../adapters/temporal/coordinator-client.ts'
 import { clip } from '../support/text.ts'
-import { Progress } from './progress.ts'
+import { Autosave } from './autosave.ts'
+import { WorkerSession } from './session.ts'
 
 interface Directory {
   name: string
@@ -38,13 +39,13 @@ export class WorkerMission {
     return this.#executor.check(order, signal)
   }
 
-  async attempt(order: AttemptParcel['order'], relay: Relay): Promise<TurnEnd> {
+  async attempt(order: AttemptParcel['order'], coordinator: CoordinatorClient): Promise<TurnEnd> {
     const directory = this.#directoryFor(order.conversation.id)
     try {
-      return await this.#attemptIn(directory.name, order, relay)
+      return await this.#attemptIn(directory.name, order, coordinator)
     } finally {
       directory.busy = false
-      if (relay.signal.aborted) await this.#sweepIfOver(order.checkout.commit).catch(() => undefined)
+      if (coordinator.signal.aborted) await this.#sweepIfOver(order.checkout.commit).catch(() => undefined)
     }
   }
 
@@ -57,51 +58,39 @@ export class WorkerMission {
     return Object.assign(directory, { busy: true, conversation })
   }
 
-  async #attemptIn(name: string, given: AttemptParcel['order'], relay: Relay): Promise<TurnEnd> {
-    const { checkout, work, seat, conversation } = given
+  async #attemptIn(
+    name: string,
+    given: AttemptParcel['order'],
+    coordinator: CoordinatorClient,
+  ): Promise<TurnEnd> {
+    const { checkout, work, placement, conversation } = given
     const workspace = this.#repository.workspace(name)
-    const { tree } = await this.#transport.receive(checkout.commit, relay.signal)
-    const push = (commit: string) => this.#transport.remote().push(progressRef(seat.job), commit)
-    const progress = work && new Progress(workspace, work, tree, push)
+    const { tree } = await this.#transport.receive(checkout.commit, coordinator.signal)
+    const push = (commit: string) => this.#transport.remote().push(progressRef(placement.job), commit)
+    const autosave = work && new Autosave(workspace, work, tree, push)
 
-    let concluded: 'submitted' | 'otherwise' | undefined
-    const noting = (reply: ToolReply, how: typeof concluded) => {
-      if (reply.endsTurn) concluded = reply.refused ? 'otherwise' : how
-      return reply
-    }
-    const session: JobSession = {
-      call: async (tool, args) => noting(await relay.call(tool, args), 'otherwise'),
-      submit: async (args, capture) => {
-        await this.#transport.send(capture.commit, relay.signal)
-        return noting(await relay.submit(args, capture), 'submitted')
-      },
-      observe(activity) {
-        progress?.observe(activity)
-        relay.observe(activity)
-      },
-      reserve: (request) => relay.reserve(request),
-      settle: (grant, used) => relay.settle(grant, used),
-      mail: () => relay.mail(),
-      locate: (place) => relay.locate(place),
-    }
+    const session = new WorkerSession(coordinator, this.#transport, autosave)
 
     // The host binds a conversation to its directory, and the owner's conversation is on another machine.
     const where = hash('sha256', workspace.path).slice(0, 8)
     let order: TurnOrder = {
       ...given,
-      seat: { ...seat, name },
+      placement: { ...placement, workspace: name },
       conversation: { ...conversation, id: `${conversation.id}-${where}`, owner: null },
     }
     try {
       for (;;) {
-        const end = briefly(await this.#executor.turn(order, session, relay.signal))
-        const message = end.type === 'ended' && !concluded ? await relay.ended(end) : null
+        const end = briefly(await this.#executor.turn(order, session, coordinator.signal))
+        const message =
+          end.type === 'ended' && !session.concluded
+            ? await coordinator.ask<string | null>({ type: 'ended', end })
+            : null
         if (message === null) return end
         const { checkout: _, ...rest } = order
         order = { ...rest, message }
       }
     } finally {
-      await (concluded === 'submitted' ? progress?.stop() : progress?.finish())
+      await (session.concluded === 'submitted' ? autosave?.stop() : autosave?.finish())
     }
   }
 

@@ -8,8 +8,8 @@ import { failureOf, type Driver } from '../runtime/driver.ts'
 import type { ToolRun } from '../runtime/facts.ts'
 import type { Meter } from '../runtime/meter.ts'
 import type { Activity, Request, Tokens, ToolReply } from '../ports/host.ts'
-import type { Capture, WorkerRepository } from '../ports/repository.ts'
-import type { JobSession } from '../ports/executor.ts'
+import type { WorkerRepository } from '../ports/repository.ts'
+import type { CaptureFiles, JobSession } from '../ports/executor.ts'
 import type { Presence } from '../runtime/presence.ts'
 import { overview, taskReport } from '../view/text.ts'
 import { message, propose, publish, takeMail, type Caller } from './collaboration.ts'
@@ -29,6 +29,8 @@ const rules: Record<Rule, [what: string, next: string]> = {
 }
 
 const jobOver = () => refusal('assignment_over', 'This assignment is over.', 'Stop here.')
+const notTheAuthor = () =>
+  refusal('wrong_assignment', 'You are the reviewer of this task.', 'Call swarm_verify.')
 
 export interface Office {
   driver: Driver
@@ -46,6 +48,7 @@ export class MemberSession implements JobSession, Caller {
   readonly base: string
   signal = AbortSignal.abort()
   readonly #office: Office
+  #capture: CaptureFiles | undefined
   #silence: NodeJS.Timeout | undefined
 
   constructor(office: Office, job: Job, base: string) {
@@ -73,6 +76,8 @@ export class MemberSession implements JobSession, Caller {
     return this.#serve(async () => {
       const { state } = this.driver
       switch (tool) {
+        case 'swarm_submit':
+          return this.#submit(args)
         case 'swarm_verify':
           return this.#verify(toolArguments(memberTools[tool], args))
         case 'swarm_message':
@@ -88,23 +93,13 @@ export class MemberSession implements JobSession, Caller {
           }
         }
         default:
-          throw refusal('wrong_assignment', 'You are the reviewer of this task.', 'Call swarm_verify.')
+          throw notTheAuthor()
       }
     })
   }
 
-  submit(given: MemberArguments<'swarm_submit'>, { commit, tree, missing }: Capture): Promise<ToolReply> {
-    return this.#serve(async () => {
-      const { driver, job, base } = this
-      const { ledger } = driver
-      const task = ledger.task(job.task)
-      const changes = await this.#office.repository.changes(base, commit)
-      const submission = { ...given, commit, tree, base, changes, author: job.member! }
-      refuseAny(await unfitFaults(ledger, task, submission, missing, this.#office.repository))
-      const event = { type: 'submit', submission: fingerprintOf(ledger, task, submission) } as const
-      const fact = { type: 'submitted', task: task.index, submission } as const
-      return this.#conclude(driver.send({ to: `attempt/${job.id}`, event }, fact), 'Submitted.')
-    })
+  attach(capture: CaptureFiles): void {
+    this.#capture = capture
   }
 
   reserve(request: Request) {
@@ -143,6 +138,22 @@ export class MemberSession implements JobSession, Caller {
   async #serve(handle: () => Promise<ToolReply>): Promise<ToolReply> {
     if (!this.#isLive()) return { ...asReply(jobOver()), endsTurn: true }
     return handle().catch(asReply)
+  }
+
+  async #submit(args: unknown): Promise<ToolReply> {
+    if (!this.#capture) throw notTheAuthor()
+    const { driver, job, base } = this
+    const { ledger } = driver
+    const given = toolArguments(memberTools.swarm_submit, args)
+    const { commit, tree, missing } = await this.#capture(given.deliverables)
+    if (!this.#isLive()) return { ...asReply(jobOver()), endsTurn: true }
+    const task = ledger.task(job.task)
+    const changes = await this.#office.repository.changes(base, commit)
+    const submission = { ...given, commit, tree, base, changes, author: job.member! }
+    refuseAny(await unfitFaults(ledger, task, submission, missing, this.#office.repository))
+    const event = { type: 'submit', submission: fingerprintOf(ledger, task, submission) } as const
+    const fact = { type: 'submitted', task: task.index, submission } as const
+    return this.#conclude(driver.send({ to: `attempt/${job.id}`, event }, fact), 'Submitted.')
   }
 
   #verify({ verdict, reason, claims }: MemberArguments<'swarm_verify'>): ToolReply {

@@ -4,7 +4,7 @@ import { clip } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { failureOf, turnInput } from '../runtime/driver.ts'
 import type { TurnEnd } from '../ports/host.ts'
-import type { Seat, Executor, TurnOrder } from '../ports/executor.ts'
+import type { Executor, Placement, TurnOrder } from '../ports/executor.ts'
 import { conversationOf } from '../view/mission.ts'
 import { instructions, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
 import { setupOf } from './checker.ts'
@@ -32,7 +32,7 @@ export class Turns {
     const head = headOf(state).commit
     const { commit, base } = task.work ?? { commit: head, base: head }
     const common = {
-      seat: this.#seatOf(job),
+      placement: this.#placementOf(job),
       checkout: { commit, setup: setupOf(ledger) },
       conversation: {
         id: conversationOf(state, job),
@@ -49,8 +49,7 @@ export class Turns {
             ...common,
             message: workAssignment(job, state),
             work: {
-              label: `${task.spec.id} ${job.id} ${base}`,
-              parent: base,
+              origin: { job: job.id, task: task.spec.id, base },
               message: commitMessage(task),
               files: task.spec.outputs,
             },
@@ -74,25 +73,20 @@ export class Turns {
     await this.#turn(session, { ...rest, message: nudgeFor(job) }, signal)
   }
 
-  /** Keeps an author's files for whoever goes on. The label says whose they are, also after a crash. */
+  /** Keeps an author's files for whoever goes on. The directory may still hold an earlier job's. */
   async halt(job: Job): Promise<void> {
     const { driver } = this.#office
-    const saved = await this.#executor.save(this.#seatOf(job))
-    const [, id, base] = saved?.label.split(' ') ?? []
-    if (
-      saved &&
-      base &&
-      Number(id) === job.id &&
-      saved.commit !== base &&
-      job.id > driver.ledger.task(job.task).savedBy
-    )
+    const saved = await this.#executor.save(this.#placementOf(job))
+    if (saved?.origin.job !== job.id) return
+    const { base } = saved.origin
+    if (saved.commit !== base && job.id > driver.ledger.task(job.task).savedBy)
       driver.record({ type: 'saved', task: job.task!, job: job.id, work: { commit: saved.commit, base } })
   }
 
-  #seatOf({ id, task, member }: Job): Seat {
+  #placementOf({ id, task, member }: Job): Placement {
     const { ledger } = this.#office.driver
     const queue = ledger.task(task).spec.queue ?? ledger.member(member).policy.queue
-    return { job: id, name: `member-${member! + 1}`, queue }
+    return { job: id, workspace: `member-${member! + 1}`, queue }
   }
 
   async #turn(session: MemberSession, order: TurnOrder, signal: AbortSignal): Promise<void> {

@@ -1,5 +1,5 @@
-import type { CommandEnd, Conversation, TurnSession, ToolReply, TurnEnd } from './host.ts'
-import type { Capture, Saved } from './repository.ts'
+import type { CommandEnd, Conversation, TurnEnd, TurnSession } from './host.ts'
+import type { Capture, SavedWork, WorkOrigin } from './repository.ts'
 
 /** The plan's `setup`. */
 export interface Setup {
@@ -7,21 +7,31 @@ export interface Setup {
   timeoutMs: number
 }
 
-/** A member's directory, for one job. */
-export interface Seat {
+/** Where one job of a member runs. */
+export interface Placement {
   job: number
-  name: string
+  /** The name of the member's workspace. */
+  workspace: string
   /** The queue of remote workers that the task, or else the member's specialist, asks for. */
   queue?: string | undefined
 }
 
+/** How an author's files are committed. */
+export interface WorkOrder {
+  /** It comes back with the work that `save` finds. Its `base` is the parent of each commit. */
+  origin: WorkOrigin
+  message: string
+  /** These are committed even when ignored. */
+  files: string[]
+}
+
 /** One turn of an author or a reviewer. Plain JSON, like every order. */
 export interface TurnOrder {
-  seat: Seat
+  placement: Placement
   /** What the directory must hold first. Absent for a nudge, which goes on in the job's directory as it is. */
   checkout?: { commit: string; setup: Setup | undefined }
-  /** For an author: how to commit its files. `label` comes back with the work that `save` finds. */
-  work?: { label: string; parent: string; message: string; files: string[] }
+  /** Absent for a reviewer, whose edits are thrown away. */
+  work?: WorkOrder
   conversation: Omit<Conversation, 'directory' | 'env'>
   message: string
 }
@@ -41,9 +51,12 @@ export interface CheckEnd extends CommandEnd {
   outdated: string[]
 }
 
+/** Commits an author's files as they are, with these ignored ones, into the coordinator's repository. */
+export type CaptureFiles = (files: readonly string[]) => Promise<Capture>
+
 export interface JobSession extends TurnSession {
-  /** An author's `swarm_submit`, with its files committed. The commit is in the coordinator's repository. */
-  submit(args: { summary: string; deliverables: string[] }, capture: Capture): Promise<ToolReply>
+  /** Gives the session of an author the way to commit its files, before any call that needs them. */
+  attach(capture: CaptureFiles): void
   /** Names the machine that runs the turn, when it is not this one. */
   locate(place: string): void
 }
@@ -52,7 +65,7 @@ export interface JobSession extends TurnSession {
 export interface Executor {
   turn(order: TurnOrder, session: JobSession, signal: AbortSignal): Promise<TurnEnd>
   /** Ends what is left of a job and commits its files. Safe to repeat, also from a new process. */
-  save(seat: Seat): Promise<Saved | undefined>
+  save(placement: Placement): Promise<SavedWork | undefined>
   /** Runs one command in a clean directory. Rejects when it could not be run at all. */
   check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd>
   /** The mission is over. Safe to repeat. */

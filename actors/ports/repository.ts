@@ -1,4 +1,5 @@
 import type { Fault } from '../../support/refusal.ts'
+import type { CommandEnd } from './host.ts'
 
 /** A commit in Muster's private store. It stays there for good. */
 export interface Revision {
@@ -25,19 +26,35 @@ export interface Merge extends Revision {
   conflicts: string[]
 }
 
-export interface CheckoutOptions {
-  /** What the directory will hold. `save` reports it. Without one, later edits are thrown away. */
-  label?: string
-  /** Runs the plan's `setup` in the directory; called only when its products are missing or outdated. */
-  setup?: () => Promise<void>
-  /** The text of `setup`. A plain install, such as `npm ci`, is then repeated only when a manifest changes. */
-  command?: string
-  /** Saved even when ignored, also by the saves that `checkout` and `release` make. */
-  files?: readonly string[]
+/** Whose work a directory holds: one job at a task, on top of the head `base`. */
+export interface WorkOrigin {
+  job: number
+  /** The task's id. */
+  task: string
+  base: string
 }
 
-export interface Saved extends Revision {
-  label: string
+export interface CheckoutOptions {
+  /** `save` reports it with the files. Without one, later edits are thrown away. */
+  origin?: WorkOrigin | undefined
+  /** These are saved even when ignored, also by the saves that `checkout` and `release` make. */
+  files?: readonly string[] | undefined
+  /**
+   * The plan's `setup`. `run` is called only when its products are missing or outdated, so a plain install
+   * such as `npm ci` is repeated only when a manifest changes.
+   */
+  setup?: { command: string; run(): Promise<CommandEnd> } | undefined
+}
+
+export interface CheckoutEnd {
+  /** The manifests and lockfiles that differ from those which the copied dependencies were installed from. */
+  outdated: string[]
+  /** How `setup` ended, if it failed. The directory then needs another checkout before it is used. */
+  failedSetup?: CommandEnd
+}
+
+export interface SavedWork extends Revision {
+  origin: WorkOrigin
 }
 
 export interface Capture extends Revision {
@@ -52,17 +69,16 @@ export interface Workspace {
   readonly env: Readonly<Record<string, string>>
   /**
    * Makes the directory hold exactly `commit`, plus dependencies and included files. Leftover processes
-   * are ended and labelled content is saved first. Returns the dependency manifests and lockfiles that
-   * differ from those which the copied dependencies were installed from, unless `setup` dealt with them.
+   * are ended and an earlier job's work is saved first.
    */
-  checkout(commit: string, options?: CheckoutOptions): Promise<{ outdated: string[] }>
+  checkout(commit: string, options?: CheckoutOptions): Promise<CheckoutEnd>
   /** Commits the files as they are, as a child of `parent`. `files` are captured even when ignored. */
   capture(request: { parent: string; message: string; files: readonly string[] }): Promise<Capture>
   /**
-   * Ends leftover processes and commits labelled content, `files` included even when ignored, so that it
-   * outlives the directory. Safe to repeat, also from a new process after a crash.
+   * Ends leftover processes and commits the job's work, so that it outlives the directory. Safe to repeat,
+   * also from a new process after a crash.
    */
-  save(files?: readonly string[]): Promise<Saved | undefined>
+  save(): Promise<SavedWork | undefined>
 }
 
 /** A mission's refs on a Git remote: `refs/muster/<mission>/<name>`. Failures are `remote_failed`. */
@@ -93,8 +109,6 @@ export interface MissionRepository {
   hasDirectories(): Promise<boolean>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
-  /** All labelled content that was ever saved, oldest first. */
-  saved(): Promise<Saved[]>
   /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
   remote(remote: string, signal?: AbortSignal): Remote
 

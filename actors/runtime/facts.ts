@@ -5,7 +5,7 @@ import type { Fault } from '../../support/refusal.ts'
 import type { Settings } from '../../schemas/settings.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
 import type { Policy, Route, Tokens } from '../ports/host.ts'
-import type { Change, Revision, Snapshot } from '../ports/repository.ts'
+import type { Change, Revision, Snapshot, WorkOrigin } from '../ports/repository.ts'
 
 /** What a launch fixes. A later change of the config does not reach a running mission. */
 export interface MissionSpec {
@@ -115,6 +115,8 @@ export type Fact =
   | { type: 'rechartered'; changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'budget' | 'settings'>> }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
   | { type: 'saved'; task: number; job: number; work: Work }
+  /** An author's job goes to a remote worker, which may save work that a later process must collect. */
+  | { type: 'dispatched'; origin: WorkOrigin }
   | { type: 'located'; job: number; place: string }
   | { type: 'submitted'; task: number; submission: Submission }
   | { type: 'ran'; run: CheckRun }

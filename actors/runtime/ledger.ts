@@ -3,7 +3,7 @@ import type { Fault } from '../../support/refusal.ts'
 import type { Effect, Input, MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { MissionSpec, CheckRun, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
 import type { Tokens } from '../ports/host.ts'
-import type { Revision } from '../ports/repository.ts'
+import type { Revision, WorkOrigin } from '../ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
 import { costOf, noUsage, spend } from './usage.ts'
 
@@ -30,6 +30,8 @@ export class Ledger {
   /** The snapshot and each merge since, by commit. */
   readonly heads = new Map<string, Revision>()
   readonly jobs = new Map<number, JobRecord>()
+  /** The authors' jobs that went to remote workers, by job. */
+  readonly dispatched = new Map<number, WorkOrigin>()
   readonly findings: Finding[] = []
   readonly notices: Notice[] = []
   readonly warned = new Set<string>()
@@ -218,6 +220,8 @@ export class Ledger {
       }
       case 'saved':
         return Object.assign(this.task(fact.task), { work: fact.work, savedBy: fact.job })
+      case 'dispatched':
+        return this.dispatched.set(fact.origin.job, fact.origin)
       case 'located':
         return Object.assign(this.jobs.get(fact.job) ?? {}, { place: fact.place })
       case 'submitted': {

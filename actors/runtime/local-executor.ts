@@ -1,12 +1,18 @@
 import getPort from 'get-port'
 import pLimit, { type LimitFunction } from 'p-limit'
-import { memberTools } from '../../schemas/member-tools.ts'
-import { asReply, refusal } from '../../support/refusal.ts'
+import { refusal } from '../../support/refusal.ts'
 import { fenced, paragraphs, tail } from '../../support/text.ts'
-import { toolArguments } from '../../schemas/tool-schema.ts'
-import type { CommandEnd, TurnSession, Host } from '../ports/host.ts'
-import type { CheckoutOptions, WorkerRepository, Workspace } from '../ports/repository.ts'
-import type { CheckEnd, CheckOrder, Seat, Setup, Executor, JobSession, TurnOrder } from '../ports/executor.ts'
+import type {
+  CheckEnd,
+  CheckOrder,
+  Executor,
+  JobSession,
+  Placement,
+  Setup,
+  TurnOrder,
+} from '../ports/executor.ts'
+import type { CommandEnd, Host } from '../ports/host.ts'
+import type { WorkerRepository, Workspace } from '../ports/repository.ts'
 
 const envOf = async (workspace: Workspace) => ({ ...workspace.env, PORT: String(await getPort()) })
 
@@ -30,45 +36,39 @@ export class LocalExecutor implements Executor {
     this.#free = Array.from({ length: checkSlots }, (_, slot) => `check-${checkSlots - slot}`)
   }
 
-  async turn(
-    { seat, checkout, work, conversation, message }: TurnOrder,
-    session: JobSession,
-    signal: AbortSignal,
-  ) {
-    const workspace = this.#repository.workspace(seat.name)
+  async turn(order: TurnOrder, session: JobSession, signal: AbortSignal) {
+    const { placement, checkout, work, conversation, message } = order
+    const workspace = this.#repository.workspace(placement.workspace)
     let remarks = ''
     if (checkout) {
-      const options = work ? { label: work.label, files: work.files } : {}
-      const { failure } = await this.#checkout(workspace, checkout.commit, checkout.setup, options, signal)
-      // Mending the set-up may be the very task, so the member starts without it.
-      if (failure) await workspace.checkout(checkout.commit, options)
+      const options = { origin: work?.origin, files: work?.files }
+      const setup = this.#setupIn(workspace, checkout.setup, signal)
+      const { failedSetup } = await workspace.checkout(checkout.commit, { ...options, setup })
+      // Mending the setup may be the very task, so the member starts without it.
+      if (failedSetup) await workspace.checkout(checkout.commit, options)
       remarks = paragraphs(
-        failure && `The plan's setup failed here:\n${fenced(tail(failure.output, 2000))}`,
+        failedSetup && `The plan's setup failed here:\n${fenced(tail(failedSetup.output, 2000))}`,
         `Your directory: ${workspace.path}`,
       )
     }
-    const call: TurnSession['call'] = async (tool, args) => {
-      if (tool !== 'swarm_submit' || !work) return session.call(tool, args)
-      const given = toolArguments(memberTools.swarm_submit, args)
-      const files = [...work.files, ...given.deliverables]
-      return session.submit(given, await workspace.capture({ ...work, files }))
-    }
+    if (work)
+      session.attach((files) =>
+        workspace.capture({
+          parent: work.origin.base,
+          message: work.message,
+          files: [...work.files, ...files],
+        }),
+      )
     return this.#needHost().agents.turn(
       { ...conversation, directory: workspace.path, env: await envOf(workspace) },
       paragraphs(message, remarks),
-      {
-        call: (tool, args) => call(tool, args).catch(asReply),
-        reserve: (request) => session.reserve(request),
-        settle: (grant, used) => session.settle(grant, used),
-        mail: () => session.mail(),
-        observe: (activity) => session.observe(activity),
-      },
+      session,
       signal,
     )
   }
 
-  save(seat: Seat) {
-    return this.#repository.workspace(seat.name).save()
+  save({ workspace }: Placement) {
+    return this.#repository.workspace(workspace).save()
   }
 
   check({ commit, command, timeoutMs, setup }: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
@@ -77,9 +77,10 @@ export class LocalExecutor implements Executor {
       const name = this.#free.pop()!
       try {
         const workspace = this.#repository.workspace(name)
-        const { outdated, failure } = await this.#checkout(workspace, commit, setup, {}, signal)
-        const end = failure ?? (await this.#run(workspace, { command, timeoutMs }, signal))
-        return { ...end, inSetup: failure !== undefined, outdated }
+        const options = { setup: this.#setupIn(workspace, setup, signal) }
+        const { outdated, failedSetup } = await workspace.checkout(commit, options)
+        const end = failedSetup ?? (await this.#run(workspace, { command, timeoutMs }, signal))
+        return { ...end, inSetup: failedSetup !== undefined, outdated }
       } finally {
         this.#free.push(name)
       }
@@ -101,28 +102,7 @@ export class LocalExecutor implements Executor {
     return end
   }
 
-  async #checkout(
-    workspace: Workspace,
-    commit: string,
-    setup: Setup | undefined,
-    options: CheckoutOptions,
-    signal: AbortSignal,
-  ): Promise<{ outdated: string[]; failure?: CommandEnd }> {
-    let failure: CommandEnd | undefined
-    const setUp = async () => {
-      const end = await this.#run(workspace, setup!, signal)
-      if (end.exitCode === 0) return
-      failure = end
-      throw new Error('setup failed')
-    }
-    try {
-      return await workspace.checkout(
-        commit,
-        setup ? { ...options, setup: setUp, command: setup.command } : options,
-      )
-    } catch (error) {
-      if (failure) return { outdated: [], failure }
-      throw error
-    }
+  #setupIn(workspace: Workspace, setup: Setup | undefined, signal: AbortSignal) {
+    return setup && { command: setup.command, run: () => this.#run(workspace, setup, signal) }
   }
 }

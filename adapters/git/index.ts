@@ -7,7 +7,7 @@ import { apply, preview, undo } from './apply.ts'
 import { branch } from './branch.ts'
 import { codeOf, each, namesIn, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
-import { GitError, records, shown } from './git.ts'
+import { GitError } from './git.ts'
 import { finishJournal } from './journal.ts'
 import { exclusively, sweep } from './locks.ts'
 import { Mission } from './mission.ts'
@@ -74,7 +74,7 @@ function openStore(mission: Mission, root: string | null): WorkerRepository {
         },
         checkout: (commit, options) => workspace.checkout(commit, options).catch(explain),
         capture: (request) => workspace.capture(request).catch(explain),
-        save: (named) => workspace.save(named).catch(explain),
+        save: () => workspace.save().catch(explain),
       }
     },
     changes: async (from, to) => (await store.differences(from, to).catch(explain)).map(asChange),
@@ -85,20 +85,6 @@ function openStore(mission: Mission, root: string | null): WorkerRepository {
     merge: (request) => merge(store, request).catch(explain),
     hasDirectories: async () => (await namesIn(mission.workspaces)).length > 0,
     release: ({ measure = true } = {}) => release(mission, measure).catch(explain),
-    async saved() {
-      if (!(await store.exists())) return []
-      const format = '--format=%(objectname)%00%(tree)%00%(subject)%00'
-      const fields = await records(store.place, [
-        'for-each-ref',
-        '--sort=committerdate',
-        format,
-        `refs/${mission.refs}/saved`,
-      ]).catch(explain)
-      return Array.from({ length: fields.length / 3 }, (_, at) => {
-        const [commit = '', tree = '', label = ''] = fields.slice(3 * at, 3 * at + 3)
-        return { commit: commit.trim(), tree, label: shown(label) }
-      })
-    },
     remote: (remote, signal) => openRemote(mission, root, remote, signal),
   }
 }

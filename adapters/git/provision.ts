@@ -1,5 +1,6 @@
 import { cp, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import type { CheckoutEnd, CheckoutOptions } from '../../actors/ports/repository.ts'
 import { copyDependency, removeAdditions, sealOf, stamp, tampered, type Seal } from './copies.ts'
 import { blockingParent, each, ifPresent, inspectInside, removeTree, topmost, within } from './disk.ts'
 import { raw, records, shown, type Place } from './git.ts'
@@ -37,8 +38,7 @@ export interface Executor {
 export interface Wanted {
   tree: string
   manifests: Manifests
-  setup?: () => Promise<void>
-  command?: string
+  setup: CheckoutOptions['setup']
   /** Asked after `setup` has run. */
   installsOnly: () => Promise<boolean>
 }
@@ -89,9 +89,15 @@ async function products(site: Executor, before: readonly Kept[]): Promise<Map<st
 }
 
 /** Runs `setup` in a furnished directory, and records what may be kept of its work. */
-async function setUp(site: Executor, before: readonly Kept[], wanted: Wanted): Promise<Furnishing> {
-  const { tree, manifests, command } = wanted
-  await wanted.setup?.()
+async function setUp(
+  site: Executor,
+  before: readonly Kept[],
+  wanted: Wanted,
+): Promise<Furnishing & Pick<CheckoutEnd, 'failedSetup'>> {
+  const { tree, manifests } = wanted
+  const { command } = wanted.setup!
+  const end = await wanted.setup!.run()
+  if (end.exitCode !== 0) return { kept: [], failedSetup: end }
   const kinds = await products(site, before)
   const editsTracked = (await records(site.place, ['ls-files', '-z', '-m'])).length > 0
   const installsOnly = ![...kinds.values()].includes('generated') && (await wanted.installsOnly())
@@ -104,7 +110,7 @@ async function setUp(site: Executor, before: readonly Kept[], wanted: Wanted): P
  */
 export async function salvage(site: Executor, previous: Furnishing, wanted: Wanted): Promise<Furnishing> {
   const { directory, stampFile, supplies } = site
-  const { tree, manifests, command } = wanted
+  const { tree, manifests } = wanted
   const last = previous.setup
   await each(previous.kept, (kept) => removeAdditions(directory, kept))
   const damages = await tampered(directory, previous.kept, stampFile)
@@ -114,7 +120,7 @@ export async function salvage(site: Executor, previous: Furnishing, wanted: Want
   const installed =
     wanted.setup !== undefined &&
     last !== undefined &&
-    last.command === command &&
+    last.command === wanted.setup.command &&
     changedManifests(last.manifests, manifests).length === 0 &&
     isIntact('installed')
   const current =
@@ -131,7 +137,11 @@ export async function salvage(site: Executor, previous: Furnishing, wanted: Want
 }
 
 /** Adds what is missing to a directory that holds a clean commit and what was salvaged. */
-export async function furnish(site: Executor, salvaged: Furnishing, wanted: Wanted): Promise<Furnishing> {
+export async function furnish(
+  site: Executor,
+  salvaged: Furnishing,
+  wanted: Wanted,
+): Promise<Furnishing & Pick<CheckoutEnd, 'failedSetup'>> {
   const { directory, supplies } = site
   const kinds = new Map(salvaged.kept.map(({ path, kind }) => [path, kind]))
   await each(supplies.dependencies, async (path) => {

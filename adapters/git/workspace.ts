@@ -1,7 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Capture, CheckoutOptions, Revision, Saved, Workspace } from '../../actors/ports/repository.ts'
+import type {
+  Capture,
+  CheckoutEnd,
+  CheckoutOptions,
+  Revision,
+  SavedWork,
+  WorkOrigin,
+  Workspace,
+} from '../../actors/ports/repository.ts'
 import { refusal } from '../../support/refusal.ts'
 import { captureTree, unchangedTree, type Source } from './capture.ts'
 import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
@@ -26,7 +34,15 @@ interface State extends Furnishing {
     files: string[]
     submodules: Supplies['submodules']
   }
-  saved?: Saved
+  saved?: Revision & { label: string }
+}
+
+/** An origin as one line, for the state file and the subjects of saved commits. A task's id holds no space. */
+const labelOf = ({ task, job, base }: WorkOrigin): string => `${task} ${job} ${base}`
+
+function originOf(label: string): WorkOrigin {
+  const [task = '', job, base = ''] = label.split(' ')
+  return { task, job: Number(job), base }
 }
 
 export class GitWorkspace implements Workspace {
@@ -59,20 +75,20 @@ export class GitWorkspace implements Workspace {
     return environmentFor(this.path, this.#mission.supplies, environments)
   }
 
-  checkout(commit: string, options: CheckoutOptions = {}): Promise<{ outdated: string[] }> {
+  checkout(commit: string, options: CheckoutOptions = {}): Promise<CheckoutEnd> {
     return inTurn(this.path, async () => {
       const { store, supplies } = this.#mission
       const [tree, { manifests, attributes }] = await Promise.all([
         store.treeOf(commit),
         manifestsOf(store, commit),
       ])
-      const { setup, command, label, files = [] } = options
+      const { setup, origin, files = [] } = options
+      const label = origin && labelOf(origin)
       const wanted = {
         tree,
         manifests,
         setup,
-        command,
-        installsOnly: () => installsOnly(store, manifests, command),
+        installsOnly: () => installsOnly(store, manifests, setup?.command),
       }
       const before = await this.#vacate()
       let salvaged = await salvage(this.#site(), before, wanted)
@@ -93,7 +109,8 @@ export class GitWorkspace implements Workspace {
       }
       const submodules = await fillSubmodules(store, this.#place(), commit, supplies.submodules)
       await createMemberGit(store, this.path, { commit, index: this.#index, settings: supplies.settings })
-      const furnishing = await furnish(this.#site(), salvaged, wanted)
+      const { failedSetup, ...furnishing } = await furnish(this.#site(), salvaged, wanted)
+      if (failedSetup) return { outdated: [], failedSetup }
       const saved = before.saved?.label === label ? before.saved : undefined
       await this.#write({
         ...furnishing,
@@ -124,10 +141,10 @@ export class GitWorkspace implements Workspace {
     })
   }
 
-  save(files: readonly string[] = []): Promise<Saved | undefined> {
+  save(): Promise<SavedWork | undefined> {
     return inTurn(this.path, async () => {
       await endProcesses(this.path)
-      const { holds, saved } = await this.#save(await this.#remember(await this.#read(), files))
+      const { holds, saved } = await this.#save(await this.#read())
       if (holds && (await inspect(this.path)) && !(await inspect(join(this.path, '.git', 'HEAD')))) {
         await retireMemberGit(this.path, this.#archive(holds.label))
         const { store, supplies } = this.#mission
@@ -137,7 +154,7 @@ export class GitWorkspace implements Workspace {
           settings: supplies.settings,
         })
       }
-      return saved
+      return saved && { commit: saved.commit, tree: saved.tree, origin: originOf(saved.label) }
     })
   }
 

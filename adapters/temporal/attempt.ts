@@ -94,12 +94,13 @@ export class RemoteAttempt {
         const mail = await session.mail()
         return mail.map((text) => clip(text, Math.floor(answerChars / mail.length)))
       }
-      case 'call':
-        return this.#reply(await session.call(question.tool, question.args))
-      case 'submit': {
-        const { commit, missing } = question.capture
-        const revision = await this.#transport.receive(commit, this.signal)
-        return this.#reply(await session.submit(question.args, { ...revision, missing }))
+      case 'call': {
+        const { tool, args, capture } = question
+        if (capture) {
+          const revision = await this.#transport.receive(capture.commit, this.signal)
+          session.attach(async () => ({ ...revision, missing: capture.missing }))
+        }
+        return this.#reply(await session.call(tool, args))
       }
       case 'ended':
         this.#next = Promise.withResolvers()

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import type { TurnEnd } from '../../actors/ports/host.ts'
-import type { Saved, WorkerRepository } from '../../actors/ports/repository.ts'
+import type { SavedWork, WorkerRepository, WorkOrigin } from '../../actors/ports/repository.ts'
 import type {
   CheckEnd,
   CheckOrder,
-  Seat,
+  Placement,
   Executor,
   JobSession,
   TurnOrder,
@@ -24,9 +24,9 @@ export interface Principal {
   release: string
   settings: RemoteSettings
   repository: WorkerRepository
-  /** The label of an author's job outlives this process. It is on disk when `keepLabel` resolves. */
-  keepLabel(job: number, label: string): Promise<void>
-  labelOf(job: number): string | undefined
+  /** A later process needs it to collect the job's work, so it is on disk when this resolves. */
+  recordOrigin(origin: WorkOrigin): Promise<void>
+  originOf(job: number): WorkOrigin | undefined
   warn(warning: Warning): void
 }
 
@@ -77,16 +77,16 @@ export class RemoteExecutor implements Executor {
   }
 
   async turn(order: TurnOrder, session: JobSession, signal: AbortSignal): Promise<TurnEnd> {
-    const { seat, checkout, work } = order
+    const { placement, checkout, work } = order
     if (!checkout) {
-      const waiting = this.#attempts.get(seat.job)
+      const waiting = this.#attempts.get(placement.job)
       if (!waiting) throw new Error('Its worker was lost between two turns.')
       return waiting.turn(signal, order.message)
     }
     this.#serveQuestions()
     await Promise.all([
       this.#transport.send(checkout.commit, signal),
-      work && this.#principal.keepLabel(seat.job, work.label),
+      work && this.#principal.recordOrigin(work.origin),
     ])
     signal.throwIfAborted()
     const attempt = new RemoteAttempt(session, this.#transport)
@@ -95,7 +95,7 @@ export class RemoteExecutor implements Executor {
     return end
   }
 
-  async save({ job }: Seat): Promise<Saved | undefined> {
+  async save({ job }: Placement): Promise<SavedWork | undefined> {
     await this.#attempts.get(job)?.halt()
     if (!this.#closed.has(job)) await this.#dispatcher.cancel(this.#idOf(`job/${job}`))
     return this.#collect(job)
@@ -136,13 +136,13 @@ export class RemoteExecutor implements Executor {
     return Promise.all([...this.#attempts.values()].map((attempt) => attempt.halt()))
   }
 
-  async #collect(job: number): Promise<Saved | undefined> {
-    const label = this.#principal.labelOf(job)
-    if (label === undefined) return undefined
+  async #collect(job: number): Promise<SavedWork | undefined> {
+    const origin = this.#principal.originOf(job)
+    if (origin === undefined) return undefined
     this.#uncollected.add(job)
     const revision = await this.#transport.remote().fetch(progressRef(job))
     this.#uncollected.delete(job)
-    return revision && { ...revision, label }
+    return revision && { ...revision, origin }
   }
 
   async #endStrayChecks(): Promise<void> {
@@ -168,7 +168,7 @@ export class RemoteExecutor implements Executor {
 
   async #attend(attempt: RemoteAttempt, order: AttemptParcel['order']): Promise<void> {
     const { mission, settings } = this.#principal
-    const { job, queue = settings.queue } = order.seat
+    const { job, queue = settings.queue } = order.placement
     const id = this.#idOf(`job/${job}`)
     let ticket = ''
     const parcel = (delivery: number): AttemptParcel => {

@@ -1,7 +1,7 @@
 // What a coordinator and its workers say to each other. Every value is plain JSON.
 import type { Activity, Request, Tokens, TurnEnd } from '../../actors/ports/host.ts'
 import type { Capture } from '../../actors/ports/repository.ts'
-import type { CheckOrder, JobSession, TurnOrder } from '../../actors/ports/executor.ts'
+import type { CheckOrder, TurnOrder } from '../../actors/ports/executor.ts'
 import { limits } from '../../schemas/limits.ts'
 import { refusal } from '../../support/refusal.ts'
 
@@ -60,8 +60,8 @@ export type Question =
   | { type: 'wanted' }
   | { type: 'mail' }
   | { type: 'reserve'; request: Request }
-  | { type: 'call'; tool: string; args: unknown }
-  | { type: 'submit'; args: Parameters<JobSession['submit']>[0]; capture: Capture }
+  /** A submission comes with its files, in a commit that is on the Git remote. */
+  | { type: 'call'; tool: string; args: unknown; capture?: Capture | undefined }
   /** The turn ended and the job did not. The answer is the next message, or null. */
   | { type: 'ended'; end: TurnEnd }
 

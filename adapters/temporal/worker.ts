@@ -4,12 +4,12 @@ import { messageOf } from '../../support/refusal.ts'
 import { clip } from '../../support/text.ts'
 import { identityOf, queuesOf } from './protocol.ts'
 import type { AttemptParcel, CheckParcel, Notes, Outcome } from './protocol.ts'
-import { Relay } from './relay.ts'
+import { CoordinatorClient } from './coordinator-client.ts'
 import { heartbeatMs, Server, type Running, type Service } from './server.ts'
 
 /** What does the jobs that a worker takes. */
 export interface Hands {
-  attempt(parcel: AttemptParcel, relay: Relay): Promise<TurnEnd>
+  attempt(parcel: AttemptParcel, coordinator: CoordinatorClient): Promise<TurnEnd>
   check(parcel: CheckParcel, signal: AbortSignal): Promise<CheckEnd>
 }
 
@@ -52,14 +52,14 @@ export async function joinQueue(post: Post, say: (text: string) => void) {
   function servicesOf(hands: Hands): Service[] {
     const queues = queuesOf(queue, release)
     const attempt = (parcel: AttemptParcel, running: Running) => {
-      const relay = new Relay(server, parcel, running.cancellationSignal)
-      relay.locate(name)
+      const coordinator = new CoordinatorClient(server, parcel, running.cancellationSignal)
+      coordinator.note({ type: 'locate', place: name })
       const work = async () => {
-        const end = await hands.attempt(parcel, relay).finally(() => relay.close())
-        if (relay.failure) throw relay.failure
+        const end = await hands.attempt(parcel, coordinator).finally(() => coordinator.close())
+        if (coordinator.failure) throw coordinator.failure
         return end
       }
-      return beating(running, () => [...relay.notes], work)
+      return beating(running, () => [...coordinator.notes], work)
     }
     const check = (parcel: CheckParcel, running: Running) =>
       beating(

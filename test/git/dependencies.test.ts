@@ -2,7 +2,7 @@ import { existsSync, globSync, statSync, symlinkSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { makeRepository, writeFiles } from '../support/repository.ts'
-import { contents, shell, start, text } from './support.ts'
+import { contents, setupThat, shell, start, text } from './support.ts'
 
 const json = JSON.stringify
 const pnpmInstall = `node "${resolve('node_modules/pnpm/bin/pnpm.cjs')}" install --offline --store-dir ../store --config.update-notifier=false`
@@ -140,7 +140,7 @@ describe('dependencies', () => {
       'package-lock.json': '{ }',
     })
     expect(await check.checkout(added)).toEqual({ outdated: ['package-lock.json', 'package.json'] })
-    expect(await check.checkout(added, { setup: async () => {} })).toEqual({ outdated: [] })
+    expect(await check.checkout(added, { setup: setupThat(() => {}) })).toEqual({ outdated: [] })
   })
 
   test("setup's products are never stale, and never part of a result unless edited", async () => {
@@ -150,13 +150,13 @@ describe('dependencies', () => {
     const next = await work({ schema: '2' })
     const check = repository.workspace('check')
     let runs = 0
-    const setup = async () => {
+    const setup = setupThat(() => {
       runs++
       shell(
         check,
         'mkdir -p build node_modules; for to in build/x node_modules/x loose; do cp schema $to; done',
       )
-    }
+    })
     const products = async (commit: string) => {
       await check.checkout(commit, { setup })
       return [shell(check, 'cat build/x node_modules/x loose'), runs]
@@ -170,9 +170,12 @@ describe('dependencies', () => {
     writeFiles(check.path, { loose: 'mine' })
     const { commit } = await check.capture({ parent: next, message: '', files: [] })
     await expect(
-      check.checkout(next, { setup: () => Promise.reject(new Error('No network')) }),
+      check.checkout(next, { setup: setupThat(() => Promise.reject(new Error('No network'))) }),
     ).rejects.toThrow('No network')
     expect(await products(next)).toEqual(['222', 4])
+    const failing = { setup: setupThat(() => {}, 'other', 3) }
+    expect(await check.checkout(next, failing)).toMatchObject({ failedSetup: { exitCode: 3 } })
+    expect(await products(next)).toEqual(['222', 5])
     await check.checkout(commit)
     expect([text(check.path, 'loose'), existsSync(join(check.path, 'build'))]).toEqual(['mine', false])
   })
@@ -183,9 +186,9 @@ describe('dependencies', () => {
     const { repository, base, work } = await start(root)
     const check = repository.workspace('check')
     let runs = 0
-    const setup = async () => writeFiles(check.path, { [`node_modules/run${++runs}`]: '' })
+    const setup = setupThat(() => writeFiles(check.path, { [`node_modules/run${++runs}`]: '' }), 'npm ci')
     const installed = async (commit: string) => {
-      await check.checkout(commit, { setup, command: 'npm ci' })
+      await check.checkout(commit, { setup })
       return shell(check, 'echo $(ls node_modules)')
     }
     expect(await installed(base.commit)).toBe('run1 theirs')

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { gitRepositories } from '../../adapters/git/index.ts'
 import { git, makeRepository, writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
-import { contents, shell, start } from './support.ts'
+import { contents, setupThat, shell, start } from './support.ts'
 
 test('work travels to a worker and back through a remote, which is left as it was', async () => {
   const root = makeRepository({
@@ -28,7 +28,7 @@ test('work travels to a worker and back through a remote, which is left as it wa
   expect(arrived.map((revision) => revision?.tree)).toEqual([base.tree, base.tree, undefined])
   const member = worker.workspace('member')
   await member.checkout(base.commit, {
-    setup: async () => writeFiles(member.path, { 'node_modules/x': 'x' }),
+    setup: setupThat(() => writeFiles(member.path, { 'node_modules/x': 'x' })),
   })
   expect(shell(member, 'cat a.txt node_modules/x; cat .env || true')).toBe('edited\nx')
   for (const content of ['first\n', 'second\n']) {

@@ -206,21 +206,22 @@ describe('snapshot', () => {
     git(root, 'submodule', 'deinit', '-q', 'unused')
     renameSync(library, `${library}-gone`)
     writeFiles(root, { 'used/lib.txt': 'dirty\n' })
-    const { repository, base } = await start(root)
+    const { repository, base, originOf, saved } = await start(root)
     expect(base.warnings).toMatchObject([{ code: 'submodule_dirty' }])
     const member = repository.workspace('member')
     const request = { parent: base.commit, message: 'Work', files: [] }
     for (const path of ['used/lib.txt', 'unused/new.txt']) {
-      await member.checkout(base.commit, { label: 'task' })
+      await member.checkout(base.commit, { origin: originOf('task') })
       expect(shell(member, 'cat used/*; ls unused')).toBe('lib')
       expect((await member.capture(request)).tree).toBe(base.tree)
       writeFiles(member.path, { [path]: 'edited\n' })
       await expect(member.capture(request)).rejects.toMatchObject({ code: 'submodule_edited' })
     }
     await repository.release()
-    expect((await repository.saved()).map(({ label }) => label).toSorted()).toEqual([
-      'task in unused',
-      'task in used',
-    ])
+    expect(
+      saved()
+        .map(({ name }) => name)
+        .toSorted(),
+    ).toEqual(['task in unused', 'task in used'])
   })
 })

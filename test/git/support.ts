@@ -1,9 +1,9 @@
 import { execSync } from 'node:child_process'
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { globSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Workspace } from '../../actors/ports/repository.ts'
 import { gitRepositories } from '../../adapters/git/index.ts'
-import { writeFiles, type Files } from '../support/repository.ts'
+import { git, writeFiles, type Files } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
 
 /** A mission on `root`, with its snapshot taken. */
@@ -23,8 +23,28 @@ export async function start(root: string, home = scratch()) {
     else writeFiles(workspace.path, edit)
     return (await workspace.capture({ parent, message: 'Work', files })).commit
   }
-  return { root, home, repository, base, work, reopen }
+  const originOf = (task: string) => ({ job: 1, task, base: base.commit })
+  /** All work that was ever saved, as the store's refs hold it. */
+  const saved = () => {
+    const store = `--git-dir=${globSync(`${home}/**/store.git`)[0]}`
+    const format = '--format=%(objectname)|%(tree)|%(subject)'
+    const refs = git(home, store, 'for-each-ref', format, 'refs/muster/m1/saved').split('\n')
+    return refs.map((line) => {
+      const [commit = '', tree = '', subject = ''] = line.split('|')
+      return { commit, tree, name: subject.replace(` 1 ${base.commit}`, '') }
+    })
+  }
+  return { root, home, repository, base, work, reopen, originOf, saved }
 }
+
+/** A `setup` that does `job` and ends with `exitCode`. */
+export const setupThat = (job: () => unknown, command = 'make', exitCode = 0) => ({
+  command,
+  async run() {
+    await job()
+    return { exitCode, timedOut: false, output: '' }
+  },
+})
 
 export const text = (directory: string, path: string) => readFileSync(join(directory, path), 'utf8')
 

@@ -11,7 +11,7 @@ import { contents, shell, start, text } from './support.ts'
 async function member(files = {}) {
   const mission = await start(makeRepository({ 'a.txt': 'a\n', '.gitignore': 'out/\n', ...files }))
   const workspace = mission.repository.workspace('ada')
-  await workspace.checkout(mission.base.commit, { label: 'task' })
+  await workspace.checkout(mission.base.commit, { origin: mission.originOf('task') })
   const capture = (...named: string[]) =>
     workspace.capture({ parent: mission.base.commit, message: 'Work', files: named })
   return { ...mission, workspace, capture }
@@ -83,7 +83,7 @@ describe('workspaces', () => {
   test("edits, new files, commits and stashes outlive clean-up and the user's gc", async () => {
     const root = makeRepository({ 'a.txt': 'a\n', '.gitignore': 'out\n' })
     git(root, 'worktree', 'add', '-q', '../theirs')
-    const { home, repository, base, reopen } = await start(root)
+    const { home, repository, base, reopen, originOf, saved } = await start(root)
     const jobs = {
       edited: 'echo edited > a.txt',
       untracked: 'echo untracked > b.txt',
@@ -92,7 +92,7 @@ describe('workspaces', () => {
       stashed: 'echo stashed > a.txt && git stash -q',
     }
     for (const [label, command] of Object.entries(jobs)) {
-      await repository.workspace(label).checkout(base.commit, { label, files: ['out'] })
+      await repository.workspace(label).checkout(base.commit, { origin: originOf(label), files: ['out'] })
       shell(repository.workspace(label), command)
     }
     expect(git(root, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/main\nrefs/heads/theirs')
@@ -101,19 +101,22 @@ describe('workspaces', () => {
     git(root, 'reflog', 'expire', '--expire=now', '--all')
     git(root, 'gc', '-q', '--prune=now')
 
-    const saved = await repository.saved()
-    expect(saved.map(({ label }) => label).toSorted()).toEqual(['detached', 'edited', 'output', 'untracked'])
-    for (const { label, commit, tree } of saved) {
+    expect(
+      saved()
+        .map(({ name }) => name)
+        .toSorted(),
+    ).toEqual(['detached', 'edited', 'output', 'untracked'])
+    for (const { name: label, commit, tree } of saved()) {
       expect(await repository.diff(base.commit, commit)).toContain(`+${label}`)
-      expect(await reopen().workspace(label).save()).toEqual({ label, commit, tree })
+      expect(await reopen().workspace(label).save()).toEqual({ origin: originOf(label), commit, tree })
     }
-    const [archive] = globSync(`${home}/**/history/stashed/*.git`)
+    const [archive] = globSync(`${home}/**/history/stashed*/*.git`)
     expect(git(home, `--git-dir=${archive}`, 'show', 'stash:a.txt')).toBe('stashed')
     expect(text(root, '../theirs/a.txt')).toBe('a\n')
   })
 
   test('work is saved without its .git or any index, and a checkout saves first', async () => {
-    const { home, repository, base, workspace, reopen } = await member()
+    const { home, repository, base, workspace, reopen, saved: allSaved } = await member()
     writeFiles(workspace.path, { 'new.txt': 'new\n', '.git': null })
     const saved = await reopen().workspace('ada').save()
     expect(await repository.read(saved!.commit, 'new.txt')).toBe('new\n')
@@ -126,9 +129,7 @@ describe('workspaces', () => {
     writeFiles(workspace.path, { 'new.txt': 'newer\n' })
     await workspace.checkout(base.commit)
     expect(await workspace.save()).toBeUndefined()
-    const versions = await Promise.all(
-      (await repository.saved()).map(({ commit }) => repository.read(commit, 'new.txt')),
-    )
+    const versions = await Promise.all(allSaved().map(({ commit }) => repository.read(commit, 'new.txt')))
     expect(new Set(versions)).toEqual(new Set(['new\n', 'newer\n']))
   })
 

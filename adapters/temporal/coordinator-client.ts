@@ -1,6 +1,3 @@
-import type { Activity, Grant, Request, Tokens, ToolReply, TurnEnd } from '../../actors/ports/host.ts'
-import type { Capture } from '../../actors/ports/repository.ts'
-import type { JobSession } from '../../actors/ports/executor.ts'
 import { refusal } from '../../support/refusal.ts'
 import { fitting, valueOf } from './protocol.ts'
 import type { AttemptParcel, Letter, Note, Notes, Outcome, Question } from './protocol.ts'
@@ -9,13 +6,15 @@ import { foreverMs, Lost, type Server } from './server.ts'
 /** A question whose delivery or answer got lost is sent again after this long. The coordinator answers it once. */
 const repeatMs = 5000
 
-/** A worker's stand-in for the job's session. It decides nothing: each request waits for the coordinator's grant. */
-export class Relay implements JobSession {
+const isStreaming = (note?: Note) => note?.type === 'observe' && note.activity.type === 'streaming'
+
+/** Carries one job's questions and notes from a worker to the coordinator. */
+export class CoordinatorClient {
   /** Aborts when the job is halted, or the coordinator is gone. */
   readonly signal: AbortSignal
   /** Those that the coordinator may not have yet. */
   notes: Notes = []
-  /** Why the relay ended the job itself. */
+  /** Why this client ended the job itself. */
   failure: unknown
   readonly #server: Server
   readonly #parcel: AttemptParcel
@@ -28,44 +27,8 @@ export class Relay implements JobSession {
     this.#parcel = parcel
     this.signal = AbortSignal.any([cancelled, this.#cutOff.signal])
     // A dead coordinator cancels nothing, and a long command or request would keep the slot for its sake.
-    const ask = () => void this.#ask({ type: 'wanted' }).catch(() => undefined)
+    const ask = () => void this.ask({ type: 'wanted' }).catch(() => undefined)
     this.#timer = setInterval(ask, parcel.lostAfterMs / 2)
-  }
-
-  call(tool: string, args: unknown): Promise<ToolReply> {
-    return this.#ask({ type: 'call', tool, args })
-  }
-
-  submit(args: Parameters<JobSession['submit']>[0], capture: Capture): Promise<ToolReply> {
-    return this.#ask({ type: 'submit', args, capture })
-  }
-
-  reserve(request: Request): Promise<Grant | null> {
-    return this.#ask({ type: 'reserve', request })
-  }
-
-  mail(): Promise<string[]> {
-    return this.#ask({ type: 'mail' })
-  }
-
-  /** Reports the end of a turn, and returns the message of the next one, if there is one. */
-  ended(end: TurnEnd): Promise<string | null> {
-    return this.#ask({ type: 'ended', end })
-  }
-
-  async settle(grant: number, used: Tokens | null): Promise<void> {
-    this.#note({ type: 'settle', grant, used })
-  }
-
-  observe(activity: Activity): void {
-    const last = this.notes.at(-1)
-    if (activity.type === 'streaming' && last?.type === 'observe' && last.activity.type === 'streaming')
-      this.notes.pop()
-    this.#note({ type: 'observe', activity })
-  }
-
-  locate(place: string): void {
-    this.#note({ type: 'locate', place })
   }
 
   /** Ends the questions that nobody waits for any more. */
@@ -74,11 +37,13 @@ export class Relay implements JobSession {
     this.#cutOff.abort()
   }
 
-  #note(note: Note): void {
+  note(note: Note): void {
+    // One sign that the model is streaming says as much as many.
+    if (isStreaming(note) && isStreaming(this.notes.at(-1))) this.notes.pop()
     this.notes.push({ ...note, number: ++this.#count })
   }
 
-  async #ask<Value>(question: Question): Promise<Value> {
+  async ask<Value>(question: Question): Promise<Value> {
     const { session, ticket, lostAfterMs } = this.#parcel
     const number = ++this.#count
     const id = `${ticket}/${number}`

@@ -1,14 +1,14 @@
 import type { Activity } from '../actors/ports/host.ts'
 import type { Revision, Workspace } from '../actors/ports/repository.ts'
-import type { TurnOrder } from '../actors/ports/executor.ts'
+import type { WorkOrder } from '../actors/ports/executor.ts'
 
 /** Edits come in bursts, and a quick submission needs no save at all. */
 const pauseMs = 2000
 
 /** Keeps an author's files on the Git remote as it goes, so that another worker can go on from them. */
-export class Progress {
+export class Autosave {
   readonly #workspace: Workspace
-  readonly #work: NonNullable<TurnOrder['work']>
+  readonly #work: WorkOrder
   readonly #push: (commit: string) => Promise<void>
   #tree: string
   #timer: NodeJS.Timeout | undefined
@@ -17,12 +17,7 @@ export class Progress {
   #hasRunTool = false
 
   /** `tree` is what the directory held at the start. */
-  constructor(
-    workspace: Workspace,
-    work: NonNullable<TurnOrder['work']>,
-    tree: string,
-    push: (commit: string) => Promise<void>,
-  ) {
+  constructor(workspace: Workspace, work: WorkOrder, tree: string, push: (commit: string) => Promise<void>) {
     this.#workspace = workspace
     this.#work = work
     this.#tree = tree
@@ -35,7 +30,9 @@ export class Progress {
     if (type !== 'tool.ended') return
     const save = async () => {
       this.#timer = undefined
-      if (!this.#stopped) await this.#keep(await this.#workspace.capture(this.#work))
+      const { origin, message, files } = this.#work
+      if (!this.#stopped)
+        await this.#keep(await this.#workspace.capture({ parent: origin.base, message, files }))
     }
     this.#timer ??= setTimeout(() => {
       this.#saving = this.#saving.then(save).catch(() => undefined)
