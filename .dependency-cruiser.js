@@ -1,26 +1,36 @@
 // The import table of CONTRIBUTING.md. A folder may always import itself.
 const ports = 'actors/ports/'
 const data = ['support/', 'schemas/', 'specialists/']
+const panelBackend = 'visualizations/panel/backend/'
+const runtime = ['machines/', 'actors/', 'verification/', ...data]
+const wiring = [...runtime, 'persistence/', 'adapters/', 'visualizations/']
 const layers = {
   machines: {},
   support: {},
-  // A config holds specialists, whose own schemas are made of the common fields.
+  // These two import each other, because a config holds specialists and their schemas use the common fields.
   'schemas|specialists': { uses: data },
   verification: { uses: ['support/', 'schemas/'], types: ['actors/'] },
   actors: { uses: ['machines/', 'verification/', ...data] },
   persistence: { uses: [ports, ...data], types: ['machines/'] },
   'adapters/[^/]+': { uses: [ports, ...data], types: ['machines/'] },
   proof: { uses: ['machines/', 'actors/', ...data] },
-  visualizations: { uses: ['machines/', 'verification/', ...data], types: ['actors/view/'] },
-  'app|cli|worker': { uses: ['(?!tools/|test/|bench/)'] },
+  visualizations: {
+    except: panelBackend,
+    uses: ['machines/', 'verification/', ...data],
+    types: ['actors/view/', ports, panelBackend],
+  },
+  'visualizations/panel/backend': { uses: [...runtime, 'visualizations/graph/'] },
+  app: { uses: wiring },
+  worker: { uses: [...runtime, 'persistence/', 'adapters/', 'app/'] },
+  cli: { uses: [...wiring, 'app/', 'proof/', 'worker/'] },
 }
 
 const startingWith = (prefixes) => `^(${prefixes.join('|')})`
 const ours = { dependencyTypes: ['local'] }
 
-const layerRules = Object.entries(layers).flatMap(([folder, { uses = [], types = [] }]) => {
-  const from = { path: `^(${folder})/` }
-  const name = folder.replace(/\W.*/, '')
+const layerRules = Object.entries(layers).flatMap(([folder, { except, uses = [], types = [] }]) => {
+  const from = { path: `^(${folder})/`, ...(except && { pathNot: `^${except}` }) }
+  const name = folder.match(/\w+/g).join('-')
   return [
     {
       name: `${name}-imports`,

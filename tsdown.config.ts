@@ -52,7 +52,7 @@ export default defineConfig([
   {
     ...forNode,
     // Each dynamic import becomes a chunk of its own, so a CLI command loads only what it uses.
-    entry: { muster: 'cli/muster.ts', plugin: 'app/index.ts' },
+    entry: { muster: 'cli/muster.ts', plugin: 'app/index.ts', 'cli-plugin': 'cli/in-host/plugin.ts' },
     dts: false,
     onSuccess() {
       for (const name of ['plan', 'config'] as const)

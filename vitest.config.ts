@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config'
-import { pinnedHost } from './adapters/dsh/pinned.ts'
+import { pinnedHost } from './adapters/dsh/launcher/pinned.ts'
 import { pinnedRelease, testedReleases } from './adapters/dsh/releases/versions.ts'
 import { currentHost } from './tools/hosts.ts'
 import { bubblewrap } from './tools/programs.ts'

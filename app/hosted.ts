@@ -1,15 +1,58 @@
-import type { Runs } from '../actors/delegation/runs.ts'
-import type { Host } from '../actors/ports/host.ts'
-import type { LoadedConfig } from '../schemas/config.ts'
-import type { Catalogs } from './catalogs.ts'
-import type { PrimaryUsage } from './primary-usage.ts'
-import type { Runtime } from './runtime.ts'
+// Starts Muster inside a DSH host.
+import { Runs } from '../actors/delegation/runs.ts'
+import { plannerAccount } from '../actors/mission/planner-account.ts'
+import { cliLinkOf, connectHost, userHomeOf, type Context } from '../adapters/dsh/index.ts'
+import { whenStarted } from '../adapters/dsh/releases/calls.ts'
+import { serveWeb } from '../adapters/dsh/web/serve.ts'
+import { openStore } from '../persistence/store.ts'
+import { messageOf } from '../support/refusal.ts'
+import { openCatalogs } from './config/catalogs.ts'
+import type { LoadedConfig } from './config/load.ts'
+import { openOverrides } from './config/overrides.ts'
+import { musterHome } from './home.ts'
+import { PrimaryUsage } from './primary-usage.ts'
+import { offerToOwners } from './primary.ts'
+import { openRuntime } from './runtime.ts'
 
-/** The runtime inside a DSH host. */
-export interface Hosted extends Runtime {
-  host: Host & Runs['host']
-  runs: Runs
-  catalogs: Catalogs
-  usage: PrimaryUsage
-  config(): LoadedConfig
+export type Hosted = Awaited<ReturnType<typeof startHosted>>
+
+const adoptMs = 2000
+
+export const logError = (error: unknown): void => console.error(`Muster: ${messageOf(error)}`)
+
+export async function startHosted(ctx: Context, row: unknown, fixedConfig?: LoadedConfig) {
+  const overrides = await openOverrides(userHomeOf(ctx))
+  ctx.effect(() => () => overrides.close())
+  const catalogs = await openCatalogs(ctx, row, overrides, fixedConfig)
+  const config = catalogs.configOf
+  const host = await connectHost(ctx, {
+    home: musterHome(),
+    allowUnconfined: () => config().settings.allowUnconfined,
+    plannerAccount: () => plannerAccount(config().settings.plannerBudget),
+  })
+  const store = openStore(musterHome())
+  const runtime = openRuntime(store, host, config)
+  const { missions, services } = runtime
+  const runs = new Runs(missions, host)
+  const usage = new PrimaryUsage(missions, host.owners)
+  services.onWake = (conversation, mission) => usage.woken(conversation, mission)
+  offerToOwners(runtime, host.owners, usage)
+  const panel = () => import('../visualizations/panel/backend/backend.ts')
+  serveWeb(ctx, async () => (await panel()).panelBackend(missions, services, catalogs.live), logError)
+
+  // The CLI's host drives only its own mission. Any other offers delegation, and adopts what has no driver.
+  let timer: NodeJS.Timeout | undefined
+  if (!cliLinkOf(ctx)) {
+    catalogs.offer(runs)
+    const adopt = () => void missions.adopt(logError).catch(logError)
+    timer = setInterval(adopt, adoptMs).unref()
+    void whenStarted(ctx).then(adopt)
+  }
+  ctx.effect(() => async () => {
+    clearInterval(timer)
+    await usage.recorded()
+    await missions.close()
+    store.close()
+  })
+  return { ...runtime, host, usage, config, runs, catalogs }
 }

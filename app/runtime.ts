@@ -9,7 +9,7 @@ import type { Store } from '../actors/ports/store.ts'
 import { Presence } from '../actors/runtime/presence.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { parseConfig, type LoadedConfig } from '../schemas/config.ts'
-import { memberPolicyOn } from './config.ts'
+import { memberPolicyOn } from './config/load.ts'
 import { musterHome } from './home.ts'
 import { probeRemote, remoteExecutor } from './remote.ts'
 

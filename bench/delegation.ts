@@ -3,8 +3,8 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
-import { cacheDirectory, hostEnvironment } from '../adapters/dsh/pinned.ts'
-import { commandFor } from '../adapters/dsh/program.ts'
+import { cacheDirectory, hostEnvironment } from '../adapters/dsh/launcher/pinned.ts'
+import { spawnArguments } from '../adapters/dsh/launcher/spawn-arguments.ts'
 import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
 import { selectedHost } from '../tools/hosts.ts'
 import { call, say, startModel } from '../tools/scripted-model.ts'
@@ -39,7 +39,7 @@ async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
     writeFileSync(patch, JSON.stringify([{ insert: [{ id: 'muster', name }] }]))
     const homes = { DSH_HOME: join(root, 'dsh'), MUSTER_HOME: join(root, 'muster') }
     const args = ['--profile', 'headless', '--patch', patch, 'Delegate.']
-    await promisify(execFile)(...commandFor(await selectedHost(), args), {
+    await promisify(execFile)(...spawnArguments(await selectedHost(), args), {
       cwd,
       env: { ...hostEnvironment(), ...model.env, ...homes },
     })

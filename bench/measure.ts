@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
-import { cacheDirectory } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
 import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
 
 export interface Row {

@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { MissionView } from '../actors/view/mission.ts'
-import { hostEnvironment } from '../adapters/dsh/pinned.ts'
-import { commandFor } from '../adapters/dsh/program.ts'
+import { hostEnvironment } from '../adapters/dsh/launcher/pinned.ts'
+import { spawnArguments } from '../adapters/dsh/launcher/spawn-arguments.ts'
 import type { Needs } from '../schemas/task-graph.ts'
 import { root } from '../tools/dev/checkout.ts'
 import { selectedHost } from '../tools/hosts.ts'
@@ -60,7 +60,7 @@ const withBench = <Value>(
     const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await selectedHost() }
     const output = async (program: string, args: string[], env?: NodeJS.ProcessEnv) =>
       (
-        await exec(...commandFor(program, args), {
+        await exec(...spawnArguments(program, args), {
           cwd,
           env: { ...hostEnvironment(), ...model.env, ...homes, ...env },
           maxBuffer: Infinity,

@@ -1,10 +1,10 @@
 import { audit } from '../proof/audit.ts'
-import { idOf, withStore } from './lookup.ts'
-import { show, type Options } from './output.ts'
+import { missionIdOf, withStore } from './lookup.ts'
+import { show, type GlobalOptions } from './output.ts'
 
-export const auditCommand = (id: string | undefined, options: Options) =>
+export const auditCommand = (id: string | undefined, options: GlobalOptions) =>
   withStore((store) => {
-    const result = audit(store, id ?? idOf(store, id, options))
+    const result = audit(store, id ?? missionIdOf(store, id, options))
     const { finding, entries, steps } = result
     if (finding) process.exitCode = 1
     show(options, { ...result, ok: !finding }, () =>

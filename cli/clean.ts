@@ -3,10 +3,10 @@ import { musterHome } from '../app/home.ts'
 import { faultsIn, faultText, type Fault } from '../support/refusal.ts'
 import { counted, lines } from '../support/text.ts'
 import { withStore } from './lookup.ts'
-import { show, type Options } from './output.ts'
+import { show, type GlobalOptions } from './output.ts'
 
 /** Frees the directories of missions that nobody drives. Their content is saved, and they are rebuilt on resume. */
-export const clean = (options: Options) =>
+export const cleanCommand = (options: GlobalOptions) =>
   withStore(async (store) => {
     const repositories = gitRepositories(musterHome())
     const freed: { id: string; bytes: number }[] = []

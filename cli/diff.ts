@@ -4,16 +4,19 @@ import { gitRepositories } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
 import { counted, lines } from '../support/text.ts'
 import { withState } from './lookup.ts'
-import { printable, say, show, type Options } from './output.ts'
-import { taskIn } from './status.ts'
+import { printable, say, show, type GlobalOptions } from './output.ts'
+import { requireTask } from './status.ts'
 
 function rangeOf(state: State, task: string | undefined) {
-  if (task !== undefined) return taskIn(state, task).work
+  if (task !== undefined) return requireTask(state, task).work
   const base = state.ledger.launched && state.ledger.missionSpec.base
   return base ? { base: base.commit, commit: headOf(state).commit } : null
 }
 
-export const diff = (id: string | undefined, options: Options & { task?: string; stat?: boolean }) =>
+export const diffCommand = (
+  id: string | undefined,
+  options: GlobalOptions & { task?: string; stat?: boolean },
+) =>
   withState(id, options, async (state) => {
     const repository = repositoryOf(gitRepositories(musterHome()), state)
     const range = rangeOf(state, options.task)

@@ -1,21 +1,17 @@
+import { missionView } from '../actors/view/mission.ts'
 import { refusal } from '../support/refusal.ts'
 import type { Kind } from '../machines/messages.ts'
-import { stateOf } from '../machines/snapshot.ts'
 import { statechart, taskGraph, type GraphFormat } from '../visualizations/graph/export.ts'
 import type { TaskNode } from '../visualizations/graph/mermaid.ts'
 import { withState } from './lookup.ts'
-import type { Options } from './output.ts'
+import type { GlobalOptions } from './output.ts'
 
-type GraphOptions = Options & { format?: GraphFormat; plan?: string }
+type GraphOptions = GlobalOptions & { format?: GraphFormat; plan?: string }
 
 async function tasksOf(id: string | undefined, options: GraphOptions): Promise<TaskNode[]> {
   if (options.plan === undefined)
-    return withState(id, options, (state) =>
-      state.ledger.tasks.map(({ index, spec }) => ({
-        id: spec.id,
-        needs: spec.needs.map((need) => state.ledger.successorOf(state.ledger.tasksById.get(need)!).spec.id),
-        state: stateOf(state.task(index)),
-      })),
+    return withState(id, options, (mission) =>
+      missionView(mission).tasks.map((task) => ({ id: task.id, needs: task.needs, state: task.state })),
     )
   const [{ readDocument }, { parsePlan }] = await Promise.all([
     import('../app/read-document.ts'),

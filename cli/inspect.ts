@@ -10,8 +10,8 @@ import type { Store } from '../actors/ports/store.ts'
 import { entryOf, unknownMission } from '../actors/runtime/state.ts'
 import { messageOf, refusal } from '../support/refusal.ts'
 import { inspection } from '../visualizations/graph/inspection.ts'
-import { idOf, withStore } from './lookup.ts'
-import { say, show, type Options } from './output.ts'
+import { missionIdOf, withStore } from './lookup.ts'
+import { say, show, type GlobalOptions } from './output.ts'
 
 const pollMs = 250
 const entriesAtOnce = 500
@@ -43,7 +43,7 @@ async function stream(store: Store, id: string, response: ServerResponse): Promi
   }
 }
 
-export const inspectCommand = (given: string | undefined, options: Options & { inspector: string }) =>
+export const inspectCommand = (given: string | undefined, options: GlobalOptions & { inspector: string }) =>
   withStore(async (store) => {
     const inspector = URL.parse(options.inspector)
     if (!inspector?.protocol.match(/^https?:$/))
@@ -52,7 +52,7 @@ export const inspectCommand = (given: string | undefined, options: Options & { i
         `"${options.inspector}" is not a web address.`,
         'Give one that starts with https://.',
       )
-    const id = idOf(store, given, options)
+    const id = missionIdOf(store, given, options)
     if (!store.mission(id)) throw unknownMission(id)
     // Only whoever was shown the address can guess it.
     const path = `/${randomUUID()}/`

@@ -6,10 +6,10 @@ import { loadState, type State } from '../actors/runtime/state.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'
 import { openStore } from '../persistence/store.ts'
-import type { Options } from './output.ts'
+import type { GlobalOptions } from './output.ts'
 
 /** The nearest directory with a `.git`. Loading Git's library to ask would double the time of `status`. */
-export function rootOf({ repo = '.' }: Options): string {
+export function repositoryRootOf({ repo = '.' }: GlobalOptions): string {
   const start = resolve(repo)
   for (let path = existsSync(start) ? realpathSync(start) : '/'; ; path = dirname(path)) {
     if (existsSync(join(path, '.git'))) return path
@@ -32,10 +32,10 @@ export async function withStore<Value>(use: (store: Store) => Value | Promise<Va
 }
 
 /** The given id, or else the repository's latest mission. */
-export function idOf(store: Store, id: string | undefined, options: Options): string {
+export function missionIdOf(store: Store, id: string | undefined, options: GlobalOptions): string {
   if (isRunId(id)) throw refusal('usage', `${id} is a delegation, not a mission.`, `See "muster runs ${id}".`)
   if (id !== undefined) return id
-  const root = rootOf(options)
+  const root = repositoryRootOf(options)
   const [latest] = store.missions({ kind: 'mission', root, limit: 1 })
   if (latest) return latest.id
   throw refusal('unknown_mission', `${root} has no mission yet.`, 'Start one with "muster run".')
@@ -43,6 +43,6 @@ export function idOf(store: Store, id: string | undefined, options: Options): st
 
 export const withState = <Value>(
   id: string | undefined,
-  options: Options,
+  options: GlobalOptions,
   use: (state: State, store: Store) => Value | Promise<Value>,
-) => withStore((store) => use(loadState(store, idOf(store, id, options)).state, store))
+) => withStore((store) => use(loadState(store, missionIdOf(store, id, options)).state, store))

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util'
 import { faultsIn, faultText } from '../support/refusal.ts'
 
-export interface Options {
+export interface GlobalOptions {
   json?: boolean | undefined
   repo?: string | undefined
 }
@@ -15,7 +15,7 @@ export const printable = (text: string): string =>
       (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
     )
 
-export interface Line {
+export interface OutputLine {
   stream: 'stdout' | 'stderr'
   text: string
   /** Stands dimly before the text. */
@@ -23,7 +23,7 @@ export interface Line {
 }
 
 /** Colour only for a terminal, and not under NO_COLOR. */
-export function print({ stream, text, prefix }: Line): void {
+export function print({ stream, text, prefix }: OutputLine): void {
   const before = prefix === undefined ? '' : `${styleText('dim', prefix, { stream: process[stream] })} `
   process[stream].write(`${before}${text}\n`)
 }
@@ -31,7 +31,7 @@ export function print({ stream, text, prefix }: Line): void {
 let emit = print
 
 /** In a host, the lines go to the CLI that started it, which has the terminal. */
-export function sendLinesTo(send: (line: Line) => void): void {
+export function sendLinesTo(send: (line: OutputLine) => void): void {
   emit = send
 }
 
@@ -41,7 +41,7 @@ export const sayDimly = (prefix: string, text: string): void =>
   emit({ stream: 'stderr', text: printable(text), prefix })
 
 /** The result: one JSON object, or its text. */
-export function show({ json }: Options, value: object, text: () => string): void {
+export function show({ json }: GlobalOptions, value: object, text: () => string): void {
   emit({ stream: 'stdout', text: json ? JSON.stringify(value) : printable(text()) })
 }
 
@@ -50,7 +50,7 @@ const usageCodes =
   /^(?!missing_credentials|unknown_model)(usage|unreadable_document|prompt_file_\w+|path_not_confined|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
 
 /** Reports the error and returns the exit code. */
-export function fail({ json }: Options, error: unknown): number {
+export function fail({ json }: GlobalOptions, error: unknown): number {
   const faults = faultsIn(error)
   const message = faults.map(faultText).join('\n')
   const { code } = faults[0]!

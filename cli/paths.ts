@@ -2,9 +2,9 @@ import { lines, paragraphs } from '../support/text.ts'
 import type { Kind } from '../machines/messages.ts'
 import { generatePaths } from '../proof/paths.ts'
 import { transcript } from '../proof/trace.ts'
-import { show, type Options } from './output.ts'
+import { show, type GlobalOptions } from './output.ts'
 
-export function pathsCommand(machine: Kind | undefined, options: Options): void {
+export function pathsCommand(machine: Kind | undefined, options: GlobalOptions): void {
   const found = generatePaths(machine && [machine])
   show(options, found, () =>
     paragraphs(

@@ -3,7 +3,7 @@ import { Argument, Command, CommanderError, Option } from 'commander'
 import { isRunId } from '../actors/delegation/journal.ts'
 import { actions } from '../schemas/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
-import { fail, type Options } from './output.ts'
+import { fail, type GlobalOptions } from './output.ts'
 
 const program = new Command('muster')
   .description('A team of agents whose work is checked, reviewed and merged before it reaches your project.')
@@ -37,7 +37,7 @@ const inHost = (hosted: Command) =>
 
 type Id = string | undefined
 const status = () => import('./status.ts')
-const steer = () => import('./steer.ts')
+const steer = () => import('./control.ts')
 const runs = () => import('./runs.ts')
 
 inHost(
@@ -45,7 +45,7 @@ inHost(
     'run [goal]',
     'Run a mission from a goal or a plan',
     'run "Fix duplicate search results"',
-    async (goal: Id, options: Options) => (await import('./run.ts')).run(goal, options),
+    async (goal: Id, options: GlobalOptions) => (await import('./run.ts')).runCommand(goal, options),
   )
     .option('--plan <file>', 'a plan in YAML or JSON; no primary agent takes part')
     .option('--apply', 'apply the result when the mission completes'),
@@ -55,21 +55,21 @@ inHost(
     'resume [id]',
     'Go on with a mission, or launch a draft',
     'resume',
-    async (id: Id, options: Options) => (await import('./run.ts')).resume(id, options),
+    async (id: Id, options: GlobalOptions) => (await import('./run.ts')).resumeCommand(id, options),
   ).option('--apply', 'apply the result when the mission completes'),
 )
-command('list', "List the repository's missions", 'list --all', async (options: Options) =>
-  (await status()).list(options),
+command('list', "List the repository's missions", 'list --all', async (options: GlobalOptions) =>
+  (await status()).listCommand(options),
 ).option('--all', 'of every repository')
 command(
   'status [id]',
   'Show a mission (default: the latest)',
   'status --task dedupe',
-  async (id: Id, options: Options) =>
-    isRunId(id) ? (await runs()).runs(id, options) : (await status()).status(id, options),
+  async (id: Id, options: GlobalOptions) =>
+    isRunId(id) ? (await runs()).runsCommand(id, options) : (await status()).statusCommand(id, options),
 ).option('--task <id>', "show one task's evidence")
-command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: Options) =>
-  (await import('./diff.ts')).diff(id, options),
+command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: GlobalOptions) =>
+  (await import('./diff.ts')).diffCommand(id, options),
 )
   .option('--task <id>', "show one task's work, accepted or not")
   .option('--stat', 'list only the changed files')
@@ -77,14 +77,14 @@ command(
   'report [id]',
   'Write an account fit for a pull request',
   'report > pr.md',
-  async (id: Id, options: Options) => (await status()).report(id, options),
+  async (id: Id, options: GlobalOptions) => (await status()).reportCommand(id, options),
 )
 command(
   'apply [id]',
   'Merge the result into your files, staging nothing',
   'apply --branch fix-search',
-  async (id: Id, options: Options & { branch?: string }) =>
-    (await steer()).steer(
+  async (id: Id, options: GlobalOptions & { branch?: string }) =>
+    (await steer()).controlMission(
       id,
       options,
       options.branch === undefined ? { type: 'apply' } : { type: 'branch', name: options.branch },
@@ -94,43 +94,47 @@ command(
   'undo [id]',
   'Take back what apply changed, keeping later edits',
   'undo',
-  async (id: Id, options: Options) => (await steer()).steer(id, options, { type: 'undo' }),
+  async (id: Id, options: GlobalOptions) => (await steer()).controlMission(id, options, { type: 'undo' }),
 )
 for (const [action, description] of [
   ['pause', 'Halt a mission until it is resumed'],
   ['stop', 'End a mission for good, keeping its work'],
 ] as const)
-  command(`${action} [id]`, description, action, async (id: Id, options: Options) =>
+  command(`${action} [id]`, description, action, async (id: Id, options: GlobalOptions) =>
     isRunId(id)
-      ? (await runs()).order(id, { action: action === 'stop' ? 'cancel' : action }, options)
-      : (await steer()).decide(action, id, options),
+      ? (await runs()).controlRun(id, { action: action === 'stop' ? 'cancel' : action }, options)
+      : (await steer()).decideCommand(action, id, options),
   ).option('--reason <text>', 'kept with the decision')
 command(
   'decide',
   'Answer a notice, or change a mission',
   `decide raise_rework --task dedupe --changes '{maxRework: 4}'`,
-  async (action: string, id: Id, options: Options) => (await steer()).decide(action, id, options),
+  async (action: string, id: Id, options: GlobalOptions) =>
+    (await steer()).decideCommand(action, id, options),
 )
   .addArgument(new Argument('<action>', 'the decision').choices(actions))
   .argument('[id]', 'the mission (default: the latest)')
   .option('--task <id>', 'the task that it is about')
   .option('--reason <text>', 'kept with the decision; for "answer", the answer')
   .option('--changes <yaml>', 'the new values, as YAML or JSON')
-command('clean', 'Free the directories of missions that are not running', 'clean', async (options: Options) =>
-  (await import('./clean.ts')).clean(options),
+command(
+  'clean',
+  'Free the directories of missions that are not running',
+  'clean',
+  async (options: GlobalOptions) => (await import('./clean.ts')).cleanCommand(options),
 )
 command(
   'runs [id]',
   'Show delegations and strategies, with their receipts; pause, resume and stop take their ids too',
   'runs --all',
-  async (id: Id, options: Options) => (await runs()).runs(id, options),
+  async (id: Id, options: GlobalOptions) => (await runs()).runsCommand(id, options),
 ).option('--all', 'of every directory')
 command(
   'steer <id> <message>',
   'Send a message to the agents of a delegation or a strategy',
   'steer d-3f9a1c0b27de "Leave the public API alone"',
-  async (id: string, message: string, options: Options) =>
-    (await runs()).order(id, { action: 'steer', message }, options),
+  async (id: string, message: string, options: GlobalOptions) =>
+    (await runs()).controlRun(id, { action: 'steer', message }, options),
 )
 for (const [name, description] of [
   ['doctor', 'Check the host and a config'],
@@ -140,8 +144,8 @@ for (const [name, description] of [
     `${name} [config]`,
     description,
     `${name} muster.yml --providers providers.yml`,
-    async (config: Id, options: Options) =>
-      (await import('./doctor.ts')).doctor(config, options, name === 'explain'),
+    async (config: Id, options: GlobalOptions) =>
+      (await import('./doctor.ts')).doctorCommand(config, options, name === 'explain'),
   )
     .option('--providers <file>', "a host's facts, in place of the real host")
     .option('--dsh <path>', 'the DSH to check')
@@ -150,7 +154,7 @@ inHost(
     'worker',
     "Run other machines' assignments and checks, through Temporal",
     'worker --queue gpu --concurrency 2',
-    async (options: Options) => (await import('./worker.ts')).workerCommand(options),
+    async (options: GlobalOptions) => (await import('./worker.ts')).workerCommand(options),
   )
     .option('--queue <name>', 'the queue to join (default: "default")')
     .option('--concurrency <count>', 'the most assignments at once, and the most checks', '4')
@@ -163,7 +167,7 @@ command(
   'prove',
   "Model-check the coordinator, or a plan's task graph",
   'prove --plan plan.yaml',
-  async (options: Options & { seed: string }) => (await import('./prove.ts')).proveCommand(options),
+  async (options: GlobalOptions & { seed: string }) => (await import('./prove.ts')).proveCommand(options),
 )
   .option('--plan <file>', 'check this plan: every state if it is small, else by simulation')
   .option('--seed <number>', "a simulation's first seed", '1')
@@ -172,16 +176,20 @@ command(
   'paths',
   'Generate paths that take every transition',
   'paths review',
-  async (machine: Machine, options: Options) => (await import('./paths.ts')).pathsCommand(machine, options),
+  async (machine: Machine, options: GlobalOptions) =>
+    (await import('./paths.ts')).pathsCommand(machine, options),
 ).addArgument(new Argument('[machine]', 'default: all').choices(machines))
-command('audit [id]', "Replay a mission's journal, and check it", 'audit', async (id: Id, options: Options) =>
-  (await import('./audit.ts')).auditCommand(id, options),
+command(
+  'audit [id]',
+  "Replay a mission's journal, and check it",
+  'audit',
+  async (id: Id, options: GlobalOptions) => (await import('./audit.ts')).auditCommand(id, options),
 )
 command(
   'graph',
   "Export a statechart, or a mission's task graph",
   'graph task --format svg > task.svg',
-  async (machine: Machine | 'tasks', id: Id, options: Options) =>
+  async (machine: Machine | 'tasks', id: Id, options: GlobalOptions) =>
     (await import('./graph.ts')).graphCommand(machine, id, options),
 )
   .addArgument(new Argument('[machine]', 'default: mission').choices([...machines, 'tasks']))
@@ -194,7 +202,7 @@ command(
   'inspect [id]',
   "Watch a mission in Stately's inspector",
   'inspect',
-  async (id: Id, options: Options & { inspector: string }) =>
+  async (id: Id, options: GlobalOptions & { inspector: string }) =>
     (await import('./inspect.ts')).inspectCommand(id, options),
 ).option('--inspector <url>', 'the page that is handed the events', 'https://stately.ai/inspect')
 command(

@@ -7,7 +7,7 @@ import { refusal } from '../support/refusal.ts'
 import { figure, lines, paragraphs } from '../support/text.ts'
 import { prove, provePlan, type Proof, type ScenarioResult, type Watcher } from '../proof/prove.ts'
 import { scenarios } from '../proof/scenarios.ts'
-import { say, show, type Options } from './output.ts'
+import { say, show, type GlobalOptions } from './output.ts'
 
 function progress(): Watcher {
   let shownAt = Date.now()
@@ -30,7 +30,7 @@ function outcome({ states, transitions, invariants, scenarios: results }: Proof)
     : `Exhaustive: all ${invariants.length} invariants hold in ${figure(states)} states and ${figure(transitions)} transitions.`
 }
 
-export function showProof(proof: Proof, options: Options): void {
+export function showProof(proof: Proof, options: GlobalOptions): void {
   const [violation] = proof.violations
   if (violation) process.exitCode = 1
   show(options, proof, () =>
@@ -59,7 +59,7 @@ async function proofOfPlan(path: string, seed: string): Promise<Proof> {
   )
 }
 
-export async function proveCommand(options: Options & { plan?: string; seed: string; only?: string }) {
+export async function proveCommand(options: GlobalOptions & { plan?: string; seed: string; only?: string }) {
   const { plan, seed, only = '' } = options
   if (plan !== undefined) return showProof(await proofOfPlan(plan, seed), options)
   const chosen = scenarios.filter(({ name }) => name.includes(only))

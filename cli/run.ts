@@ -1,40 +1,39 @@
 // `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
 import { fileURLToPath } from 'node:url'
 import { isRunId } from '../actors/delegation/journal.ts'
-import { runInChosenHost } from '../adapters/dsh/choose.ts'
+import { runInChosenHost } from '../adapters/dsh/launcher/choose-host.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'
-import type { HostRequest, Work } from './host-request.ts'
-import { rootOf, withState } from './lookup.ts'
-import { print, say, type Line, type Options } from './output.ts'
+import type { HostRequest, HostCommand } from './in-host/request.ts'
+import { repositoryRootOf, withState } from './lookup.ts'
+import { print, say, type OutputLine, type GlobalOptions } from './output.ts'
 import { showStatus } from './status.ts'
 
-export interface HostOptions extends Options {
+export interface LaunchOptions extends GlobalOptions {
   config?: string | undefined
   dsh?: string | undefined
 }
 
-interface RunOptions extends HostOptions {
+interface RunOptions extends LaunchOptions {
   plan?: string
   apply?: boolean
 }
 
 // In the package every module lies beside the plugin; in a checkout the source runs as it is.
 const plugin = fileURLToPath(
-  new URL(import.meta.url.endsWith('.ts') ? '../app/index.ts' : 'plugin.js', import.meta.url),
+  new URL(import.meta.url.endsWith('.ts') ? 'in-host/plugin.ts' : 'cli-plugin.js', import.meta.url),
 )
 
 /** Has a DSH host do the work, and ends as it does. */
-export async function inHost(work: Work, options: HostOptions): Promise<void> {
+export async function inHost(command: HostCommand, options: LaunchOptions): Promise<void> {
+  const loader = () => import('../app/config/load.ts')
   const config =
-    options.config === undefined
-      ? undefined
-      : await (await import('../app/config.ts')).loadConfigFile(options.config)
-  const request: HostRequest = { ...work, json: options.json, config }
+    options.config === undefined ? undefined : await (await loader()).loadConfigFile(options.config)
+  const request: HostRequest = { ...command, json: options.json, config }
   // A reader that has gone, as after "| head", must not end the mission.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners('error').on('error', () => {})
-  const onOutput = (line: unknown) => print(line as Line)
+  const onOutput = (line: unknown) => print(line as OutputLine)
   process.exitCode = await runInChosenHost(options.dsh, {
     plugin,
     request,
@@ -57,22 +56,21 @@ async function readPlan(path: string, goal: string | undefined): Promise<Record<
   return plan
 }
 
-export async function run(goal: string | undefined, options: RunOptions): Promise<void> {
+export async function runCommand(goal: string | undefined, options: RunOptions): Promise<void> {
   const { apply = false } = options
   if (options.plan !== undefined) {
     const plan = await readPlan(options.plan, goal)
-    const root = rootOf({
+    const root = repositoryRootOf({
       repo: options.repo ?? (typeof plan.workspace === 'string' ? plan.workspace : undefined),
     })
     return inHost({ type: 'plan', root, plan, apply }, options)
   }
   if (!goal?.trim())
     throw refusal('usage', 'There is nothing to run.', 'Give a goal, or a plan with --plan FILE.')
-  const root = rootOf(options)
-  return inHost({ type: 'goal', root, goal, apply }, options)
+  return inHost({ type: 'goal', root: repositoryRootOf(options), goal, apply }, options)
 }
 
-export async function resume(given: string | undefined, options: RunOptions): Promise<void> {
+export async function resumeCommand(given: string | undefined, options: RunOptions): Promise<void> {
   const { apply = false } = options
   if (isRunId(given)) return inHost({ type: 'resumeRun', id: given }, options)
   const row = await withState(given, options, (state, store) => {

@@ -11,7 +11,7 @@ import { isOrIsIn } from '../support/paths.ts'
 import { refusal } from '../support/refusal.ts'
 import { lines, paragraphs } from '../support/text.ts'
 import { withStore } from './lookup.ts'
-import { show, type Options } from './output.ts'
+import { show, type GlobalOptions } from './output.ts'
 
 const listed = 20
 
@@ -23,7 +23,7 @@ export function storedRun(store: Store, id: string): RunView {
   return viewRun(state, store.isLeased(id) ? Date.now() : state.ledger.at)
 }
 
-export function showRun(store: Store, id: string, options: Options): void {
+export function showRun(store: Store, id: string, options: GlobalOptions): void {
   const view = storedRun(store, id)
   const driven = store.isLeased(id)
   const waits = view.resumable || (view.state === 'running' && !driven)
@@ -32,7 +32,7 @@ export function showRun(store: Store, id: string, options: Options): void {
   )
 }
 
-export const runs = (id: string | undefined, options: Options & { all?: boolean }) =>
+export const runsCommand = (id: string | undefined, options: GlobalOptions & { all?: boolean }) =>
   withStore(async (store) => {
     if (id !== undefined) return showRun(store, id, options)
     const given = resolve(options.repo ?? '.')
@@ -49,7 +49,7 @@ export const runs = (id: string | undefined, options: Options & { all?: boolean 
     )
   })
 
-export const order = (id: string, command: RunCommand, options: Options) =>
+export const controlRun = (id: string, command: RunCommand, options: GlobalOptions) =>
   withStore(async (store) => {
     storedRun(store, id)
     const { missions } = (await import('../app/runtime.ts')).openRuntime(store)

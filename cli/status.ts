@@ -11,11 +11,11 @@ import {
 import { refusal } from '../support/refusal.ts'
 import { lines, paragraphs } from '../support/text.ts'
 import { reportMarkdown } from '../visualizations/report.ts'
-import { rootOf, withState, withStore } from './lookup.ts'
-import { show, type Options } from './output.ts'
+import { repositoryRootOf, withState, withStore } from './lookup.ts'
+import { show, type GlobalOptions } from './output.ts'
 
 /** The notice's first remedy, with placeholders for all that it cannot do without. */
-function decideCommand({ id, criteria }: MissionView, { actions: [action], task }: NoticeView): string {
+function suggestedDecision({ id, criteria }: MissionView, { actions: [action], task }: NoticeView): string {
   const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
   const covers = unmet.length > 0 ? `, covers: [${unmet.join(', ')}]` : ''
   return [
@@ -31,7 +31,7 @@ function decideCommand({ id, criteria }: MissionView, { actions: [action], task 
 function nextStep(view: MissionView, driven: boolean): string | false {
   const { id, state, notices, delivery } = view
   const open = notices.find(({ actions }) => actions.length > 0)
-  if (open) return `Decide with: ${decideCommand(view, open)}`
+  if (open) return `Decide with: ${suggestedDecision(view, open)}`
   if (state === 'completed')
     return (
       delivery?.how !== 'applied' && `See it with "muster diff ${id}", and take it with "muster apply ${id}".`
@@ -39,27 +39,30 @@ function nextStep(view: MissionView, driven: boolean): string | false {
   return state !== 'stopped' && !driven && `Nothing drives it now. Go on with: muster resume ${id}`
 }
 
-export function showStatus(state: State, driven: boolean, options: Options): void {
+export function showStatus(state: State, driven: boolean, options: GlobalOptions): void {
   const view = missionView(state)
   show(options, { ...view, driven }, () => paragraphs(statusText(view), nextStep(view, driven)))
 }
 
-export function taskIn({ ledger }: State, id: string) {
+export function requireTask({ ledger }: State, id: string) {
   const task = ledger.tasksById.get(id)
   if (task) return task
   throw refusal('unknown_task', `There is no task "${id}".`, 'See "muster status".')
 }
 
-export const status = (id: string | undefined, options: Options & { task?: string }) =>
+export const statusCommand = (id: string | undefined, options: GlobalOptions & { task?: string }) =>
   withState(id, options, (state, store) => {
     if (options.task === undefined) return showStatus(state, store.isLeased(state.row.id), options)
-    const task = taskIn(state, options.task)
+    const task = requireTask(state, options.task)
     show(options, taskEvidence(state, task), () => taskReport(state, task))
   })
 
-export const list = (options: Options & { all?: boolean }) =>
+export const listCommand = (options: GlobalOptions & { all?: boolean }) =>
   withStore((store) => {
-    const missions = store.missions({ kind: 'mission', ...(!options.all && { root: rootOf(options) }) })
+    const missions = store.missions({
+      kind: 'mission',
+      ...(!options.all && { root: repositoryRootOf(options) }),
+    })
     const rows = missions.map(({ id, state, accepted, tasks, createdAt, goal, root }) => {
       const day = new Date(createdAt).toISOString().slice(0, 10)
       return [
@@ -74,7 +77,7 @@ export const list = (options: Options & { all?: boolean }) =>
     show(options, { missions }, () => lines(...rows) || 'No missions yet.')
   })
 
-export const report = (id: string | undefined, options: Options) =>
+export const reportCommand = (id: string | undefined, options: GlobalOptions) =>
   withState(id, options, (state) => {
     const account = reportOf(state)
     show(options, account, () => reportMarkdown(account))

@@ -5,7 +5,7 @@ import {
   entryNamed,
   layerSchema,
   legacyKeys,
-  Stack,
+  LayerStack,
   type Catalog,
 } from '../specialists/layers.ts'
 import { limits } from './limits.ts'
@@ -59,16 +59,16 @@ export const configSchema = z.strictObject({
 })
 
 /** A valid config with its layers stacked, in the spelling of version 3. Plain JSON. */
-export interface Config extends z.infer<typeof optionsSchema>, Catalog {
+export interface ParsedConfig extends z.infer<typeof optionsSchema>, Catalog {
   defaultSpecialist?: string
   settings: Settings
   /** One for each legacy key in the document. */
   hints: Fault[]
 }
 
-export function parseConfig(value: unknown): Config {
+export function parseConfig(value: unknown): ParsedConfig {
   const written = validate(configSchema, value ?? {})
-  const stack = new Stack()
+  const stack = new LayerStack()
   // A document that lists specialists lists them all: one that it never asked for would widen its policy.
   const listsOwn = Boolean(written.specialists ?? written.profiles)
   if (!listsOwn) stack.add(layerSchema.parse(builtInSpecialists), '')
@@ -84,7 +84,7 @@ export function parseConfig(value: unknown): Config {
   const defaultSpecialist =
     stack.read<'defaultSpecialist', string>(written, 'defaultSpecialist', '') ??
     (!listsOwn && stack.catalog.specialists.quick ? 'quick' : undefined)
-  const config: Config = {
+  const config: ParsedConfig = {
     ...optionsSchema.parse(written),
     ...stack.catalog,
     ...(defaultSpecialist !== undefined && { defaultSpecialist }),
@@ -100,7 +100,7 @@ export function parseConfig(value: unknown): Config {
   return config
 }
 
-function* unknownNames({ defaultSpecialist, specialists, resourceRoots }: Config): Iterable<Fault> {
+function* unknownNames({ defaultSpecialist, specialists, resourceRoots }: ParsedConfig): Iterable<Fault> {
   if (defaultSpecialist !== undefined && !entryNamed(specialists, defaultSpecialist))
     yield {
       code: 'unknown_specialist',
@@ -118,7 +118,7 @@ function* unknownNames({ defaultSpecialist, specialists, resourceRoots }: Config
 }
 
 /** A config with its prompt files read. Plain JSON. */
-export interface LoadedConfig extends Config {
+export interface LoadedConfig extends ParsedConfig {
   /** The text of each specialist's prompt files, in order. */
   prompts: Record<string, string[]>
 }

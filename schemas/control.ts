@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { actions } from './actions.ts'
-import { name } from './fields.ts'
+import { identifier } from './fields.ts'
 import { limits } from './limits.ts'
 import { planSchema, taskSchema } from './plan.ts'
 
@@ -17,7 +17,7 @@ function someFieldsOf<Schema extends z.ZodObject>({ shape }: Schema) {
 export const reworkRaise = z.strictObject({ maxRework: z.int().min(1).max(limits.reworks).optional() })
 export const addition = z.strictObject({ tasks: z.array(taskSchema).min(1).max(limits.tasks) })
 export const replacement = someFieldsOf(taskSchema)
-export const reassignment = z.strictObject({ author: name.optional(), reviewer: name.optional() })
+export const reassignment = z.strictObject({ author: identifier.optional(), reviewer: identifier.optional() })
 
 export const taskAmendment = someFieldsOf(
   taskSchema.pick({

@@ -4,7 +4,7 @@ import { limits } from './limits.ts'
 
 export const text = z.string().trim().min(1).max(limits.textChars)
 
-export const name = z
+export const identifier = z
   .string()
   .max(64)
   .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u, 'Use letters, digits, dots, hyphens and underscores')

@@ -28,7 +28,7 @@ function merge(under: unknown, over: unknown, place: string): unknown {
 }
 
 /** A config document with the user's settings over it. Objects merge; lists and all else are replaced. */
-export function overlay(base: unknown, override: object): unknown {
+export function overlayConfig(base: unknown, override: object): unknown {
   const document = base ?? {}
   if (!isHolder(document)) return document
   const lists = (holder: object) => 'specialists' in holder || 'profiles' in holder

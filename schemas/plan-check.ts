@@ -3,7 +3,7 @@ import type * as z from 'zod'
 import { criterionId } from './criteria.ts'
 import { withoutNulls } from './fields.ts'
 import { limits } from './limits.ts'
-import { namedMembers, planSchema, taskSchema, type Plan, type Task } from './plan.ts'
+import { namedMembers, planSchema, taskSchema, type ParsedPlan, type Task } from './plan.ts'
 import { Refusal, type Fault } from '../support/refusal.ts'
 import { isReport } from './report-files.ts'
 import { cannotFail } from '../support/shell-line.ts'
@@ -12,7 +12,7 @@ import { firstLine, someOf } from '../support/text.ts'
 import { faultsOf, shortlist, suggest } from './validate.ts'
 
 /** The mission that tasks are to join. */
-export interface Setting {
+export interface ExistingMission {
   criteria: readonly string[]
   checks: readonly string[]
   members: readonly string[]
@@ -29,7 +29,7 @@ export function* checkFaults(checks: readonly string[], owner: string): Iterable
     }
 }
 
-function* ownFaults(task: Task, setting: Setting): Iterable<Fault> {
+function* ownFaults(task: Task, setting: ExistingMission): Iterable<Fault> {
   const subject = `Task "${task.id}"`
   const criteria = setting.criteria.map((_, index) => criterionId(index))
   yield* checkFaults(task.checks, subject)
@@ -69,7 +69,7 @@ function* ownFaults(task: Task, setting: Setting): Iterable<Fault> {
     }
 }
 
-export function* taskFaults(tasks: readonly Task[], setting: Setting): Iterable<Fault> {
+export function* taskFaults(tasks: readonly Task[], setting: ExistingMission): Iterable<Fault> {
   const places = new Map<string, number>()
   if (tasks.length + setting.tasks.size > limits.tasks)
     yield {
@@ -120,7 +120,7 @@ export function* memberFaults(names: readonly string[]): Iterable<Fault> {
     }
 }
 
-function* meaningFaults({ criteria, checks, members, tasks }: Plan): Iterable<Fault> {
+function* semanticFaults({ criteria, checks, members, tasks }: ParsedPlan): Iterable<Fault> {
   const names = namedMembers(members).map(({ name }) => name)
   yield* memberFaults(names)
   yield* checkFaults(checks, 'The mission')
@@ -144,17 +144,17 @@ function salvage<Schema extends z.ZodObject>(schema: Schema, value: unknown): z.
   return Object.fromEntries(fields) as z.output<Schema>
 }
 
-function review(value: unknown): { plan: Plan; faults: Fault[] } {
+function review(value: unknown): { plan: ParsedPlan; faults: Fault[] } {
   const given = withoutNulls(value)
   const plan = planSchema.safeParse(given).data
-  if (plan) return { plan, faults: shortlist([...meaningFaults(plan)]) }
+  if (plan) return { plan, faults: shortlist([...semanticFaults(plan)]) }
   const { tasks, ...rest } = Object(given) as { tasks?: unknown }
   const listed: unknown[] = Array.isArray(tasks) && tasks.length <= limits.tasks ? tasks : []
   const partial = {
     ...salvage(planSchema, rest),
     tasks: listed.map((task, place) => withId(salvage(taskSchema, task), place)),
   }
-  const more = listed.length > 0 ? meaningFaults(partial) : []
+  const more = listed.length > 0 ? semanticFaults(partial) : []
   return { plan: partial, faults: shortlist([...faultsOf(planSchema, given), ...more]) }
 }
 
@@ -163,7 +163,7 @@ const withId = (task: Task, place: number): Task => ({ ...task, id: task.id || `
 export const planFaults = (value: unknown): Fault[] => review(value).faults
 
 /** The plan with its defaults, or one refusal with every fault. */
-export function parsePlan(value: unknown): Plan {
+export function parsePlan(value: unknown): ParsedPlan {
   const { plan, faults } = review(value)
   if (faults.length > 0) throw new Refusal(faults)
   return plan

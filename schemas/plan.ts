@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { budgetSchema } from './budget.ts'
-import { name, path, text } from './fields.ts'
+import { identifier, path, text } from './fields.ts'
 import { limits } from './limits.ts'
 import { settingsShape } from './settings.ts'
 
@@ -9,7 +9,7 @@ const texts = z.array(text).max(limits.criteria)
 const paths = z.array(path).max(limits.pathsPerList)
 
 export const taskSchema = z.strictObject({
-  id: name,
+  id: identifier,
   objective: text.describe('All that a member needs to know to do it'),
   covers: z.array(z.string()).max(limits.criteria).default([]).describe('Criteria that it meets: c1, c2, …'),
   acceptance: texts.default([]).describe('Criteria of its own'),
@@ -19,18 +19,18 @@ export const taskSchema = z.strictObject({
   outputs: paths.default([]).describe('Files that must exist, captured even if ignored'),
   kind: z.enum(['code', 'research']).default('code'),
   maxRework: z.int().min(0).max(limits.reworks).default(2),
-  prefer: name.optional().describe('The member who takes it when free'),
-  author: name.optional().describe('The only member who may write it'),
-  reviewer: name.optional().describe('The only member who may review it'),
+  prefer: identifier.optional().describe('The member who takes it when free'),
+  author: identifier.optional().describe('The only member who may write it'),
+  reviewer: identifier.optional().describe('The only member who may review it'),
   review: texts.default([]).describe('Further criteria, for the reviewer alone'),
   budget: budgetSchema.default({}),
-  queue: name.optional().describe('The queue of the remote workers that run it'),
+  queue: identifier.optional().describe('The queue of the remote workers that run it'),
 })
 
 export const memberSchema = z.strictObject({
-  name: name.optional(),
+  name: identifier.optional(),
   role: z.string().trim().max(200).optional().describe('A member whose role is "reviewer" only reviews'),
-  specialist: name.optional(),
+  specialist: identifier.optional(),
 })
 
 export const planSchema = z.strictObject({
@@ -49,21 +49,21 @@ export const planSchema = z.strictObject({
   tasks: z.array(taskSchema).min(1).max(limits.tasks),
 })
 
-export type Plan = z.output<typeof planSchema>
+export type ParsedPlan = z.output<typeof planSchema>
 export type Task = z.output<typeof taskSchema>
 export type MemberPlan = z.output<typeof memberSchema>
 
-const callSigns = 'Ada Bo Cy Di Eli Fay Gus Hal Ivy Jo Kit Lu Max Nia Oz Pip'.split(' ')
+const memberNames = 'Ada Bo Cy Di Eli Fay Gus Hal Ivy Jo Kit Lu Max Nia Oz Pip'.split(' ')
 
 /** Gives a name to each member that has none. `taken` are the names already on the team. */
-export function namedMembers(members: Plan['members'], taken: readonly string[] = []) {
+export function namedMembers(members: ParsedPlan['members'], taken: readonly string[] = []) {
   const listed: MemberPlan[] =
     typeof members === 'number' ? Array.from({ length: members }, () => ({})) : members
   const used = new Set([...taken, ...listed.map((member) => member.name)].map((each) => each?.toLowerCase()))
   let next = 0
   const freshName = (): string => {
-    const lap = Math.floor(next / callSigns.length)
-    const candidate = `${callSigns[next++ % callSigns.length]}${lap === 0 ? '' : lap + 1}`
+    const round = Math.floor(next / memberNames.length)
+    const candidate = `${memberNames[next++ % memberNames.length]}${round === 0 ? '' : round + 1}`
     return used.has(candidate.toLowerCase()) ? freshName() : candidate
   }
   return listed.map((member) => ({ ...member, name: member.name ?? freshName() }))

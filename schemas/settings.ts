@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { budgetSchema } from './budget.ts'
-import { name } from './fields.ts'
+import { identifier } from './fields.ts'
 
 const perMillion = z.number().nonnegative()
 
@@ -18,7 +18,7 @@ const gitAddress = z
 
 const remoteSchema = z.strictObject({
   git: gitAddress.describe('The Git remote that commits travel through'),
-  queue: name.default('default').describe('For work whose task and specialist name no queue'),
+  queue: identifier.default('default').describe('For work whose task and specialist name no queue'),
   profile: z.string().min(1).optional().describe("A profile of Temporal's temporal.toml"),
   lostAfterSeconds: z
     .number()

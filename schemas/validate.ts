@@ -33,7 +33,7 @@ export function suggest(word: string, candidates: Iterable<string>): string {
 }
 
 /** A place in a document, such as `tasks[2].needs`. */
-export const placeOf = (path: Path): string =>
+export const pathText = (path: Path): string =>
   path
     .map((key) =>
       typeof key === 'number'
@@ -83,7 +83,7 @@ const carryKeys: z.core.$ZodErrorMap = (issue) => {
 
 function describe(issue: Issue, parent: Path): Fault[] {
   const path = [...parent, ...issue.path]
-  const place = placeOf(path) || 'The input'
+  const place = pathText(path) || 'The input'
   const invalid = (what: string, next: string): Fault[] => [
     { code: 'invalid_field', what: `${place} ${what}.`, next },
   ]
@@ -100,7 +100,7 @@ function describe(issue: Issue, parent: Path): Fault[] {
     case 'unrecognized_keys':
       return issue.keys.map((key) => ({
         code: 'unknown_field',
-        what: `${placeOf([...path, key])} is not a known field.`,
+        what: `${pathText([...path, key])} is not a known field.`,
         next: suggest(key, issue.message.split(' ').filter(Boolean)),
       }))
     case 'invalid_type': {

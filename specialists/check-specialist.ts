@@ -2,7 +2,7 @@ import type { LoadedConfig } from '../schemas/config.ts'
 import { error, isError, warning, type Diagnostic } from './diagnostic.ts'
 import type { HostFacts } from './host-facts.ts'
 import { entryNamed } from './layers.ts'
-import { aboutSpecialist, candidatesOf, judgeRoute, type Verdict } from './routes.ts'
+import { aboutSpecialist, candidatesOf, judgeRoute, type JudgedRoute } from './routes.ts'
 import { isNative, isReadOnly, personaOf, type Model, type Specialist } from './specialist.ts'
 import { suggest } from '../schemas/validate.ts'
 
@@ -13,7 +13,7 @@ export interface SpecialistStatus {
   active: boolean
   defaultMode: Mode
   modes: Mode[]
-  routes: Verdict[]
+  routes: JudgedRoute[]
   diagnostics: Diagnostic[]
 }
 

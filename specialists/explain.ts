@@ -1,7 +1,7 @@
 import { prerequisites } from './check-strategy.ts'
 import type { Compiled } from './compile.ts'
 import { isError } from './diagnostic.ts'
-import { entryNamed, kinds } from './layers.ts'
+import { entryNamed, entryKinds } from './layers.ts'
 import { isReadOnly } from './specialist.ts'
 
 const byName = <Entry>(entries: Readonly<Record<string, Entry>>) =>
@@ -70,7 +70,7 @@ export async function explain({ config, facts, specialists, strategies, diagnost
         limits,
       }
     }),
-    disabled: kinds.flatMap((kind) =>
+    disabled: entryKinds.flatMap((kind) =>
       byName(origins[kind])
         .filter(([name]) => !Object.hasOwn(config[kind], name))
         .map(([name, layer]) => ({ kind, name, layer })),

@@ -40,12 +40,12 @@ export interface Entries {
   strategies: Record<string, Strategy>
 }
 
-export const kinds = ['specialists', 'cohorts', 'strategies'] as const
-export type Kind = (typeof kinds)[number]
+export const entryKinds = ['specialists', 'cohorts', 'strategies'] as const
+export type EntryKind = (typeof entryKinds)[number]
 
 export interface Catalog extends Entries {
   /** The layer that last defined each entry or, for a name with no entry, disabled it. */
-  origins: Record<Kind, Record<string, string>>
+  origins: Record<EntryKind, Record<string, string>>
 }
 
 /** An entry by a name that a user or a model gave, which may be `constructor`. */
@@ -61,7 +61,7 @@ export const mapValues = <From, To>(
   Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, map(entry, name)]))
 
 /** Stacks layers into one catalog, reading either spelling of each key. */
-export class Stack {
+export class LayerStack {
   readonly faults: Fault[] = []
   readonly legacyUsed = new Set<Key>()
   readonly catalog: Catalog = {
@@ -110,7 +110,7 @@ export class Stack {
         cohort: this.#require({ cohort, team }, 'cohort', `${at}strategies.${name}.`),
       })),
     }
-    for (const kind of kinds) {
+    for (const kind of entryKinds) {
       const disabled = kind === 'strategies' ? disable[kind] : this.read(disable, kind, `${at}disable.`)
       for (const name of disabled ?? []) {
         if (Object.hasOwn(entries[kind], name))

@@ -4,7 +4,7 @@ import { Refusal, type Fault } from '../support/refusal.ts'
 import type { Model, RouteCandidate, Specialist } from './specialist.ts'
 import { suggest } from '../schemas/validate.ts'
 
-export interface Verdict {
+export interface JudgedRoute {
   route: RouteCandidate
   /** `skipped`: the next route may serve. `wrong`: the config names something that does not exist. */
   status: 'eligible' | 'skipped' | 'wrong'
@@ -24,9 +24,9 @@ export function candidatesOf({ routes, agentOptions }: Specialist, inherited?: M
   return [{ id: 'agent-options', ...(same && inherited), ...agentOptions, provider, model }]
 }
 
-export function judgeRoute(route: RouteCandidate, { models }: HostFacts): Verdict {
+export function judgeRoute(route: RouteCandidate, { models }: HostFacts): JudgedRoute {
   const { provider, model, reasoningEffort: effort, constraints = {} } = route
-  const against = (status: Verdict['status'], code: string, what: string, next: string): Verdict => ({
+  const against = (status: JudgedRoute['status'], code: string, what: string, next: string): JudgedRoute => ({
     route,
     status,
     fault: { code, what: `Route "${route.id}": ${what}.`, next },
@@ -64,8 +64,8 @@ export function judgeRoute(route: RouteCandidate, { models }: HostFacts): Verdic
 }
 
 /** The routes to use, in order. Refuses a wrong route wherever it stands: failover must not find out. */
-export function eligibleRoutes(name: string, verdicts: readonly Verdict[]): RouteCandidate[] {
-  const having = (status: Verdict['status']) => verdicts.filter((verdict) => verdict.status === status)
+export function eligibleRoutes(name: string, verdicts: readonly JudgedRoute[]): RouteCandidate[] {
+  const having = (status: JudgedRoute['status']) => verdicts.filter((verdict) => verdict.status === status)
   const [wrong, eligible] = [having('wrong'), having('eligible')]
   const blamed = wrong.length > 0 || eligible.length > 0 ? wrong : verdicts
   const faults = blamed.flatMap(({ fault }) => (fault ? [aboutSpecialist(name, fault)] : []))

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { budgetSchema } from '../schemas/budget.ts'
-import { name } from '../schemas/fields.ts'
+import { identifier } from '../schemas/fields.ts'
 import { limits } from '../schemas/limits.ts'
 
 export const nameSchema = z
@@ -71,7 +71,9 @@ export const specialistSchema = z
     defaultRunInBackground: z.boolean().default(true),
     result: z.enum(['text', 'findings-v1', 'review-v1', 'plan-delta-v1']).default('text'),
     budget: budgetSchema.default({}),
-    queue: name.optional().describe('The queue of the remote workers that run it as a member of a mission'),
+    queue: identifier
+      .optional()
+      .describe('The queue of the remote workers that run it as a member of a mission'),
   })
   .refine(({ agentOptions, routes }) => !(agentOptions && routes), {
     message: 'agentOptions and routes cannot be combined',

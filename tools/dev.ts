@@ -43,7 +43,7 @@ const commands: Record<string, (args: string[]) => void | Promise<void>> = {
     process.exitCode = failed > 0 ? 1 : 0
   },
   async setup() {
-    const { pinnedHost } = await import('../adapters/dsh/pinned.ts')
+    const { pinnedHost } = await import('../adapters/dsh/launcher/pinned.ts')
     const { currentHost } = await import('./hosts.ts')
     const { bubblewrap, chromium, temporal } = await import('./programs.ts')
     const programs = [currentHost(), await pinnedHost(console.error), bubblewrap(), temporal(), chromium()]

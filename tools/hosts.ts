@@ -1,7 +1,7 @@
 // The releases of DSH that the tests, the demo and the benchmarks run on.
 import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { cacheDirectory, pinnedHost } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory, pinnedHost } from '../adapters/dsh/launcher/pinned.ts'
 import { exclusively, step } from './dev/checkout.ts'
 
 /** DSH's makers publish the whole host on PyPI. Muster's users need neither this package nor Python. */

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
-import { cacheDirectory } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
 import { refusal } from '../support/refusal.ts'
 
 const onPath = (...names: string[]): string | undefined =>

@@ -2,7 +2,7 @@
 import { join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { Command, InvalidArgumentError } from 'commander'
-import { cacheDirectory } from '../adapters/dsh/pinned.ts'
+import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
 import { messageOf, Refusal, refusal } from '../support/refusal.ts'
 import { send, serve } from './relay/link.ts'
 import { bash, call, say, type Reply } from './scripted-model.ts'

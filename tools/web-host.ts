@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import getPort from 'get-port'
-import { commandFor } from '../adapters/dsh/program.ts'
+import { spawnArguments } from '../adapters/dsh/launcher/spawn-arguments.ts'
 import { root } from './dev/checkout.ts'
 import { connectWeb } from './web-client.ts'
 
@@ -29,7 +29,7 @@ export async function startWeb(env: WebEnvironment, { port = 0 } = {}) {
   port ||= await getPort({ host: '127.0.0.1' })
   linkCheckout(env.DSH_HOME)
   const profile = ['--profile', 'web', '--patch', join(root, 'cordis.patch.yml')]
-  const host = spawn(...commandFor(env.MUSTER_DSH, [...profile, ...webArgs(port)]), {
+  const host = spawn(...spawnArguments(env.MUSTER_DSH, [...profile, ...webArgs(port)]), {
     env,
     cwd: env.DSH_HOME,
     stdio: ['ignore', 'pipe', 'inherit'],

@@ -1,5 +1,5 @@
 import type { CaptureFiles, JobSession } from '../actors/ports/executor.ts'
-import type { Activity, Grant, Request, Tokens, ToolReply } from '../actors/ports/host.ts'
+import type { Activity, Grant, ModelRequest, Tokens, ToolReply } from '../actors/ports/host.ts'
 import type { CommitTransport } from '../adapters/temporal/commit-transport.ts'
 import type { CoordinatorClient } from '../adapters/temporal/coordinator-client.ts'
 import { memberTools } from '../schemas/member-tools.ts'
@@ -30,7 +30,7 @@ export class WorkerSession implements JobSession {
     return this.#call(tool, args).catch(asReply)
   }
 
-  reserve(request: Request): Promise<Grant | null> {
+  reserve(request: ModelRequest): Promise<Grant | null> {
     return this.#coordinator.ask({ type: 'reserve', request })
   }
 

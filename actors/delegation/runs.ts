@@ -117,7 +117,7 @@ export class Runs {
     }
     return runEffects(shop, {
       tell: (signal) => this.#tell(driver, signal),
-      dispose: host.owners.hold(owner!),
+      dispose: host.owners.keepOpen(owner!),
     })
   }
 

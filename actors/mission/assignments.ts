@@ -28,7 +28,7 @@ export const nudgeFor = ({ kind }: Job): string =>
 
 const quoted = (commands: readonly string[]) => commands.map((command) => `\`${command}\``)
 
-function brief({ kind, member }: Job, state: State, task: TaskRecord): string {
+function introduction({ kind, member }: Job, state: State, task: TaskRecord): string {
   const { ledger } = state
   const { goal, criteria } = ledger.missionSpec
   const { name, role } = ledger.member(member)
@@ -86,7 +86,7 @@ export function workAssignment(job: Job, state: State): string {
   const shared = ledger.missionSpec.checks.filter((command) => !checks.includes(command))
   const setback = setbackOf(ledger, task)
   return paragraphs(
-    brief(job, state, task),
+    introduction(job, state, task),
     bullets('Checks that must pass:', quoted(checks)),
     bullets(
       "The mission's checks, which you must not break. One that fails before your work does not hold you up:",
@@ -115,7 +115,7 @@ export function reviewAssignment(job: Job, state: State, diff: string): string {
   const findings = task.findings.filter((index) => ledger.findings[index]!.judgeable)
   const cut = Buffer.byteLength(diff) >= limits.reviewDiffBytes - 4
   return paragraphs(
-    brief(job, state, task),
+    introduction(job, state, task),
     prerequisites(ledger, task),
     `${ledger.member(author).name} submitted it, and your directory holds the result. Their summary:\n${fenced(summary)}`,
     bullets('The host ran these checks on it; you need not repeat them:', checks.map(checkLine)),

@@ -12,7 +12,7 @@ import type { ToolRun } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import type { ToolReply } from '../ports/host.ts'
 import { inScope, isExclusion } from '../../verification/file-kinds.ts'
-import { memberNamed, settingOf, specOf } from './specs.ts'
+import { memberNamed, existingMissionOf, specOf } from './specs.ts'
 
 const answerMs = 120_000
 
@@ -128,7 +128,7 @@ export function propose({ driver, job }: Caller, given: MemberArguments<'swarm_p
     scope: given.scope.length > 0 ? given.scope : own.scope,
     queue: own.queue,
   })
-  const faults = [...taskFaults([task], settingOf(ledger))]
+  const faults = [...taskFaults([task], existingMissionOf(ledger))]
   // The mission's scope is what its owner allowed any task to change.
   const scopes = ledger.tasks
     .filter(({ spec }) => spec.origin === 'plan' || spec.origin === 'owner')

@@ -7,7 +7,7 @@ import type { Step } from '../../machines/step.ts'
 import { failureOf, type Driver } from '../runtime/driver.ts'
 import type { ToolRun } from '../runtime/facts.ts'
 import type { Meter } from '../runtime/meter.ts'
-import type { Activity, Request, Tokens, ToolReply } from '../ports/host.ts'
+import type { Activity, ModelRequest, Tokens, ToolReply } from '../ports/host.ts'
 import type { WorkerRepository } from '../ports/repository.ts'
 import type { CaptureFiles, JobSession } from '../ports/executor.ts'
 import type { Presence } from '../runtime/presence.ts'
@@ -102,7 +102,7 @@ export class MemberSession implements JobSession, Caller {
     this.#capture = capture
   }
 
-  reserve(request: Request) {
+  reserve(request: ModelRequest) {
     this.#show('thinking')
     return this.#office.meter.reserve(this.job, request)
   }

@@ -62,7 +62,8 @@ export class Messenger {
     const { owner, state } = this.#driver.state.row
     if (owner === null) return
     const waitsOnPrimary = state !== 'running' && state !== 'completed'
-    if (!waitsOnPrimary || (this.#isDue() && !this.#unreachable)) this.#release ??= this.#owners?.hold(owner)
+    if (!waitsOnPrimary || (this.#isDue() && !this.#unreachable))
+      this.#release ??= this.#owners?.keepOpen(owner)
     else this.dispose()
   }
 }

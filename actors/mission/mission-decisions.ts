@@ -15,7 +15,7 @@ import { priceFaults } from '../runtime/usage.ts'
 import { isFailure } from '../view/evidence.ts'
 import { launch } from './launch.ts'
 import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
-import { queueFaults, settingOf, specOf } from './specs.ts'
+import { queueFaults, existingMissionOf, specOf } from './specs.ts'
 
 export function pause(context: DecisionContext): string {
   if (context.driver.state.missionState !== 'paused') context.send({ type: 'pause' })
@@ -112,7 +112,10 @@ export function raiseBudget(context: DecisionContext): string {
 export function admit(context: DecisionContext, tasks: readonly Task[]): TaskSpec[] {
   const { ledger } = context.driver
   context.needActive()
-  refuseAny([...taskFaults(tasks, settingOf(ledger)), ...queueFaults(tasks, ledger.missionSpec.settings)])
+  refuseAny([
+    ...taskFaults(tasks, existingMissionOf(ledger)),
+    ...queueFaults(tasks, ledger.missionSpec.settings),
+  ])
   return tasks.map((task) => specOf(task, 'owner', ledger.missionSpec.settings))
 }
 
@@ -145,7 +148,7 @@ export async function addMember(context: DecisionContext): Promise<string> {
     )
   const agents = settings.remote ? undefined : context.services.host?.agents // Workers have their own keys.
   const routeFaults = (await agents?.checkRoutes(policy.routes)) ?? []
-  const names = settingOf(ledger).members
+  const names = existingMissionOf(ledger).members
   const member = { ...namedMembers([given], names)[0]!, policy }
   refuseAny([
     ...memberFaults([...names, member.name]),

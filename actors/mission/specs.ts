@@ -68,7 +68,7 @@ export function memberNamed({ members }: Ledger, name: string): number {
   throw refusal('unknown_member', `There is no member "${name}".`, suggest(name, names))
 }
 
-export const settingOf = ({ missionSpec: { criteria, checks }, members, tasksById }: Ledger) => ({
+export const existingMissionOf = ({ missionSpec: { criteria, checks }, members, tasksById }: Ledger) => ({
   criteria,
   checks,
   members: members.map(({ name }) => name),

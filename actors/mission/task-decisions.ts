@@ -9,7 +9,7 @@ import type { Fact } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import { admit } from './mission-decisions.ts'
 import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
-import { freshId, memberNamed, queueFaults, settingOf, taskNamed } from './specs.ts'
+import { freshId, memberNamed, queueFaults, existingMissionOf, taskNamed } from './specs.ts'
 
 export function retryTask(context: DecisionContext): string {
   context.decide([retry], ...context.note())
@@ -94,7 +94,7 @@ export function amendTask(context: DecisionContext): string {
   const changes = context.someChanges(taskAmendment)
   const alone = [{ ...task.spec, ...changes, needs: [] }]
   refuseAny([
-    ...taskFaults(alone, { ...settingOf(ledger), tasks: new Map() }),
+    ...taskFaults(alone, { ...existingMissionOf(ledger), tasks: new Map() }),
     ...queueFaults(alone, ledger.missionSpec.settings),
   ])
   // A scope that the owner wrote has the owner's authority, also on a task that a member proposed.

@@ -75,7 +75,7 @@ export interface Conversation {
 }
 
 /** A model request that is about to be sent. */
-export interface Request {
+export interface ModelRequest {
   route: Route
   /** The provider cannot count more input than this. */
   inputBound: number
@@ -103,7 +103,7 @@ export type Activity =
 export interface TurnSession {
   call(tool: string, args: unknown): Promise<ToolReply>
   /** Asked before each request, retries and compaction included. Null: send nothing and end the turn. */
-  reserve(request: Request): Promise<Grant | null>
+  reserve(request: ModelRequest): Promise<Grant | null>
   /** Null: the request was sent and its usage is unknown, so the whole grant counts as spent. */
   settle(grant: number, used: Tokens | null): Promise<void>
   /** Messages to show before the next step. Each is handed out once, and none starts a turn. */
@@ -141,7 +141,7 @@ export interface Agents {
   checkRoutes(routes: readonly Route[]): Promise<Fault[]>
 }
 
-export interface Command {
+export interface ShellCommand {
   line: string
   /** The only place where it can write, besides the system's temporary directory. */
   directory: string
@@ -159,7 +159,7 @@ export interface CommandEnd {
 
 export interface Shell {
   /** Runs sandboxed and leaves no process behind. Rejects when the host could not run it at all. */
-  run(command: Command, signal: AbortSignal): Promise<CommandEnd>
+  run(command: ShellCommand, signal: AbortSignal): Promise<CommandEnd>
   /** Why commands and members cannot be confined here, if so. Found by trying. */
   confinementFault(): Promise<Fault | undefined>
 }
@@ -198,7 +198,7 @@ export interface Owners {
    * that exits when its conversation is idle (the `headless` profile) stays open for that long. Let go
    * only after the last `wake` has resolved, and also when the mission waits for a decision.
    */
-  hold(conversation: string): () => void
+  keepOpen(conversation: string): () => void
   /**
    * Opens a planner's conversation in `directory`, for a run from the terminal. With an id it goes on with that
    * one, or begins it anew if this host cannot read it.

@@ -2,7 +2,7 @@ import type { Budget } from '../../schemas/budget.ts'
 import type { Job } from '../../machines/messages.ts'
 import { turnInput, type Driver } from './driver.ts'
 import type { Ledger } from './ledger.ts'
-import type { Grant, Request, Tokens } from '../ports/host.ts'
+import type { Grant, ModelRequest, Tokens } from '../ports/host.ts'
 import { costOf, routeName, totalOf } from './usage.ts'
 
 /** A reply gets at least `usual` tokens while the budget allows, and is not worth asking for below `least`. */
@@ -10,7 +10,7 @@ const output = { usual: 8192, least: 256 }
 const tickMs = 200
 const usable = 0.7
 
-const promptKey = ({ route, prompt }: Request) => `${routeName(route)} ${prompt?.hash}`
+const promptKey = ({ route, prompt }: ModelRequest) => `${routeName(route)} ${prompt?.hash}`
 
 type Amounts = Record<keyof Budget, number>
 
@@ -60,7 +60,7 @@ export class Meter {
   }
 
   /** Null: the job is over, or a budget is spent and the machines have been told. */
-  async reserve(job: Job, asked: Request): Promise<Grant | null> {
+  async reserve(job: Job, asked: ModelRequest): Promise<Grant | null> {
     const { ledger } = this.#driver
     const least = asked.flexible ? Math.min(output.least, asked.maxOutput) : asked.maxOutput
     while (ledger.jobs.has(job.id)) {
@@ -113,7 +113,7 @@ export class Meter {
   }
 
   /** A bound from bytes is about four times too high, which would leave much of a small budget unused. */
-  #tightened(request: Request): Request {
+  #tightened(request: ModelRequest): ModelRequest {
     const known = this.#prompts.get(promptKey(request)) ?? Infinity
     return {
       ...request,
@@ -132,7 +132,7 @@ export class Meter {
     )
   }
 
-  #room(job: Job, { route, inputBound }: Request, lessReserved: boolean): Room {
+  #room(job: Job, { route, inputBound }: ModelRequest, lessReserved: boolean): Room {
     const { ledger } = this.#driver
     const { prices } = ledger.missionSpec.settings
     const rooms = [null, job.task].flatMap((task): Room[] => {
@@ -162,7 +162,7 @@ export class Meter {
     return rooms.reduce((least, room) => (room.output < least.output ? room : least))
   }
 
-  async #grant(job: Job, request: Request, maxOutput: number): Promise<Grant> {
+  async #grant(job: Job, request: ModelRequest, maxOutput: number): Promise<Grant> {
     const { route, inputBound } = request
     this.#stalled.delete(job.id)
     const id = this.#driver.ledger.seq + 1
@@ -174,7 +174,7 @@ export class Meter {
     return { id, maxOutput }
   }
 
-  #exhaust(job: Job, task: number | null, unit: keyof Budget, request?: Request): void {
+  #exhaust(job: Job, task: number | null, unit: keyof Budget, request?: ModelRequest): void {
     const { ledger } = this.#driver
     this.#warn(task)
     const unpriced =

@@ -3,7 +3,7 @@ import type { InheritedPolicy, Route, ToolSpec } from '../../actors/ports/host.t
 import type { SubagentService } from './delegation/api.ts'
 import type { WebServices } from './web/api.ts'
 
-export interface Block {
+export interface ContentBlock {
   type: string
   text?: string
 }
@@ -11,18 +11,18 @@ export interface Block {
 export interface Message {
   id: string
   role?: string
-  content: Block[]
+  content: ContentBlock[]
   source: { kind: string; provider?: string; model?: string }
 }
 
-export interface Usage {
+export interface ReportedUsage {
   inputTokens: number
   outputTokens: number
   cacheReadTokens?: number
   cacheWriteTokens?: number
 }
 
-export interface Failure {
+export interface ProviderFailure {
   code: string
   message: string
   status?: number
@@ -31,9 +31,9 @@ export interface Failure {
 
 interface EventData {
   'turn/start': unknown
-  'turn/end': { reason: { kind: string; error?: Failure } }
+  'turn/end': { reason: { kind: string; error?: ProviderFailure } }
   'user/message': Message
-  'assistant/message': { turn: number; message: Message; usage?: Usage }
+  'assistant/message': { turn: number; message: Message; usage?: ReportedUsage }
   'tool/result': { message: Message }
   'request/header': { header: { config: Route; tools?: ToolSpec[] } }
   'subagent/descriptor': { provider: string }
@@ -92,16 +92,16 @@ export interface Execution {
 
 export interface ToolResult {
   isError: boolean
-  content: Block[]
+  content: ContentBlock[]
   value?: unknown
   error?: { message: string; info?: { code: string } }
 }
 
 export interface ToolDefinition extends ToolSpec {
-  output: { schema: object; render(args: unknown, value: never): Block[] }
+  output: { schema: object; render(args: unknown, value: never): ContentBlock[] }
   execute(args: unknown, execution: Execution): Promise<unknown>
   isConcurrencySafe?(): boolean
-  finalizeContent?(execution: Execution, result: ToolResult): Block[] | undefined
+  finalizeContent?(execution: Execution, result: ToolResult): ContentBlock[] | undefined
 }
 
 export interface Assembly {
@@ -121,14 +121,14 @@ export interface ModelCall extends Route {
 }
 
 export type Chunk =
-  | { type: 'usage'; usage: Usage }
-  | { type: 'finish'; reason: { kind: string; failure?: Failure } }
+  | { type: 'usage'; usage: ReportedUsage }
+  | { type: 'finish'; reason: { kind: string; failure?: ProviderFailure } }
   | { type: 'block-start' | 'block-end' | 'text-delta' | 'tool-call-delta'; [field: string]: unknown }
 
 type Next<T> = () => Promise<T>
 type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
 type Recovery = { kind: 'retry' } | undefined
-type Review = { kind: 'accept' } | { kind: 'block'; feedback: Block[] }
+type Review = { kind: 'accept' } | { kind: 'block'; feedback: ContentBlock[] }
 
 interface Position {
   agent: Agent
@@ -142,7 +142,10 @@ interface Events {
   'agent/pre-step'(step: Position & { messages: Message[] }, next: Next<StepDecision>): Promise<StepDecision>
   'agent/request'(step: Position, next: Next<Route>): Promise<Route>
   'agent/request-error'(
-    step: Position & { failure: Failure; retryPolicy?: { initialDelayMs: number; maxRetries?: number } },
+    step: Position & {
+      failure: ProviderFailure
+      retryPolicy?: { initialDelayMs: number; maxRetries?: number }
+    },
     next: Next<Recovery>,
   ): Promise<Recovery>
   'agent/turn-stopping'(step: Position): Promise<void>
@@ -172,7 +175,7 @@ interface StoredLog {
 }
 
 /** Without these, Muster does not start. */
-export interface Services {
+export interface HostServices {
   agents: {
     get(id: string): Agent | undefined
     list(): Agent[]
@@ -254,7 +257,7 @@ export interface Context {
   baseUrl?: string
   root: Context
   fiber: { entry?: LoaderEntry; dispose(): Promise<void> }
-  get<K extends keyof Services>(name: K): Services[K]
+  get<K extends keyof HostServices>(name: K): HostServices[K]
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   emit<K extends keyof Events>(name: K, ...args: Parameters<Events[K]>): void
@@ -270,12 +273,12 @@ export interface AgentContext extends Context {
 }
 
 /** What the host's packages export. */
-export interface Helpers {
+export interface HostExports {
   APP_IDENTITY: { version: string }
   KNOWN_SESSION_EVENT_TYPES: ReadonlySet<string>
   LlmAdapter: new () => object
   NativeToolExecutor?: new (scope: AgentContext) => object
-  createUserMessage(message: { content: Block[]; source: object }): Message
+  createUserMessage(message: { content: ContentBlock[]; source: object }): Message
   snapshotSubagentDescriptor(descriptor: object): { provider: string }
   appendDelegatedPolicyOverrides(
     session: Session,
@@ -284,6 +287,6 @@ export interface Helpers {
 }
 
 /** A host that has passed the probe. */
-export interface Dsh extends Helpers {
+export interface Dsh extends HostExports {
   ctx: Context
 }

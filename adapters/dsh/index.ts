@@ -2,21 +2,21 @@
 import type { Backends } from '../../actors/ports/delegation.ts'
 import type { Account, Agents, Host } from '../../actors/ports/host.ts'
 import { faultText } from '../../support/refusal.ts'
-import { createAgents } from './agents.ts'
+import { createAgents } from './members/agents.ts'
 import type { Context } from './api.ts'
-import { appOf } from './app.ts'
-import { createReopen } from './conversations.ts'
+import { cliLinkOf } from './launcher/cli-link.ts'
+import { createReopen } from './reopen.ts'
 import { createBackends } from './delegation/backends.ts'
 import { dshHome, releaseHome, releaseHomes } from './home.ts'
-import type { Meter } from './meter.ts'
-import { createOwners } from './owners.ts'
-import { createPlanners } from './planner.ts'
-import { probe } from './probe.ts'
-import { createRunner, createShell } from './shell.ts'
-import { createTrial } from './trial.ts'
+import type { ConversationMeter } from './requests/meter.ts'
+import { createOwners } from './owners/owners.ts'
+import { createPlanners } from './owners/planner.ts'
+import { probe } from './releases/probe.ts'
+import { createRunner, createShell } from './shell/shell.ts'
+import { createTrial } from './releases/trial.ts'
 
 export type { Context } from './api.ts'
-export { appOf, type App } from './app.ts'
+export { cliLinkOf, isCliHost, type CliLink } from './launcher/cli-link.ts'
 
 /**
  * Only what no DSH runs without. A plugin that waits for an absent service stops the whole host from
@@ -24,7 +24,7 @@ export { appOf, type App } from './app.ts'
  */
 export const inject = ['agents', 'llm', 'sessions', 'tools']
 
-export interface HostOptions {
+export interface ConnectOptions {
   /** Muster's home. */
   home: string
   /** Whether commands may run bare where the host has no sandbox. Asked for each command. */
@@ -34,34 +34,34 @@ export interface HostOptions {
 }
 
 /** The user's DSH home, which a host that the CLI started does not run in. */
-export const userHomeOf = (ctx: Context): string => appOf(ctx)?.userHome ?? dshHome()
+export const userHomeOf = (ctx: Context): string => cliLinkOf(ctx)?.userHome ?? dshHome()
 
 /** Refuses with `host_incompatible`. Catch that in `apply`: a plugin that throws stops the whole host. */
 export async function connectHost(
   ctx: Context,
-  { home, allowUnconfined, plannerAccount }: HostOptions,
+  { home, allowUnconfined, plannerAccount }: ConnectOptions,
 ): Promise<Host & { backends: Backends }> {
   const dsh = await probe(ctx)
-  const app = appOf(ctx)
-  const release = app?.release ?? dsh.APP_IDENTITY.version
+  const link = cliLinkOf(ctx)
+  const release = link?.release ?? dsh.APP_IDENTITY.version
   const run = createRunner(ctx, allowUnconfined)
   const shell = createShell(ctx, run, home)
-  const reopen = createReopen(app ? releaseHome(home, release) : dshHome(), () => [
+  const reopen = createReopen(link ? releaseHome(home, release) : dshHome(), () => [
     ...releaseHomes(home, release),
     userHomeOf(ctx),
   ])
-  const meters = new Map<string, Meter>()
-  const owners = createOwners(dsh, run, reopen, app && createPlanners(meters, plannerAccount))
+  const meters = new Map<string, ConversationMeter>()
+  const owners = createOwners(dsh, run, reopen, link && createPlanners(meters, plannerAccount))
   const ownerOf = (id: string) => owners.agentOf(id)
-  const untried = createAgents({ dsh, run, reopen, ownerOf }, meters)
-  const releaseFault = createTrial(dsh, { agents: untried, shell }, home, release)
+  const unguarded = createAgents({ dsh, run, reopen, ownerOf }, meters)
+  const releaseFault = createTrial(dsh, { agents: unguarded, shell }, home, release)
   const agents: Agents = {
-    ...untried,
+    ...unguarded,
     async turn(...args) {
       const fault = await releaseFault()
       return fault
         ? { type: 'failed', code: fault.code, message: faultText(fault), lasting: true }
-        : untried.turn(...args)
+        : unguarded.turn(...args)
     },
   }
   return { releaseFault, agents, shell, owners, backends: createBackends(ctx, ownerOf) }

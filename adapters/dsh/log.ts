@@ -1,23 +1,26 @@
 // Reading and writing a conversation's log.
 import type { Rights, Route, Tokens, TurnEnd } from '../../actors/ports/host.ts'
-import type { Agent, Block, Dsh, Message, Session, SessionEvent, Usage } from './api.ts'
+import type { Agent, ContentBlock, Dsh, Message, Session, SessionEvent, ReportedUsage } from './api.ts'
 import { isTransient } from './failures.ts'
 import { eventsOf, storedEvents } from './releases/calls.ts'
 
 export const isSubagent = (agent: Agent): boolean => agent.session.header.origin === 'subagent'
 
-export const textBlocks = (text: string): Block[] => [{ type: 'text', text }]
+export const textBlocks = (text: string): ContentBlock[] => [{ type: 'text', text }]
 
-export const textOf = (blocks: readonly Block[]): string =>
+export const textOfBlocks = (blocks: readonly ContentBlock[]): string =>
   blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
 
 /** A message's source is stored with it, so the rights that it gives still hold after a restart. */
-export const sourceOf: Record<Rights, string> = { 'read-only': 'plugin:muster', own: 'plugin:muster-result' }
+export const messageSources: Record<Rights, string> = {
+  'read-only': 'plugin:muster',
+  own: 'plugin:muster-result',
+}
 
 export const messageFrom = (dsh: Dsh, text: string, rights: Rights = 'read-only'): Message =>
-  dsh.createUserMessage({ content: textBlocks(text), source: { kind: sourceOf[rights] } })
+  dsh.createUserMessage({ content: textBlocks(text), source: { kind: messageSources[rights] } })
 
-export const tokensOf = (usage: Usage): Tokens => ({
+export const tokensOf = (usage: ReportedUsage): Tokens => ({
   input: usage.inputTokens + (usage.cacheWriteTokens ?? 0),
   cached: usage.cacheReadTokens ?? 0,
   output: usage.outputTokens,
@@ -45,7 +48,7 @@ export function lastTurnEnd(session: Session): TurnEnd {
   }
   if (reason?.kind === 'aborted' || reason?.kind === 'interrupted') return { type: 'aborted' }
   const prose = turn.map((event) =>
-    event.type === 'assistant/message' ? textOf(event.data.message.content) : '',
+    event.type === 'assistant/message' ? textOfBlocks(event.data.message.content) : '',
   )
   return {
     type: 'ended',

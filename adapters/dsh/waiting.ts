@@ -14,10 +14,10 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
 export const atMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
   unlessAborted(work, AbortSignal.timeout(ms)).catch(() => {})
 
-let line: Promise<void> = Promise.resolve()
+let queue: Promise<void> = Promise.resolve()
 
 /**
  * Lets one caller through for each round of the event loop. Starting an agent, a step or a process
  * blocks for milliseconds, and a team's starts come in bursts.
  */
-export const pace = (): Promise<void> => (line = line.then(() => nextTurn()))
+export const throttle = (): Promise<void> => (queue = queue.then(() => nextTurn()))

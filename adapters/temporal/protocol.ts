@@ -1,5 +1,5 @@
 // What a coordinator and its workers say to each other. Every value is plain JSON.
-import type { Activity, Request, Tokens, TurnEnd } from '../../actors/ports/host.ts'
+import type { Activity, ModelRequest, Tokens, TurnEnd } from '../../actors/ports/host.ts'
 import type { Capture } from '../../actors/ports/repository.ts'
 import type { CheckOrder, TurnOrder } from '../../actors/ports/executor.ts'
 import { limits } from '../../schemas/limits.ts'
@@ -59,7 +59,7 @@ export type Question =
   /** Whether anybody still waits for the job. */
   | { type: 'wanted' }
   | { type: 'mail' }
-  | { type: 'reserve'; request: Request }
+  | { type: 'reserve'; request: ModelRequest }
   /** A submission comes with its files, in a commit that is on the Git remote. */
   | { type: 'call'; tool: string; args: unknown; capture?: Capture | undefined }
   /** The turn ended and the job did not. The answer is the next message, or null. */

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { loadConfig, loadConfigFile, memberPolicy } from '../../app/config.ts'
+import { loadConfig, loadConfigFile, memberPolicy } from '../../app/config/load.ts'
 import { parseConfig } from '../../schemas/config.ts'
 import { scratch } from '../support/scratch.ts'
 import { stage, text } from './fixtures.ts'

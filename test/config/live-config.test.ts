@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { liveConfig } from '../../app/live-config.ts'
+import { liveConfig } from '../../app/config/live.ts'
 
 vi.spyOn(console, 'error').mockImplementation(() => {})
 

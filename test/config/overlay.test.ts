@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
 import { parseConfig } from '../../schemas/config.ts'
-import { overlay } from '../../schemas/overlay.ts'
+import { overlayConfig } from '../../schemas/overlay.ts'
 
-const under = (base, override) => parseConfig(overlay(base, override))
+const under = (base, override) => parseConfig(overlayConfig(base, override))
 
 test('settings change one built-in specialist and keep the rest', () => {
   const config = under(undefined, { specialists: { quick: { agentOptions: { model: 'small' } } } })

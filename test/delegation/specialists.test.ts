@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { quote } from 'shell-quote'
 import { describe, expect, test } from 'vitest'
-import { commandFor } from '../../adapters/dsh/program.ts'
+import { spawnArguments } from '../../adapters/dsh/launcher/spawn-arguments.ts'
 import { bash, call, fail, say } from '../../tools/scripted-model.ts'
 import { isRunning } from '../dsh/rig/rig.ts'
 import { defaultModel, dsh, isPinned } from '../support/host.ts'
@@ -93,7 +93,7 @@ const host = await webHost(config, {
     put('cordis.patch.yml', [{ id: 'llm-pi-ai', config: { providers: { own } } }])
     const add = (profile, name) =>
       promisify(execFile)(
-        ...commandFor(dsh, ['plugin', '--profile', profile, 'add', `@deepseek-ai/${name}@0.0.1-rc.1`]),
+        ...spawnArguments(dsh, ['plugin', '--profile', profile, 'add', `@deepseek-ai/${name}@0.0.1-rc.1`]),
         { env },
       )
     // The current host has both ends of the protocol inside its executable.
@@ -104,7 +104,7 @@ const host = await webHost(config, {
     }
     // Its path tells this agent's process from any other.
     put('agent.yml', [])
-    const agent = commandFor(dsh, ['--profile', 'acp', '--patch', join(env.DSH_HOME, 'agent.yml')])
+    const agent = spawnArguments(dsh, ['--profile', 'acp', '--patch', join(env.DSH_HOME, 'agent.yml')])
     // The host passes no key and no DSH variable on to a child.
     const names = ['DSH_HOME', 'DSH_TELEMETRY_DISABLED', 'DEEPSEEK_BASE_URL', 'DEEPSEEK_API_KEY']
     put('agent.sh', quote(['exec', 'env', ...names.map((name) => `${name}=${env[name]}`), ...agent.flat()]))

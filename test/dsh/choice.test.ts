@@ -2,13 +2,13 @@
 import { delimiter, join } from 'node:path'
 import { quote } from 'shell-quote'
 import { expect, inject, test } from 'vitest'
-import { commandFor } from '../../adapters/dsh/program.ts'
+import { spawnArguments } from '../../adapters/dsh/launcher/spawn-arguments.ts'
 import { pinnedRelease } from '../../adapters/dsh/releases/versions.ts'
 import { dsh, withProgram } from '../support/host.ts'
 import { project, task } from '../support/project.ts'
 import { writeFiles } from '../support/repository.ts'
 
-const real = `exec ${quote(commandFor(dsh, []).flat())} "$@"`
+const real = `exec ${quote(spawnArguments(dsh, []).flat())} "$@"`
 const as = (version, script = real) => `[ "$1" = --version ] && echo ${version} && exit\n${script}`
 
 async function withOnPath(script) {

@@ -18,7 +18,7 @@ function withHomePatch(rows) {
 }
 
 const exit = (rig, code) => {
-  void rig.run(({ app }, code) => app.exit(code), code).catch(() => {})
+  void rig.run(({ link }, code) => link.exit(code), code).catch(() => {})
   return rig.ended
 }
 
@@ -34,9 +34,9 @@ test("runs side by side each get its request, the user's config and its exit cod
   const requests = [{ goal: 'a "b"\n{{c}}' }, { tasks: 'x'.repeat(100_000) }, [null]]
   const rigs = await Promise.all(requests.map((request) => startRig(env, { request })))
   for (const [index, rig] of rigs.entries()) {
-    const seen = await rig.run(async ({ app, config }) => (await app.ready, [app.request, config]))
+    const seen = await rig.run(async ({ link, config }) => (await link.ready, [link.request, config]))
     expect(seen).toEqual([requests[index], { checkMinutes: 3 }])
-    await rig.run(({ app }) => app.output({}))
+    await rig.run(({ link }) => link.output({}))
     expect(await exit(rig, index)).toEqual({ code: index, json: {}, stdout: '{}\n', stderr: '' })
   }
   expect(globSync('muster/hosts/*/*', { cwd: env.DSH_HOME }).map((path) => basename(path))).toEqual([
@@ -54,7 +54,7 @@ test.each([
   const turn = rig.turn(member)
   await expect.poll(() => existsSync(join(member.directory, 'begun'))).toBe(true)
   await interrupt(rig)
-  await rig.run(({ app }) => new Promise((resolve) => app.onInterrupt(resolve)))
+  await rig.run(({ link }) => new Promise((resolve) => link.onInterrupt(resolve)))
   writeFileSync(join(member.directory, 'go'), '')
   expect((await turn).end).toEqual({ type: 'ended', text: 'Done.' })
   expect((await exit(rig, 130)).code).toBe(130)

@@ -12,7 +12,7 @@ import {
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import { pinnedHost } from '../../adapters/dsh/pinned.ts'
+import { pinnedHost } from '../../adapters/dsh/launcher/pinned.ts'
 import { setupFrom } from '../../adapters/dsh/releases/layout.ts'
 import { bash, call } from '../../tools/scripted-model.ts'
 import { by, does } from '../missions/support.ts'

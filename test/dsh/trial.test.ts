@@ -3,7 +3,7 @@ import { globSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { quote } from 'shell-quote'
 import { expect, inject, test } from 'vitest'
-import { commandFor } from '../../adapters/dsh/program.ts'
+import { spawnArguments } from '../../adapters/dsh/launcher/spawn-arguments.ts'
 import { fail } from '../../tools/scripted-model.ts'
 import { defaultModel, dsh, withProgram } from '../support/host.ts'
 import { project, task } from '../support/project.ts'
@@ -19,7 +19,7 @@ async function onUnknownRelease(changes, options) {
   writeFiles(directory, {
     'patch.yml': JSON.stringify([{ insert: [{ id: 'changes', name, config: { changes } }] }]),
   })
-  const real = quote(commandFor(dsh, ['--patch', join(directory, 'patch.yml')]).flat())
+  const real = quote(spawnArguments(dsh, ['--patch', join(directory, 'patch.yml')]).flat())
   const bin = withProgram('dsh', `[ "$1" = --version ] && echo ${release} && exit\nexec ${real} "$@"`)
   const p = await project({ ...options, env: { MUSTER_DSH: join(bin, 'dsh') } })
   p.env.PATH = [bin, p.env.PATH].join(delimiter)

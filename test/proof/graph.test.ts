@@ -10,7 +10,7 @@ import { machines } from '../../machines/step.ts'
 import { kinds } from '../../proof/coverage.ts'
 import { range } from '../../proof/moves.ts'
 import { briefTaskChart, statechart, taskGraph } from '../../visualizations/graph/export.ts'
-import { lit } from '../../visualizations/graph/lit.ts'
+import { highlightState } from '../../visualizations/graph/highlight.ts'
 
 const schema = createRequire(import.meta.url)('@statelyai/sdk/xstate.schema.json')
 const diagrams = join(import.meta.dirname, '../../docs/diagrams')
@@ -99,7 +99,7 @@ test('the brief task chart is up to date, and can light each state of a task', a
   const svg = await briefTaskChart()
   await expect(svg).toMatchFileSnapshot(join(diagrams, 'task-brief.svg'))
   for (const { name } of statesIn(outline(machines.task)).filter(({ initial }) => initial === null))
-    expect(groups(lit(svg, name), /aria-current="true"[^>]*data-id="(\w+)"/g)).toEqual([[name]])
+    expect(groups(highlightState(svg, name), /aria-current="true"[^>]*data-id="(\w+)"/g)).toEqual([[name]])
 })
 
 describe('a task graph', () => {

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { inject } from 'vitest'
-import { hostEnvironment } from '../../adapters/dsh/pinned.ts'
+import { hostEnvironment } from '../../adapters/dsh/launcher/pinned.ts'
 import { pinnedRelease } from '../../adapters/dsh/releases/versions.ts'
 import { scratch } from './scratch.ts'
 

@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
-import { commandFor } from '../../adapters/dsh/program.ts'
+import { spawnArguments } from '../../adapters/dsh/launcher/spawn-arguments.ts'
 import { bash, call, say, startModel } from '../../tools/scripted-model.ts'
 import { hostEnv } from './host.ts'
 import { makeRepository } from './repository.ts'
@@ -40,7 +40,7 @@ export const hang = ({ signal }) => once(signal, 'abort').then(() => say('Too la
 
 /** Starts a program. `ended` gives its exit code and output, and `json` if that is what it printed. */
 export function launch([program, ...args], options) {
-  const child = spawn(...commandFor(program, args), { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
+  const child = spawn(...spawnArguments(program, args), { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
   const output = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr'])
     child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))

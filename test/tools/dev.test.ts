@@ -70,7 +70,21 @@ test('a file that does not load and an error outside any test count as failures'
 test('the import rules refuse what the table forbids, and nothing else', () => {
   const value = (path) => `import { x } from '${path}'; console.log(x)`
   const type = (path) => `import type { X } from '${path}'; export type Y = X`
-  const leaves = ['machines', 'actors', 'actors/ports', 'actors/view', 'adapters/git', 'schemas', 'tools']
+  const backend = 'visualizations/panel/backend'
+  const leaves = [
+    backend,
+    'app',
+    'cli',
+    'proof',
+    'worker',
+    'machines',
+    'actors',
+    'actors/ports',
+    'actors/view',
+    'adapters/git',
+    'schemas',
+    'tools',
+  ]
   const allowed = {
     'machines/good.ts': value('xstate'),
     'adapters/dsh/good.ts': `${value('../../actors/ports/x.ts')}; ${type('../../machines/x.ts')}`,
@@ -78,12 +92,24 @@ test('the import rules refuse what the table forbids, and nothing else', () => {
     'visualizations/good.ts': type('../actors/view/x.ts'),
     'proof/good.ts': value('../actors/x.ts'),
     'cli/good.ts': value('../adapters/git/x.ts'),
+    'cli/plugin.ts': value('../app/x.ts'),
+    'worker/good.ts': value('../app/x.ts'),
+    'app/good.ts': value(`../${backend}/x.ts`),
+    [`${backend}/good.ts`]: value('../../../actors/x.ts'),
+    'visualizations/panel/good.ts': type('./backend/x.ts'),
   }
   const forbidden = {
     'actors/adapter.ts': type('../adapters/git/x.ts'),
     'actors/cycle.ts': value('./cycle.ts'),
     'actors/host.ts': value('@deepseek-ai/cordis'),
     'adapters/dsh/sibling.ts': value('../git/x.ts'),
+    'app/cli.ts': type('../cli/x.ts'),
+    'app/proof.ts': value('../proof/x.ts'),
+    'app/worker.ts': value('../worker/x.ts'),
+    'worker/cli.ts': value('../cli/x.ts'),
+    [`${backend}/app.ts`]: type('../../../app/x.ts'),
+    [`${backend}/proof.ts`]: value('../../../proof/x.ts'),
+    'visualizations/panel/backend-code.ts': value('./backend/x.ts'),
     'app/tool.ts': value('../tools/x.ts'),
     'schemas/machine.ts': value('../machines/x.ts'),
     'machines/files.ts': value('node:fs'),

@@ -35,5 +35,5 @@ export function configOf(chart: OutlineState): object {
 export const jsonOf = (chart: OutlineState): string => `${JSON.stringify(configOf(chart), null, 2)}\n`
 
 /** For "Import code" in Stately Studio. */
-export const sourceOf = (chart: OutlineState): string =>
+export const statelySourceOf = (chart: OutlineState): string =>
   `import { createMachine } from 'xstate'\n\nexport const machine = createMachine(${jsonOf(chart).trimEnd()})\n`

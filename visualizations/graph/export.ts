@@ -3,14 +3,14 @@ import { refusal } from '../../support/refusal.ts'
 import type { Kind } from '../../machines/messages.ts'
 import { outline, type OutlineState } from '../../machines/outline.ts'
 import { machines } from '../../machines/step.ts'
-import { jsonOf, sourceOf } from './config.ts'
+import { jsonOf, statelySourceOf } from './config.ts'
 import { statechartText, taskGraphText, type TaskNode } from './mermaid.ts'
 
 /** The layout engine is large, so it loads only for a picture. */
 const draw = async (id: string, text: string) => (await import('./svg.ts')).draw(id, text)
 
 const exporters = {
-  stately: sourceOf,
+  stately: statelySourceOf,
   json: jsonOf,
   mermaid: statechartText,
   svg: (chart: OutlineState) => draw(`muster-${chart.name}`, statechartText(chart)),

@@ -35,15 +35,16 @@ const labelled = (chart: OutlineState) =>
 
 export function statechartText(chart: OutlineState): string {
   const transitions = labelled(chart)
-  const stays = (name: string) =>
+  const targetless = (name: string) =>
     transitions.flatMap(({ source, target, label }) => (source === name && target === null ? label : []))
   const declared = (state: OutlineState): string[] => {
     const { name, description, final, states } = state
     if (states.length > 0) {
-      const note = stays(name).length > 0 ? [`note left of ${name} : ${stays(name).join('<br>')}`] : []
+      const note =
+        targetless(name).length > 0 ? [`note left of ${name} : ${targetless(name).join('<br>')}`] : []
       return [`state ${name} {`, ...indent(inside(state)), '}', ...note]
     }
-    const lines = [...(description === null ? [] : [description]), ...stays(name)]
+    const lines = [...(description === null ? [] : [description]), ...targetless(name)]
     const text = lines.length > 0 ? [name, ...lines].map((line) => `${name} : ${line}`) : [name]
     return [...text, ...(final ? [`${name} --> [*]`] : [])]
   }

@@ -3,11 +3,11 @@ import { useState } from 'react'
 import type { MissionView, NoticeView } from '../../actors/view/mission.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { Remedy } from '../../machines/rules.ts'
-import { DecisionForm, wordedActions, type WordedAction } from './decision-form.tsx'
-import { useOrders, usePanel, useReadOnly } from './hooks.ts'
+import { DecisionForm, formActions, type FormAction } from './decision-form.tsx'
+import { useCommands, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults } from './parts.tsx'
 
-const noticesInSight = 3
+const visibleNotices = 3
 
 function Decision({
   mission,
@@ -18,11 +18,11 @@ function Decision({
 }) {
   const { t } = usePanel()
   const readOnly = useReadOnly()
-  const { decide, disabled, faults } = useOrders(mission.id)
-  const [form, setForm] = useState<WordedAction>()
+  const { decide, disabled, faults } = useCommands(mission.id)
+  const [form, setForm] = useState<FormAction>()
   function choose(action: Remedy): void {
-    const worded = wordedActions.find((each) => each === action)
-    if (worded) setForm(worded)
+    const needsForm = formActions.find((each) => each === action)
+    if (needsForm) setForm(needsForm)
     else void decide({ action, task: task ?? undefined })
   }
   const buttons = actions.map((action, index) => {
@@ -53,7 +53,7 @@ function Decision({
 
 function Draft({ mission: { id, draft } }: { mission: MissionView }) {
   const { t, show, ui } = usePanel()
-  const { decide, disabled, faults } = useOrders(id)
+  const { decide, disabled, faults } = useCommands(id)
   const shown = faults ?? draft?.faults ?? []
   const unsaved = ui.drafts[id] !== undefined
   return (
@@ -94,7 +94,7 @@ function Result({ mission: { delivery } }: { mission: MissionView }) {
 
 export function Decisions({ mission }: { mission: MissionView }) {
   const { t } = usePanel()
-  const [shown, setShown] = useState(noticesInSight)
+  const [shown, setShown] = useState(visibleNotices)
   const open = mission.notices.filter(({ actions }) => actions.length > 0)
   return (
     <>

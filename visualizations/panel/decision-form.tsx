@@ -2,23 +2,23 @@
 import { useState, type FormEvent } from 'react'
 import type { MissionView } from '../../actors/view/mission.ts'
 import { focusFirstField, FormButtons, ListField, TextField } from './fields.tsx'
-import { useOrders, usePanel, useQuery } from './hooks.ts'
+import { useCommands, usePanel, useQuery } from './hooks.ts'
 import { Faults } from './parts.tsx'
 import type { Fields } from './values.ts'
 
-export const wordedActions = ['answer', 'uphold', 'add', 'amend', 'replace'] as const
-export type WordedAction = (typeof wordedActions)[number]
+export const formActions = ['answer', 'uphold', 'add', 'amend', 'replace'] as const
+export type FormAction = (typeof formActions)[number]
 
 interface Props {
   mission: MissionView
   task: string | null
-  action: WordedAction
+  action: FormAction
   onClose: () => void
 }
 
 export function DecisionForm({ mission, task, action, onClose }: Props) {
   const { t } = usePanel()
-  const { decide, disabled, faults } = useOrders(mission.id)
+  const { decide, disabled, faults } = useCommands(mission.id)
   const { value: evidence } = useQuery('evidence', task === null ? null : { mission: mission.id, task })
   const [reason, setReason] = useState<string>()
   const [edits, setEdits] = useState<Fields>({})

@@ -1,12 +1,12 @@
 // The side panel, and the button in the left navigation that opens it.
 import { useEffect } from 'react'
-import type { Present } from '../../actors/view/panel.ts'
+import type { Present } from './backend/protocol.ts'
 import type { MissionRow } from '../../actors/view/mission.ts'
 import { Attention } from './attention.tsx'
 import { Feed } from './feed.tsx'
 import { dateOf } from './format.ts'
-import { Caveat, Heading, NoMission } from './heading.tsx'
-import { Heavy } from './heavy.tsx'
+import { StatusBanner, Heading, NoMission } from './heading.tsx'
+import { LazyView } from './lazy-view.tsx'
 import { useKnown, useOverview, usePanel, useQuery } from './hooks.ts'
 import { Members } from './members.tsx'
 import { Block, Button, Faults, Icon, StateTag, Tag } from './parts.tsx'
@@ -81,7 +81,7 @@ function Summary() {
   const others = value?.missions.filter(({ id }) => id !== value.shown?.mission.id) ?? []
   return (
     <div className="dock-body">
-      <Caveat />
+      <StatusBanner />
       <Faults faults={faults} />
       <Others title={t('alsoWaiting')} rows={others.filter(({ attention }) => attention > 0)} />
       {value &&
@@ -92,7 +92,7 @@ function Summary() {
 }
 
 /** Until the user has chosen, the panel opens by itself when the project has a mission running. */
-function Opener() {
+function AutoOpen() {
   const { set } = usePanel()
   const { value } = useOverview()
   const running = value?.shown?.mission.state === 'running'
@@ -104,7 +104,7 @@ function Opener() {
 
 export function Dock() {
   const { t, ui, set, show } = usePanel()
-  if (!ui.dock) return <Opener />
+  if (!ui.dock) return <AutoOpen />
   if (ui.dock === 'closed') return null
   const wide = ui.dock === 'wide'
   function close(): void {
@@ -129,7 +129,7 @@ export function Dock() {
           <Icon name="close" />
         </Button>
       </header>
-      {wide ? <Heavy view="MissionTab" /> : <Summary />}
+      {wide ? <LazyView view="MissionTab" /> : <Summary />}
     </aside>
   )
 }

@@ -18,11 +18,11 @@ const tones: Partial<Record<FeedEvent['kind'], Tone>> = {
   challenge: 'warn',
 }
 
-export function Happening({ event: { at, kind, task, member, detail } }: { event: FeedEvent }) {
+export function FeedItem({ event: { at, kind, task, member, detail } }: { event: FeedEvent }) {
   const { t } = usePanel()
   const about = kind === 'blocked' ? t(`cause.${detail as TaskCause | MissionCause}`) : detail
   return (
-    <span className="happening" data-tone={tones[kind] ?? 'idle'}>
+    <span className="feed-item" data-tone={tones[kind] ?? 'idle'}>
       <time className="quiet figure">{timeOf(at)}</time>
       <span className="clip" title={about}>
         {task && <strong>{task} </strong>}
@@ -36,7 +36,7 @@ export const Feed = ({ events }: { events: FeedEvent[] }) => (
   <ol className="feed" tabIndex={0} aria-label={usePanel().t('feed')}>
     {events.map((event, index) => (
       <li key={index}>
-        <Happening event={event} />
+        <FeedItem event={event} />
       </li>
     ))}
   </ol>

@@ -1,11 +1,11 @@
 import type { MissionView } from '../../actors/view/mission.ts'
-import { useOrders, usePanel, useReadOnly } from './hooks.ts'
+import { useCommands, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults, StateTag } from './parts.tsx'
 
 /** The goal, how far it has come, and the buttons that pause, resume and stop it. */
 export function Heading({ mission: { id, goal, state, tasks, accepted } }: { mission: MissionView }) {
   const { t } = usePanel()
-  const { decide, disabled, faults } = useOrders(id)
+  const { decide, disabled, faults } = useCommands(id)
   const steerable = !useReadOnly() && ['running', 'blocked', 'paused'].includes(state)
   const action = state === 'paused' ? 'resume' : 'pause'
   const total = tasks.filter(({ replacedBy }) => replacedBy === null).length
@@ -42,7 +42,7 @@ export function Heading({ mission: { id, goal, state, tasks, accepted } }: { mis
 }
 
 /** Says so when what is shown may be old, or cannot be acted on from here. */
-export function Caveat() {
+export function StatusBanner() {
   const { t, ui, page } = usePanel()
   const readOnly = useReadOnly()
   if (!ui.online)

@@ -1,5 +1,5 @@
 import { createContext, useContext, useEffect, useMemo, useRef, useState, useSyncExternalStore } from 'react'
-import type { Answer, InputOf, Order, Question, ValueOf } from '../../actors/view/panel.ts'
+import type { Answer, InputOf, PanelCommand, QueryName, ValueOf } from './backend/protocol.ts'
 import type { Panel } from './panel.ts'
 
 export const PanelContext = createContext<Panel | null>(null)
@@ -51,7 +51,7 @@ function coalesced(run: () => Promise<void>): () => void {
  * The latest answer, which stays while the next is on its way. `current` says that it is for this input.
  * With `live` it is asked again after each change in the host; otherwise only when `version` changes.
  */
-export function useQuery<Name extends Question>(
+export function useQuery<Name extends QueryName>(
   question: Name,
   input: InputOf<Name> | null,
   { live = false, version }: { live?: boolean; version?: unknown } = {},
@@ -95,11 +95,11 @@ export function useOverview() {
 }
 
 /** Sends commands to a mission, and remembers how the last one ended. `send` says whether it was obeyed. */
-export function useOrders(mission: string) {
+export function useCommands(mission: string) {
   const { ask, ui } = usePanel()
   const [busy, setBusy] = useState(false)
   const [answer, setAnswer] = useState<Answer<ValueOf<'order'>>>()
-  async function send(command: Order): Promise<boolean> {
+  async function send(command: PanelCommand): Promise<boolean> {
     setBusy(true)
     const given = await ask('order', { mission, command })
     setAnswer(given)

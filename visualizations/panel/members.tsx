@@ -1,10 +1,10 @@
 import { useState } from 'react'
-import type { Present } from '../../actors/view/panel.ts'
+import type { Present } from './backend/protocol.ts'
 import type { MemberView } from '../../actors/view/mission.ts'
 import { duration } from './format.ts'
 import { useClock, useKnown, usePanel } from './hooks.ts'
 import { Block, Tag } from './parts.tsx'
-import { Portrait } from './portrait.tsx'
+import { Avatar } from './avatar.tsx'
 
 /** A streaming model is heard from every few seconds. */
 const staleMs = 30_000
@@ -43,7 +43,7 @@ function Member({ member: { name, role, specialist, model, job }, conversation, 
       aria-current={conversation !== undefined && conversation === ui.conversation}
       onClick={() => onOpen?.(conversation!)}
     >
-      <Portrait name={name} />
+      <Avatar name={name} />
       <span className="grow">
         <span className="spread">
           <span className="clip">

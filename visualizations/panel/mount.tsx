@@ -3,9 +3,9 @@ import { useEffect, type ComponentType } from 'react'
 import { ErrorBoundary, type FallbackProps } from 'react-error-boundary'
 import { messageOf } from '../../support/refusal.ts'
 import { Dock, NavButton } from './dock.tsx'
-import { Heavy } from './heavy.tsx'
+import { LazyView } from './lazy-view.tsx'
 import { PanelContext, usePanel } from './hooks.ts'
-import type { Page } from './page.ts'
+import type { Page } from '../../actors/ports/page.ts'
 import { Panel } from './panel.ts'
 import { Button } from './parts.tsx'
 import base from './styles/base.css?inline'
@@ -21,8 +21,8 @@ function Tab() {
     if (innerWidth < roomForBoth) set({ dock: 'closed' })
   }, [set])
   return (
-    <div className="seat" data-conversation-composer-overlay>
-      <Heavy view="MissionTab" />
+    <div className="tab-slot" data-conversation-composer-overlay>
+      <LazyView view="MissionTab" />
     </div>
   )
 }
@@ -33,7 +33,7 @@ function SettingsCard() {
     <div className="settings-card">
       <h2>Muster</h2>
       <p className="quiet">{t('settings.about')}</p>
-      <Heavy view="SettingsForm" />
+      <LazyView view="SettingsForm" />
     </div>
   )
 }
@@ -63,9 +63,9 @@ export function mountPanel(page: Page): void {
     </PanelContext.Provider>
   )
   page.style(base + controls + dock)
-  page.seat('dock', contained(Dock))
-  page.seat('button', contained(NavButton))
-  page.seat('tab', contained(Tab), () => panel.t('mission'))
-  page.seat('card', contained(SettingsCard), () => 'Muster')
+  page.mount('dock', contained(Dock))
+  page.mount('button', contained(NavButton))
+  page.mount('tab', contained(Tab), () => panel.t('mission'))
+  page.mount('card', contained(SettingsCard), () => 'Muster')
   page.onCommand('agent-swarm', () => panel.set({ dock: 'open', mission: undefined, task: undefined }))
 }

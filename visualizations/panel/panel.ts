@@ -1,6 +1,6 @@
 // The state that all of Muster's seats in one page share.
-import type { Answer, InputOf, Question, ValueOf } from '../../actors/view/panel.ts'
-import type { Page, Place } from './page.ts'
+import type { Answer, InputOf, QueryName, ValueOf } from './backend/protocol.ts'
+import type { Page, PageLocation } from '../../actors/ports/page.ts'
 import { translate, type Word } from './words.ts'
 
 export type Section = 'tasks' | 'changes' | 'runs'
@@ -12,7 +12,7 @@ export interface Draft {
   text?: string
 }
 
-export interface Ui extends Place {
+export interface Ui extends PageLocation {
   online: boolean
   /** `wide` stands in for the Mission tab where the page has no tabs. Unset: nobody has chosen yet. */
   dock?: 'closed' | 'open' | 'wide'
@@ -51,14 +51,15 @@ export class Panel {
 
   constructor(page: Page) {
     this.page = page
-    page.follow((place) => {
+    page.follow((location) => {
       const { owner, dock } = this.ui
-      if (place.owner === owner) this.set(place)
-      else this.set({ ...place, mission: undefined, task: undefined, dock: dock === 'wide' ? 'open' : dock })
+      if (location.owner === owner) this.set(location)
+      else
+        this.set({ ...location, mission: undefined, task: undefined, dock: dock === 'wide' ? 'open' : dock })
     })
-    page.listen((news) => {
-      this.set({ online: news !== 'offline' })
-      if (news !== 'offline') for (const listener of this.#changeListeners) listener()
+    page.listen((event) => {
+      this.set({ online: event !== 'offline' })
+      if (event !== 'offline') for (const listener of this.#changeListeners) listener()
     })
   }
 
@@ -76,7 +77,7 @@ export class Panel {
     translate(this.ui.language, word, values)
 
   /** Never rejects. */
-  readonly ask = async <Name extends Question>(question: Name, input: InputOf<Name>) => {
+  readonly ask = async <Name extends QueryName>(question: Name, input: InputOf<Name>) => {
     const unreachable = { code: 'unreachable', what: this.t('unreachable'), next: this.t('unreachable.next') }
     const answer = await this.page.call(question, input).catch(() => ({ faults: [unreachable] }))
     return answer as Answer<ValueOf<Name>>

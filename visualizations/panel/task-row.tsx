@@ -25,12 +25,12 @@ const stuckAt: Record<string, number> = {
 }
 
 /** The task's way through work, checks, review and merge. Its state says the same in words. */
-export function Way({ task: { state, cause } }: { task: TaskView }) {
+export function StageBar({ task: { state, cause } }: { task: TaskView }) {
   const { t } = usePanel()
   const at = passed[state] ?? stuckAt[cause ?? ''] ?? 0
   const toneAt = (index: number): Tone => (index < at ? 'good' : index === at ? toneOf(state) : 'idle')
   return (
-    <span className="way" aria-hidden>
+    <span className="stage-bar" aria-hidden>
       {stages.map((stage, index) => (
         <span key={stage} data-tone={toneAt(index)} title={t(`stage.${stage}`)} />
       ))}
@@ -38,7 +38,7 @@ export function Way({ task: { state, cause } }: { task: TaskView }) {
   )
 }
 
-export function People({ task, brief }: { task: TaskView; brief?: boolean }) {
+export function Assignees({ task, brief }: { task: TaskView; brief?: boolean }) {
   const { t } = usePanel()
   const { author, reviewer, reworks, maxRework, replacedBy } = task
   if (brief) return [author, reviewer].filter(Boolean).join(' › ') + (reworks > 0 ? ` ↻${reworks}` : '')
@@ -77,9 +77,9 @@ export function TaskRows({ tasks }: { tasks: TaskView[] }) {
           <span className="quiet clip">{task.title}</span>
           <span className="spread">
             <span className="quiet clip">
-              <People task={task} />
+              <Assignees task={task} />
             </span>
-            <Way task={task} />
+            <StageBar task={task} />
           </span>
         </button>
       )}

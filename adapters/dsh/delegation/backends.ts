@@ -3,8 +3,8 @@ import type { Route, TurnEnd } from '../../../actors/ports/host.ts'
 import type { HostFacts, ModelFacts } from '../../../specialists/host-facts.ts'
 import { messageOf } from '../../../support/refusal.ts'
 import type { Agent, Context } from '../api.ts'
-import { codeOf } from '../failures.ts'
-import { textBlocks, textOf } from '../log.ts'
+import { failureCodeOf } from '../failures.ts'
+import { textBlocks, textOfBlocks } from '../log.ts'
 import { backendsOf, startExternal } from '../releases/calls.ts'
 import { atMost, unlessAborted } from '../waiting.ts'
 import { tiedToHost } from './processes.ts'
@@ -31,7 +31,7 @@ async function modelsOf(ctx: Context, provider: string, routes: readonly Route[]
       const unlisted = listed.length > 0 && !listed.some(({ id }) => id === model)
       models[model] = { contextWindow: context?.contextWindow, defaultMaxTokens, efforts, unlisted }
     } catch (error) {
-      if (codeOf(error) !== 'UNKNOWN_MODEL') models[model] = {}
+      if (failureCodeOf(error) !== 'UNKNOWN_MODEL') models[model] = {}
     }
   return models
 }
@@ -60,7 +60,7 @@ async function runExternal(
   const run = await tiedToHost(() => startExternal(subagents, backend, request))
   try {
     const { stopReason, output, structured, diagnostic } = await unlessAborted(run.result, signal)
-    const text = resultSchema ? JSON.stringify(structured ?? null) : textOf(output)
+    const text = resultSchema ? JSON.stringify(structured ?? null) : textOfBlocks(output)
     if (stopReason === 'completed') return { type: 'ended', text }
     if (stopReason === 'max-tokens') return { type: 'ended', text, cut: true }
     const message = diagnostic ?? `The backend ${backend} ended with "${stopReason}"`
@@ -84,7 +84,7 @@ export function createBackends(ctx: Context, agentOf: (id: string) => Promise<Ag
         .then((parent) => runExternal(ctx, parent, job, signal))
         .catch((error: unknown): TurnEnd => ({
           type: 'failed',
-          code: codeOf(error),
+          code: failureCodeOf(error),
           message: messageOf(error),
           lasting: true,
         }))

@@ -7,7 +7,7 @@ import { toolOf } from '../tool.ts'
 
 /** Several plugin rows may reach one conversation. The first to see it decides. */
 const decided = new WeakSet<Agent>()
-const greeted = new WeakSet<Agent>()
+const announced = new WeakSet<Agent>()
 /** What takes back each row's latest offer. */
 const retractions = new WeakMap<Context, () => unknown>()
 
@@ -41,11 +41,11 @@ export function offerTool(
   retractions.get(ctx)?.()
   const reached = new Map<Agent, (() => void) | undefined>()
   // A slash command can come before any message.
-  const stopGreeting = ctx.on(
+  const stopAnnouncing = ctx.on(
     'agent/created',
     ({ agent }) => {
-      if (!greeted.has(agent) && !isSubagent(agent)) onReach(agent.id)
-      greeted.add(agent)
+      if (!announced.has(agent) && !isSubagent(agent)) onReach(agent.id)
+      announced.add(agent)
     },
     { prepend: preferred },
   )
@@ -66,7 +66,7 @@ export function offerTool(
     { prepend: preferred },
   )
   function retract(): void {
-    stopGreeting()
+    stopAnnouncing()
     stopDeciding()
     for (const [agent, withdraw] of reached) {
       decided.delete(agent)

@@ -7,16 +7,16 @@ import { parseDocument } from '../../../schemas/document.ts'
 type Fields = Record<string, unknown>
 
 /** An entry of a profile's patch. */
-export interface Row {
+export interface PatchRow {
   id: string
   config?: Fields
   disabled?: unknown
 }
 
 /** What a home needs so that its host has the user's keys and model settings: files by name, and rows. */
-export interface Setup {
+export interface HomeSetup {
   files: Record<string, object>
-  rows: Row[]
+  rows: PatchRow[]
 }
 
 /** From 0.1.1 the keys lie under `refs`, and the host rewrites a file of the earlier layout as it starts. */
@@ -52,7 +52,7 @@ const expression = { tag: 'tag:yaml.org,2002:js', resolve: (source: string) => (
 const read = (path: string): unknown =>
   existsSync(path) ? parseDocument(readFileSync(path, 'utf8'), path, [expression]) : undefined
 
-function credentials(home: string, release: string): Setup {
+function credentials(home: string, release: string): HomeSetup {
   const name = '.credentials.yaml'
   const stored = read(join(home, name)) as Fields | undefined
   if (!stored) return { files: {}, rows: [] }
@@ -62,11 +62,11 @@ function credentials(home: string, release: string): Setup {
   return { files: {}, rows: [{ id: 'credentials', config: { path: join(home, name), watch: false } }] }
 }
 
-function rowsOfProfiles(home: string): Map<string, Row> {
-  const rows = new Map<string, Row>()
+function rowsOfProfiles(home: string): Map<string, PatchRow> {
+  const rows = new Map<string, PatchRow>()
   for (const profile of profiles.toReversed()) {
     const patch = read(join(home, 'profiles', profile, 'cordis.patch.yml'))
-    for (const { id, config, disabled } of (Array.isArray(patch) ? patch : []).map(Object) as Row[])
+    for (const { id, config, disabled } of (Array.isArray(patch) ? patch : []).map(Object) as PatchRow[])
       if (isModelRow(id)) rows.set(id, { id, config: config ?? rows.get(id)?.config, disabled })
   }
   return rows
@@ -79,7 +79,7 @@ function withOwnEndpoint(config: Fields | undefined, release: string): Fields | 
 }
 
 /** A `settings.yaml` that is still there has met no newer host since it was written, so it comes first. */
-function models(home: string, release: string): Setup {
+function models(home: string, release: string): HomeSetup {
   const rows = rowsOfProfiles(home)
   const sections = Object(read(join(home, 'settings.yaml'))) as Record<string, Fields | undefined>
   if (hasSettingsFile(release)) {
@@ -102,10 +102,10 @@ function models(home: string, release: string): Setup {
 }
 
 /** Only reads the user's home. Refuses a file there that cannot be read, as the host would. */
-export function setupFrom(userHome: string, release: string): Setup {
+export function setupFrom(userHome: string, release: string): HomeSetup {
   const parts = [credentials(userHome, release), models(userHome, release)]
   return {
-    files: Object.assign({}, ...parts.map(({ files }) => files)) as Setup['files'],
+    files: Object.assign({}, ...parts.map(({ files }) => files)) as HomeSetup['files'],
     rows: [
       ...unusedRows(release).map((id) => ({ id, disabled: true })),
       ...parts.flatMap(({ rows }) => rows),

@@ -1,7 +1,7 @@
 // The single-file host from PyPI lacks the Landlock launcher that DSH's other builds have, so without bubblewrap
 // it can confine nothing. Muster brings that launcher, and grants what the host would.
 import type { Confined, Context, SandboxMode } from '../api.ts'
-import { codeOf } from '../failures.ts'
+import { failureCodeOf } from '../failures.ts'
 
 let hasLandlock: boolean | undefined
 
@@ -13,7 +13,7 @@ export async function confine(
   try {
     return await ctx.get('sandbox').confine(argv, policy)
   } catch (error) {
-    if (codeOf(error) !== 'SANDBOX_UNAVAILABLE') throw error
+    if (failureCodeOf(error) !== 'SANDBOX_UNAVAILABLE') throw error
     const { grantArgs, launcherPath, probe, LAUNCHER_BIN } =
       await import('@deepseek-ai/node-addon-landlock-run')
     if (!(hasLandlock ??= probe() !== 'unusable')) throw error

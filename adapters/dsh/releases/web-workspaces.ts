@@ -16,7 +16,7 @@ interface Entry {
 }
 
 /** Does nothing on a host whose controller loads, or that has none. */
-export async function mendWorkspaces(ctx: Context): Promise<void> {
+export async function repairWorkspaceController(ctx: Context): Promise<void> {
   const entries = [...(ctx.get('loader')?.entries() ?? [])] as Entry[]
   const entry = entries.find(({ options }) => options?.name === controller)
   await entry?.refresh()

@@ -1,4 +1,5 @@
 // Runs in the browser: all that the panel asks of DSH's page.
+import type { Page } from '../../../actors/ports/page.ts'
 import { openConversation, openSubagent, releaseCss, shownConversation } from '../releases/page.ts'
 import type { PageContext } from './api.ts'
 import { channel, socketPath, ticketEndpoint } from './route.ts'
@@ -9,14 +10,14 @@ export const pageServices = ['connection', 'locale', 'sessions', 'slots']
 
 const reconnectMs = 1000
 
-const seats = {
+const slotEntries = {
   dock: { name: 'shell.overlay', id: 'muster' },
   button: { name: 'sidebar.footer.action', id: 'muster' },
   tab: { name: 'conversation.view', id: 'muster', order: 20 },
   card: { name: 'settings.section', id: 'muster', order: 100 },
 }
 
-export function connectPage(ctx: PageContext) {
+export function connectPage(ctx: PageContext): Page {
   const { sessions, locale, slots } = ctx
 
   async function call(endpoint: string, payload: object): Promise<unknown> {
@@ -39,13 +40,13 @@ export function connectPage(ctx: PageContext) {
     call,
 
     /** A socket, because a browser allows a site six requests at a time and each tab holds one already. */
-    listen(heard: (news: 'changed' | 'online' | 'offline') => void): void {
+    listen(listener) {
       ctx.effect(() => {
         let socket: WebSocket | undefined
         let stopped = false
         function retry(): void {
           if (stopped) return
-          heard('offline')
+          listener('offline')
           setTimeout(connect, reconnectMs)
         }
         function open(ticket: unknown): void {
@@ -53,8 +54,8 @@ export function connectPage(ctx: PageContext) {
           // The page may lie under a path, behind a proxy.
           const url = new URL(`.${socketPath}?ticket=${String(ticket)}`, document.baseURI)
           socket = new WebSocket(url.href.replace('http', 'ws'))
-          socket.addEventListener('open', () => heard('online'))
-          socket.addEventListener('message', () => heard('changed'))
+          socket.addEventListener('open', () => listener('online'))
+          socket.addEventListener('message', () => listener('changed'))
           socket.addEventListener('close', retry)
         }
         const connect = () => void call(ticketEndpoint, {}).then(open).catch(retry)
@@ -66,47 +67,33 @@ export function connectPage(ctx: PageContext) {
       })
     },
 
-    /** Tells at once, and again whenever the language or the open conversation may have changed. */
-    follow(
-      tell: (now: {
-        language: string
-        loading: boolean
-        conversation?: string
-        owner?: string
-        directory?: string
-      }) => void,
-    ) {
+    follow(listener) {
       function read(): void {
         const { phase, byId } = sessions.list.getSnapshot()
         const { conversation, parent } = shownConversation(ctx)
         const owner = parent ?? conversation
         const language = locale.getSnapshot().active
-        tell({
-          language,
-          loading: phase === 'pending',
-          conversation,
-          owner,
-          directory: byId[owner ?? '']?.cwd,
-        })
+        const directory = byId[owner ?? '']?.cwd
+        listener({ language, loading: phase === 'pending', conversation, owner, directory })
       }
       ctx.effect(() => sessions.list.subscribe(read))
       ctx.effect(() => locale.subscribe(read))
       read()
     },
 
-    onCommand(name: string, listener: () => void): void {
+    onCommand(name, listener) {
       ctx.on('command/executed', (_, executed) => executed === name && listener())
     },
 
     style,
 
-    seat(seat: keyof typeof seats, component: unknown, label?: () => string): void {
-      const entry = { ...seats[seat], ...(label && { label }) }
+    mount(slot, component, label) {
+      const entry = { ...slotEntries[slot], ...(label && { label }) }
       slots.inject(entry.name, () => slots.register(entry, component))
     },
 
-    /** The host has no call for this. False: the page shows no tabs, as in a new conversation. */
-    openTab(label: string): boolean {
+    /** The host has no call that opens a tab, so this clicks it. */
+    openTab(label) {
       const tabs = document.querySelectorAll<HTMLElement>(
         '[data-slot="conversation.session.header"] [role="tab"]',
       )
@@ -115,9 +102,9 @@ export function connectPage(ctx: PageContext) {
       return tab !== undefined
     },
 
-    knows: (conversation: string) => Object.hasOwn(sessions.list.getSnapshot().byId, conversation),
-    onConversations: (listener: () => void) => sessions.list.subscribe(listener),
-    openConversation: (conversation: string) => openConversation(ctx, conversation),
-    openSubagent: (parent: string, child: string) => openSubagent(ctx, parent, child),
+    knows: (conversation) => Object.hasOwn(sessions.list.getSnapshot().byId, conversation),
+    onConversations: (listener) => sessions.list.subscribe(listener),
+    openConversation: (conversation) => openConversation(ctx, conversation),
+    openSubagent: (parent, child) => openSubagent(ctx, parent, child),
   }
 }

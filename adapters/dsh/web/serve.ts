@@ -2,20 +2,15 @@
 import { randomUUID } from 'node:crypto'
 import { STATUS_CODES } from 'node:http'
 import type { WebSocketServer } from 'ws'
+import type { PanelBackend } from '../../../actors/ports/page.ts'
 import type { Context } from '../api.ts'
-import { mendWorkspaces } from '../releases/web-workspaces.ts'
+import { repairWorkspaceController } from '../releases/web-workspaces.ts'
 import { rejectionOf, serveChannel } from '../releases/web.ts'
 import { channel, socketPath, ticketEndpoint } from './route.ts'
 
-export interface Backend {
-  answer(question: string, input: unknown): Promise<unknown>
-  /** Called only while a page listens. */
-  watch(changed: () => void): () => void
-}
-
 const ticketMs = 30_000
 
-function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
+function serve(ctx: Context, backend: PanelBackend, sockets: WebSocketServer): void {
   // Not every release can guard a socket, so one is admitted only with a ticket from the guarded channel.
   const tickets = new Set<string>()
   function issue(): string {
@@ -30,7 +25,7 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
 
   let unwatch: (() => void) | undefined
   const changed = () => sockets.clients.forEach((client) => client.send('changed'))
-  function rest(): void {
+  function stopWatching(): void {
     unwatch?.()
     unwatch = undefined
   }
@@ -45,20 +40,24 @@ function serve(ctx: Context, backend: Backend, sockets: WebSocketServer): void {
         sockets.handleUpgrade(request, socket, head, (client) => {
           unwatch ??= backend.watch(changed)
           client.on('error', () => client.terminate())
-          client.on('close', () => sockets.clients.size === 0 && rest())
+          client.on('close', () => sockets.clients.size === 0 && stopWatching())
         })
       },
     }),
   )
   ctx.effect(() => () => {
-    rest()
+    stopWatching()
     sockets.clients.forEach((client) => client.terminate())
   })
 }
 
 /** Does nothing, and loads nothing, in a profile that serves no page. */
-export function serveWeb(ctx: Context, open: () => Promise<Backend>, report: (error: unknown) => void): void {
-  mendWorkspaces(ctx).catch(report)
+export function serveWeb(
+  ctx: Context,
+  open: () => Promise<PanelBackend>,
+  report: (error: unknown) => void,
+): void {
+  repairWorkspaceController(ctx).catch(report)
   ctx.inject(['connection', 'webServer'], (scope) => {
     Promise.all([open(), import('ws')])
       .then(([backend, { WebSocketServer }]) =>

@@ -1,5 +1,5 @@
 // Stands in for the muster command: node cli.ts PLUGIN REQUEST
-import { runInChosenHost } from '../../../adapters/dsh/choose.ts'
+import { runInChosenHost } from '../../../adapters/dsh/launcher/choose-host.ts'
 import { musterHome } from '../../../app/home.ts'
 
 const [plugin, request] = process.argv.slice(2)

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { createInterface } from 'node:readline'
 import { plannerAccount } from '../../../actors/mission/planner-account.ts'
-import { appOf, connectHost as connectWith } from '../../../adapters/dsh/index.ts'
+import { cliLinkOf, connectHost as connectWith } from '../../../adapters/dsh/index.ts'
 import { musterHome } from '../../../app/home.ts'
 
 export { inject } from '../../../adapters/dsh/index.ts'
@@ -49,9 +49,9 @@ const connectHost = (ctx, options) =>
   })
 
 export async function apply(ctx, config) {
-  const app = appOf(ctx)
-  void app?.ready.then(() => app.started())
-  const rig = { ctx, app, config, aborts: {}, notes: [], connectHost }
+  const link = cliLinkOf(ctx)
+  void link?.ready.then(() => link.started())
+  const rig = { ctx, link, config, aborts: {}, notes: [], connectHost }
   try {
     rig.host = await connectHost(ctx)
   } catch (error) {
@@ -78,7 +78,7 @@ export async function apply(ctx, config) {
   owners?.tool({ ...submit, name: 'swarm_launch' }, async (args, caller) => {
     rig.notes.push({ args, caller })
     if (args.member) {
-      const release = owners.hold(caller.conversation)
+      const release = owners.keepOpen(caller.conversation)
       void rig
         .turn({ ...args.member, owner: caller.conversation })
         .then(({ end }) => owners.wake(caller.conversation, `The member ${end.type}.`, 'read-only'))

@@ -4,7 +4,7 @@ import type { MissionView } from '../../../actors/view/mission.ts'
 import { planFaults } from '../../../schemas/plan-check.ts'
 import { messageOf } from '../../../support/refusal.ts'
 import { TextField, Toggle } from '../fields.tsx'
-import { useOrders, usePanel, useReadOnly } from '../hooks.ts'
+import { useCommands, usePanel, useReadOnly } from '../hooks.ts'
 import type { Draft } from '../panel.ts'
 import { Button, Faults, Tag } from '../parts.tsx'
 import { fieldsIn } from '../values.ts'
@@ -14,7 +14,7 @@ export function PlanEditor({ id, stored }: { id: string; stored: NonNullable<Mis
   const panel = usePanel()
   const { t, ui } = panel
   const readOnly = useReadOnly()
-  const { send, decide, disabled, faults: refused } = useOrders(id)
+  const { send, decide, disabled, faults: refused } = useCommands(id)
   const edited = ui.drafts[id]
   const draft: Draft = edited ?? { revision: stored.revision, plan: stored.plan }
   const keep = (next: Draft | undefined) => panel.set({ drafts: { ...panel.ui.drafts, [id]: next } })

@@ -2,7 +2,7 @@ import { useState } from 'react'
 import { criterionId } from '../../../schemas/criteria.ts'
 import { limits } from '../../../schemas/limits.ts'
 import { budgetUnits, Choice, Group, ListField, NumberField, TextField, Toggle } from '../fields.tsx'
-import { Fold } from '../fold.tsx'
+import { Collapsible } from '../collapsible.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { RemoveButton } from '../parts.tsx'
 import { fieldsIn, listIn, textIn, type Fields } from '../values.ts'
@@ -146,7 +146,7 @@ function Tasks({ value: plan, onChange }: Props) {
   return (
     <Group label={t('tasks')} onAdd={add}>
       {tasks.map((task, place) => (
-        <Fold
+        <Collapsible
           key={place}
           title={textIn(task.id)}
           about={textIn(task.objective)}
@@ -155,7 +155,7 @@ function Tasks({ value: plan, onChange }: Props) {
           aside={<RemoveButton label={textIn(task.id)} onClick={() => remove(place)} />}
         >
           <TaskForm plan={plan} value={task} onChange={(edited) => onChange(withTask(plan, place, edited))} />
-        </Fold>
+        </Collapsible>
       ))}
     </Group>
   )

@@ -5,7 +5,7 @@ import { budgetUnits, Choice, NumberField, Toggle } from '../fields.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Block, Button, Faults } from '../parts.tsx'
 import { fieldsIn, type Fields } from '../values.ts'
-import { setting, typedSetting, type Stage } from './setting.tsx'
+import { setting, typedSetting, type StagedSettings } from './setting.tsx'
 import { Specialists, specialistsOf } from './specialists.tsx'
 
 const numbers = ['checkMinutes', 'silenceMinutes', 'parallelChecks'] as const
@@ -16,24 +16,24 @@ const switches = [
   'allowUnconfined',
 ] as const
 
-function Settings({ stage }: { stage: Stage }) {
+function Settings({ staged }: { staged: StagedSettings }) {
   const { t } = usePanel()
-  const specialists = Object.fromEntries(specialistsOf(stage).map((name) => [name, name]))
+  const specialists = Object.fromEntries(specialistsOf(staged).map((name) => [name, name]))
   return (
     <>
       <Block title={t('settings.policies')}>
         <div className="pairs">
           {numbers.map((key) => (
-            <NumberField key={key} {...typedSetting(stage, [key], t(`setting.${key}`), t('unset'))} />
+            <NumberField key={key} {...typedSetting(staged, [key], t(`setting.${key}`), t('unset'))} />
           ))}
           <Choice
-            {...setting(stage, ['defaultSpecialist'], t('setting.defaultSpecialist'))}
+            {...setting(staged, ['defaultSpecialist'], t('setting.defaultSpecialist'))}
             placeholder={t('unset')}
             options={specialists}
           />
         </div>
         {switches.map((key) => (
-          <Toggle key={key} {...setting(stage, [key], t(`setting.${key}`))} />
+          <Toggle key={key} {...setting(staged, [key], t(`setting.${key}`))} />
         ))}
       </Block>
       {(['budget', 'taskBudget'] as const).map((key) => (
@@ -42,14 +42,14 @@ function Settings({ stage }: { stage: Stage }) {
             {budgetUnits.map((unit) => (
               <NumberField
                 key={unit}
-                {...typedSetting(stage, [key, unit], t(`budget.${unit}`), t('unset'))}
+                {...typedSetting(staged, [key, unit], t(`budget.${unit}`), t('unset'))}
               />
             ))}
           </div>
         </Block>
       ))}
       <Block title={t('settings.specialists')}>
-        <Specialists stage={stage} />
+        <Specialists staged={staged} />
       </Block>
     </>
   )
@@ -59,24 +59,24 @@ export function SettingsForm() {
   const { t, ask } = usePanel()
   const stored = useQuery('settings', {})
   /** `was` is what the edits began from. */
-  const [staged, setStaged] = useState<{ override: Fields; was: object }>()
+  const [edits, setEdits] = useState<{ override: Fields; was: object }>()
   const [outcome, setOutcome] = useState<{ faults?: readonly Fault[] }>()
-  const check = useQuery('checkSettings', staged ? { override: staged.override } : null)
+  const check = useQuery('checkSettings', edits ? { override: edits.override } : null)
   if (!stored.value) return <Faults faults={stored.faults} />
   const { base, override, problem } = stored.value
-  const changed = staged !== undefined && JSON.stringify(staged.override) !== JSON.stringify(override)
+  const changed = edits !== undefined && JSON.stringify(edits.override) !== JSON.stringify(override)
 
   function onChange(edited: Fields): void {
-    setStaged({ override: edited, was: changed ? staged.was : override })
+    setEdits({ override: edited, was: changed ? edits.was : override })
     setOutcome(undefined)
   }
   function discard(): void {
-    setStaged(undefined)
+    setEdits(undefined)
     setOutcome(undefined)
     stored.refresh()
   }
   async function save(): Promise<void> {
-    setOutcome(await ask('saveSettings', staged!))
+    setOutcome(await ask('saveSettings', edits!))
     stored.refresh()
   }
 
@@ -88,9 +88,9 @@ export function SettingsForm() {
         </p>
       )}
       <Settings
-        stage={{
+        staged={{
           base: { ...base, ...base.settings },
-          override: staged?.override ?? fieldsIn(override),
+          override: edits?.override ?? fieldsIn(override),
           onChange,
         }}
       />

@@ -1,10 +1,10 @@
 import { usePanel } from '../hooks.ts'
 import { Tag } from '../parts.tsx'
 import { textIn, type Fields } from '../values.ts'
-import { valueAt, withValue, type Path } from './staging.ts'
+import { valueAt, withValue, type KeyPath } from './staging.ts'
 
 /** The config as a document, and the user's staged overrides of it. */
-export interface Stage {
+export interface StagedSettings {
   base: object
   override: Fields
   onChange: (override: Fields) => void
@@ -23,7 +23,7 @@ function Override({ label, onReset }: { label: string; onReset: () => void }) {
 }
 
 /** For a control that always shows the value in force. */
-export function setting({ base, override, onChange }: Stage, path: Path, label: string) {
+export function setting({ base, override, onChange }: StagedSettings, path: KeyPath, label: string) {
   const own = valueAt(override, path)
   const set = (value: unknown) => onChange(withValue(override, path, value))
   const mark = own !== undefined && <Override label={label} onReset={() => set(undefined)} />
@@ -31,8 +31,8 @@ export function setting({ base, override, onChange }: Stage, path: Path, label: 
 }
 
 /** For a control that is typed in: it is empty, over the base's value, until it overrides that. */
-export const typedSetting = (stage: Stage, path: Path, label: string, unset = '') => ({
-  ...setting(stage, path, label),
-  value: valueAt(stage.override, path),
-  placeholder: textIn(valueAt(stage.base, path)) || unset,
+export const typedSetting = (staged: StagedSettings, path: KeyPath, label: string, unset = '') => ({
+  ...setting(staged, path, label),
+  value: valueAt(staged.override, path),
+  placeholder: textIn(valueAt(staged.base, path)) || unset,
 })

@@ -1,22 +1,22 @@
 import { useState } from 'react'
 import { isReadOnly, type Specialist as Entry } from '../../../specialists/specialist.ts'
 import { Group, TextField, Toggle } from '../fields.tsx'
-import { Fold } from '../fold.tsx'
+import { Collapsible } from '../collapsible.tsx'
 import { usePanel } from '../hooks.ts'
 import { Button, RemoveButton } from '../parts.tsx'
 import { fieldsIn, listIn, textIn, type Fields } from '../values.ts'
-import { setting, typedSetting, type Stage } from './setting.tsx'
+import { setting, typedSetting, type StagedSettings } from './setting.tsx'
 import { valueAt, withValue } from './staging.ts'
 
 const modelFields = ['provider', 'model', 'reasoningEffort'] as const
 
-export const specialistsOf = ({ base, override }: Stage): string[] =>
+export const specialistsOf = ({ base, override }: StagedSettings): string[] =>
   Object.keys({ ...fieldsIn(valueAt(base, ['specialists'])), ...fieldsIn(override.specialists) })
 
-function Routes({ stage, name }: { stage: Stage; name: string }) {
+function Routes({ staged, name }: { staged: StagedSettings; name: string }) {
   const { t } = usePanel()
   const { label, mark, value, onChange } = setting(
-    stage,
+    staged,
     ['specialists', name, 'routes'],
     t('setting.routes'),
   )
@@ -42,55 +42,55 @@ function Routes({ stage, name }: { stage: Stage; name: string }) {
   )
 }
 
-function Specialist({ stage, name }: { stage: Stage; name: string }) {
+function Specialist({ staged, name }: { staged: StagedSettings; name: string }) {
   const { t } = usePanel()
   const at = (...path: string[]) => ['specialists', name, ...path]
   // A specialist has one of the two, and an override cannot take a field away.
-  const hasOptions = setting(stage, at('agentOptions'), name).value !== undefined
-  const readOnly = setting(stage, at('readOnly'), t('setting.readOnly'))
-  const failover = setting(stage, at('failover'), t('setting.failover'))
+  const hasOptions = setting(staged, at('agentOptions'), name).value !== undefined
+  const readOnly = setting(staged, at('readOnly'), t('setting.readOnly'))
+  const failover = setting(staged, at('failover'), t('setting.failover'))
   return (
     <div className="stack">
-      <TextField long {...typedSetting(stage, at('description'), t('setting.description'))} />
+      <TextField long {...typedSetting(staged, at('description'), t('setting.description'))} />
       {hasOptions ? (
         modelFields.map((key) => (
-          <TextField key={key} {...typedSetting(stage, at('agentOptions', key), t(`route.${key}`))} />
+          <TextField key={key} {...typedSetting(staged, at('agentOptions', key), t(`route.${key}`))} />
         ))
       ) : (
-        <Routes stage={stage} name={name} />
+        <Routes staged={staged} name={name} />
       )}
       <Toggle {...failover} value={failover.value ?? true} />
       <Toggle
         {...readOnly}
-        value={readOnly.value ?? isReadOnly(fieldsIn(valueAt(stage.base, at())) as Entry)}
+        value={readOnly.value ?? isReadOnly(fieldsIn(valueAt(staged.base, at())) as Entry)}
       />
     </div>
   )
 }
 
-export function Specialists({ stage }: { stage: Stage }) {
+export function Specialists({ staged }: { staged: StagedSettings }) {
   const { t } = usePanel()
   const [open, setOpen] = useState<string>()
   const [fresh, setFresh] = useState<string>()
-  const names = specialistsOf(stage)
+  const names = specialistsOf(staged)
   function add(name: string): void {
-    stage.onChange(withValue(stage.override, ['specialists', name], { failover: true }))
+    staged.onChange(withValue(staged.override, ['specialists', name], { failover: true }))
     setOpen(name)
     setFresh(undefined)
   }
   return (
     <>
       {names.map((name) => (
-        <Fold
+        <Collapsible
           key={name}
           title={name}
-          about={textIn(setting(stage, ['specialists', name, 'description'], name).value)}
+          about={textIn(setting(staged, ['specialists', name, 'description'], name).value)}
           open={open === name}
           onToggle={() => setOpen(open === name ? undefined : name)}
-          aside={setting(stage, ['specialists', name], name).mark}
+          aside={setting(staged, ['specialists', name], name).mark}
         >
-          <Specialist stage={stage} name={name} />
-        </Fold>
+          <Specialist staged={staged} name={name} />
+        </Collapsible>
       ))}
       <div className="columns">
         <TextField label={t('settings.newSpecialist')} value={fresh} onChange={setFresh} />

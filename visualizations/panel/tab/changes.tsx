@@ -1,10 +1,10 @@
 // The accepted work, and the ways to take it.
 import { useState, type FormEvent } from 'react'
-import type { Order } from '../../../actors/view/panel.ts'
+import type { PanelCommand } from '../backend/protocol.ts'
 import type { MissionView } from '../../../actors/view/mission.ts'
 import { someOf } from '../../../support/text.ts'
 import { focusFirstField, FormButtons, TextField } from '../fields.tsx'
-import { useOrders, usePanel, useQuery, useReadOnly } from '../hooks.ts'
+import { useCommands, usePanel, useQuery, useReadOnly } from '../hooks.ts'
 import { Button, Faults, Rows, StateTag, Tag } from '../parts.tsx'
 import { Diff } from './diff.tsx'
 
@@ -39,9 +39,9 @@ function Delivery({
 }) {
   const { t } = usePanel()
   const { id, state, delivery } = mission
-  const { send, disabled, faults, outcome } = useOrders(id)
+  const { send, disabled, faults, outcome } = useCommands(id)
   const [branch, setBranch] = useState<string>()
-  const deliver = (command: Order) => send(command).finally(onTried)
+  const deliver = (command: PanelCommand) => send(command).finally(onTried)
   const applied = delivery?.how === 'applied'
   function create(event: FormEvent): void {
     event.preventDefault()

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from 'react'
 import type { TaskState } from '../../../machines/snapshot.ts'
-import { lit } from '../../graph/lit.ts'
+import { highlightState } from '../../graph/highlight.ts'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Block, Faults } from '../parts.tsx'
 
@@ -19,7 +19,7 @@ export function Chart({ state }: { state: TaskState }) {
     <Block title={t('chart')} aside={<code>{state}</code>}>
       <Faults faults={faults} />
       <div ref={frame} className="chart" role="img" aria-label={t('chart.at', { state })} tabIndex={0}>
-        <div aria-hidden dangerouslySetInnerHTML={{ __html: lit(svg ?? '', state) }} />
+        <div aria-hidden dangerouslySetInnerHTML={{ __html: highlightState(svg ?? '', state) }} />
       </div>
     </Block>
   )

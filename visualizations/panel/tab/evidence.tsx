@@ -3,8 +3,8 @@ import { someOf } from '../../../support/text.ts'
 import { duration, timeOf } from '../format.ts'
 import { usePanel } from '../hooks.ts'
 import { StateTag, Tag } from '../parts.tsx'
-import { Portrait } from '../portrait.tsx'
-import { People } from '../task-row.tsx'
+import { Avatar } from '../avatar.tsx'
+import { Assignees } from '../task-row.tsx'
 
 const failFirstTones = { evidence: 'good', 'no evidence': 'warn', inconclusive: 'idle' } as const
 
@@ -55,7 +55,7 @@ function Round({ round, number }: { round: RoundView; number: number }) {
   return (
     <article className="card">
       <header className="line">
-        <Portrait name={author} />
+        <Avatar name={author} />
         <h4 className="grow">{t('round', { number, name: author })}</h4>
         <time className="quiet figure">{timeOf(at)}</time>
       </header>
@@ -105,7 +105,7 @@ export function Evidence({ task }: { task: TaskEvidence }) {
         {basis && <span className="quiet">{t(`basis.${basis}`)}</span>}
       </header>
       <p className="quiet">
-        <People task={task} />
+        <Assignees task={task} />
       </p>
       <p className="message" tabIndex={0}>
         {spec.objective}

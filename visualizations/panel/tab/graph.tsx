@@ -2,7 +2,7 @@ import { memo, useEffect, useMemo, useRef, useState } from 'react'
 import type { TaskView } from '../../../actors/view/mission.ts'
 import { usePanel } from '../hooks.ts'
 import { StateTag, toneOf } from '../parts.tsx'
-import { People, TaskRows, Way } from '../task-row.tsx'
+import { Assignees, TaskRows, StageBar } from '../task-row.tsx'
 import { box, layOut, overlap, type Area } from './layout.ts'
 
 /** What is rendered changes only when the graph has scrolled by this many pixels. */
@@ -34,9 +34,9 @@ const Node = memo(
       </span>
       <span className="spread">
         <span className="quiet clip">
-          <People task={task} brief />
+          <Assignees task={task} brief />
         </span>
-        <Way task={task} />
+        <StageBar task={task} />
       </span>
     </button>
   ),
@@ -58,7 +58,7 @@ function Drawing({
   const frame = useRef<HTMLDivElement>(null)
   const [left, setLeft] = useState(0)
   const [top, setTop] = useState(0)
-  const sight = {
+  const viewport = {
     left: left - tile,
     top: top - tile,
     right: left + innerWidth + tile,
@@ -93,11 +93,11 @@ function Drawing({
     >
       <div style={size}>
         <svg {...size} aria-hidden>
-          {curves.map(({ area, path }, index) => overlap(area, sight) && <path key={index} d={path} />)}
+          {curves.map(({ area, path }, index) => overlap(area, viewport) && <path key={index} d={path} />)}
         </svg>
         {tasks.map(
           (task, place) =>
-            overlap(areas[place]!, sight) && (
+            overlap(areas[place]!, viewport) && (
               <Node
                 key={task.id}
                 task={task}

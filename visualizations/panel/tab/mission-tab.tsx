@@ -1,6 +1,6 @@
-import type { Present } from '../../../actors/view/panel.ts'
+import type { Present } from '../backend/protocol.ts'
 import { Decisions } from '../attention.tsx'
-import { Caveat, Heading, NoMission } from '../heading.tsx'
+import { StatusBanner, Heading, NoMission } from '../heading.tsx'
 import { useOverview, usePanel } from '../hooks.ts'
 import { Faults } from '../parts.tsx'
 import { PlanEditor } from '../plan/editor.tsx'
@@ -23,7 +23,7 @@ export function MissionTab() {
   const part = shown ? <Part key={shown.mission.id} present={shown} /> : value && <NoMission />
   return (
     <div className="mission-tab">
-      <Caveat />
+      <StatusBanner />
       <Faults faults={faults} />
       {shown && ui.dock !== 'open' && (
         <div className="stack" key={`heading ${shown.mission.id}`}>

@@ -1,7 +1,7 @@
 // The task graph, with its history, and the chosen task.
 import { useState } from 'react'
-import type { Moment, Present } from '../../../actors/view/panel.ts'
-import { Happening } from '../feed.tsx'
+import type { Moment, Present } from '../backend/protocol.ts'
+import { FeedItem } from '../feed.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Button, Faults, StateTag, Tag, toneOf } from '../parts.tsx'
 import { Chart } from './chart.tsx'
@@ -47,7 +47,7 @@ function History({
         )}
       </div>
       <div className="spread">
-        <span className="grow">{event && <Happening event={event} />}</span>
+        <span className="grow">{event && <FeedItem event={event} />}</span>
         {step !== undefined && <StateTag state={mission.state} />}
         <span className="quiet figure">{place}</span>
       </div>

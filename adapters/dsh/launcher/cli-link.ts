@@ -1,0 +1,77 @@
+// The host's side of `runInHost`.
+import { readFileSync } from 'node:fs'
+import type { Fault } from '../../../support/refusal.ts'
+import type { Context } from '../api.ts'
+import { interruptMessage, requestFlag, type HostMessage, type Launch } from './protocol.ts'
+import { whenStarted } from '../releases/calls.ts'
+import { atMost } from '../waiting.ts'
+
+export interface CliLink extends Launch {
+  /** Every plugin has loaded. It never settles if the host fails to start, or if `apply` awaits it. */
+  ready: Promise<void>
+  /** Tells the CLI that Muster takes over. */
+  started(): void
+  /** Tells the CLI that Muster cannot work in this host. Call `exit` next. */
+  unfit(fault: Fault): void
+  /** Hands plain JSON to the CLI. What the host prints by itself never reaches the CLI's standard output. */
+  output(value: unknown): void
+  /** Called once, also when the interrupt came earlier. The host goes on until `exit`. */
+  onInterrupt(listener: () => void): void
+  /** Unloads every plugin, which saves the conversations, and ends the process. */
+  exit(code: number): void
+}
+
+const unloadWithinMs = 5000
+
+function start(ctx: Context, requestFile: string): CliLink {
+  // The CLI is gone, so it was killed. Commands end by themselves when the host does.
+  const die = (): unknown => process.kill(process.pid, 'SIGKILL')
+  if (!process.connected) die()
+  process.on('disconnect', die)
+
+  delete process.env.NODE_COMPILE_CACHE // It was for the host, not for the project's commands.
+
+  const interrupted = new Promise<void>((resolve) => {
+    process.on('message', (message) => message === interruptMessage && resolve())
+    // The host's own listeners would unload the members before their work is saved.
+    for (const signal of ['SIGINT', 'SIGTERM']) {
+      const hosts = process.listeners(signal as NodeJS.Signals)
+      process.on(signal, () => resolve())
+      for (const listener of hosts) process.off(signal, listener)
+    }
+  })
+
+  const launch = JSON.parse(readFileSync(requestFile, 'utf8')) as Launch
+  let sent = Promise.resolve()
+  function send(message: HostMessage): void {
+    sent = new Promise((resolve) => process.send?.(message, () => resolve()))
+  }
+
+  // It started elsewhere, so as not to load the project's `.env`.
+  const ready = whenStarted(ctx).then(() => process.chdir(launch.cwd))
+  return {
+    ...launch,
+    ready,
+    started: () => send({ type: 'started' }),
+    unfit: (fault) => send({ type: 'unfit', fault }),
+    output: (value) => send({ type: 'output', value }),
+    onInterrupt: (listener) => void interrupted.then(listener),
+    // Not the host's `appExit`: that waits for the event loop to drain, and soon after the start it
+    // leaves file watchers open.
+    exit(code) {
+      const flushThenExit = (): unknown =>
+        process.stdout.write('', () => process.stderr.write('', () => process.exit(code)))
+      void atMost(unloadWithinMs, ctx.root.fiber.dispose())
+        .then(() => sent)
+        .then(flushThenExit)
+    },
+  }
+}
+
+let link: CliLink | undefined
+
+export const isCliHost = (ctx: Context): boolean => ctx.get('cmdlineArgs')?.get()[0] === requestFlag
+
+/** Undefined unless the CLI started this host. */
+export const cliLinkOf = (ctx: Context): CliLink | undefined =>
+  isCliHost(ctx) ? (link ??= start(ctx, ctx.get('cmdlineArgs')!.get()[1]!)) : undefined

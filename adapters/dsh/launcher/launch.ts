@@ -1,0 +1,143 @@
+// The CLI's side: starts a host with Muster in it.
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { constants } from 'node:os'
+import { join } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
+import { messageOf, Refusal, refusal } from '../../../support/refusal.ts'
+import { dshHome } from '../home.ts'
+import { cacheDirectory } from './pinned.ts'
+import { spawnArguments } from './spawn-arguments.ts'
+import { interruptMessage, type HostMessage } from './protocol.ts'
+import { makeRunHome } from './run-home.ts'
+import { remove } from '../scratch.ts'
+import { atMost } from '../waiting.ts'
+
+/** A wrapper such as `npm run` passes one Ctrl-C on twice. */
+const sameInterruptMs = 1000
+const startWithinMs = 180_000
+const causeChars = 2000
+
+/** A `dsh` program, and its version. */
+export interface HostProgram {
+  dsh: string
+  release: string
+}
+
+export interface HostRun {
+  /** The absolute path of the plugin's entry. */
+  plugin: string
+  /** Any JSON value. The plugin finds it in `cliLinkOf(ctx).request`. */
+  request: unknown
+  musterHome: string
+  /** Gets what the plugin passes to `CliLink.output`, in order. */
+  onOutput: (value: unknown) => void
+  /** Gets what the host prints by itself. */
+  say: (text: string) => void
+}
+
+/** The host could not start, or Muster cannot work in it. Nothing was done, so another host may be tried. */
+export class UnfitHost extends Refusal {}
+
+/** What a host printed, less its stack traces and the source lines that Node quotes with them. */
+export function withoutTraces(printed: string): string {
+  const lines = stripVTControlCharacters(printed)
+    .replace(/^\S+:\d+\n.*\n\s*\^+$/gm, '')
+    .replace(/^\s+at .* \{\n(\s.*\n)*\}$/gm, '')
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line && !/^(at \S|\.\.\. \d+ (more|lines)|Node\.js v|Full diagnostics:)/.test(line))
+  return [...new Set(lines)].join(' ').slice(0, causeChars)
+}
+
+function startFailure({ dsh, release }: HostProgram, cause: string): UnfitHost {
+  const what = `DeepSeek Harness ${release} (${dsh}) could not be started: ${cause.replace(/\.$/, '')}.`
+  return new UnfitHost([
+    { code: 'host_start_failed', what, next: 'Remove that cause, or name another host with --dsh.' },
+  ])
+}
+
+async function supervise(program: HostProgram, args: string[], home: string, run: HostRun): Promise<number> {
+  const host = spawn(...spawnArguments(program.dsh, args), {
+    cwd: home,
+    // The cache of compiled code takes a quarter off the start.
+    env: {
+      NODE_COMPILE_CACHE: join(cacheDirectory(), 'compiled'),
+      ...process.env,
+      DSH_HOME: home,
+      MUSTER_HOME: run.musterHome,
+    },
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    detached: true, // Out of reach of the terminal's Ctrl-C, which would tear the host down.
+  })
+  /** What the host has printed while it starts. Undefined once it has started. */
+  let printed: string | undefined = ''
+  let unfit: UnfitHost | undefined
+  const overdue = setTimeout(() => {
+    unfit = startFailure(
+      program,
+      `it was not ready after ${startWithinMs / 1000} s. ${withoutTraces(printed ?? '')}`.trim(),
+    )
+    host.kill('SIGKILL')
+  }, startWithinMs)
+  for (const stream of [host.stdout, host.stderr])
+    stream?.setEncoding('utf8').on('data', (text: string) => {
+      if (printed === undefined) run.say(text.replace(/\n$/, ''))
+      else printed += text
+    })
+  host.on('message', (message: HostMessage) => {
+    if (message.type === 'output') run.onOutput(message.value)
+    if (message.type === 'unfit') unfit = new UnfitHost([message.fault])
+    if (message.type !== 'started') return
+    clearTimeout(overdue)
+    const warnings = withoutTraces(printed ?? '')
+    if (warnings) run.say(warnings)
+    printed = undefined
+  })
+
+  let first: number | undefined
+  function interrupt(): void {
+    first ??= Date.now()
+    if (Date.now() - first > sameInterruptMs) host.kill('SIGKILL')
+    else host.send(interruptMessage, () => {})
+  }
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt)
+  const closed = new Promise((resolve) => host.on('close', resolve))
+  try {
+    const [code, signal] = (await once(host, 'exit')) as [number | null, NodeJS.Signals]
+    // Its last words may still be on their way. A process that it left behind can hold its pipes open for ever.
+    await atMost(2000, closed)
+    if (printed === undefined || first !== undefined) return code ?? 128 + constants.signals[signal]
+    throw (
+      unfit ??
+      startFailure(program, withoutTraces(printed) || `it ended with ${signal ?? `exit code ${code}`}`)
+    )
+  } catch (error) {
+    throw error instanceof Refusal ? error : startFailure(program, messageOf(error))
+  } finally {
+    clearTimeout(overdue)
+    for (const stream of [host.stdout, host.stderr]) stream?.destroy()
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
+  }
+}
+
+/** Resolves with the host's exit code. A first interrupt goes to `onInterrupt`; a second one kills the host. */
+export async function runInHost(program: HostProgram, run: HostRun): Promise<number> {
+  const { musterHome, plugin, request } = run
+  const launch = {
+    request: request ?? null,
+    release: program.release,
+    userHome: dshHome(),
+    cwd: process.cwd(),
+  }
+  const { home, args } = await makeRunHome(musterHome, plugin, launch).catch((error: unknown) => {
+    if (error instanceof Refusal) throw error
+    const what = `The home of DeepSeek Harness could not be set up: ${messageOf(error)}.`
+    throw refusal('host_start_failed', what, `Check that ${musterHome} is writable.`, error)
+  })
+  try {
+    return await supervise(program, args, home, run)
+  } finally {
+    await remove(home)
+  }
+}

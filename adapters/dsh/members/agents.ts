@@ -1,0 +1,91 @@
+import type { Agents, TurnSession, TurnEnd } from '../../../actors/ports/host.ts'
+import type { Agent } from '../api.ts'
+import type { TurnHost } from './tools.ts'
+import { isSubagent } from '../log.ts'
+import { createMeter, type ConversationMeter } from '../requests/meter.ts'
+import { eventsOf } from '../releases/calls.ts'
+import { checkRoutes, defaultRoute } from '../requests/routes.ts'
+import { managedAgents, subagentProvider, takeTurn } from './turn.ts'
+import { atMost, unlessAborted } from '../waiting.ts'
+
+export const isMember = (agent: Agent): boolean =>
+  isSubagent(agent) &&
+  eventsOf(agent.session).find((event) => event.type === 'subagent/descriptor')?.data.provider ===
+    subagentProvider
+
+/** Cuts a turn off from its turnSession once the signal aborts. Open grants can still be settled. */
+function untilAborted(turnSession: TurnSession, signal: AbortSignal): TurnSession {
+  const ifOpen = async <T>(ask: () => Promise<T>): Promise<T> => {
+    signal.throwIfAborted()
+    return ask()
+  }
+  return {
+    call: (tool, args) => ifOpen(() => turnSession.call(tool, args)),
+    mail: () => ifOpen(() => turnSession.mail()),
+    reserve: (request) => ifOpen(() => turnSession.reserve(request)),
+    settle: (grant, used) => turnSession.settle(grant, used),
+    observe: (activity) => (signal.aborted ? undefined : turnSession.observe(activity)),
+  }
+}
+
+/** `meters` holds, by conversation, the meter that its requests must pass. */
+export function createAgents(host: TurnHost, meters: Map<string, ConversationMeter>): Agents {
+  const { ctx } = host.dsh
+  const lastTurns = new Map<string, Promise<unknown>>()
+  const unloaded = new AbortController()
+  ctx.effect(() => () => unloaded.abort())
+
+  // The host can load a member by itself, for a native message. No such turn may take a step.
+  ctx.on(
+    'agent/pre-step',
+    async ({ agent }, next) => (isMember(agent) && !managedAgents.has(agent) ? { kind: 'reject' } : next()),
+    { prepend: true },
+  )
+
+  ctx.on('llm/stream', (call, send) => {
+    const agent = ctx.get('agents').get(call.sessionId ?? '')
+    const meter = meters.get(call.sessionId ?? '')
+    if (agent && meter) return meter.stream(agent, call, send)
+    if (agent && isMember(agent))
+      throw new Error('A member of a Muster mission runs only when its mission asks.')
+    return send()
+  })
+
+  return {
+    async turn(conversation, message, openSession, given) {
+      const { id } = conversation
+      const halt = new AbortController()
+      const signal = AbortSignal.any([given, halt.signal, unloaded.signal])
+      const turnSession = untilAborted(openSession, signal)
+      const meter = createMeter(turnSession, signal, () => halt.abort())
+      const earlier = lastTurns.get(id)
+      const early = Promise.withResolvers<TurnEnd>()
+
+      async function runAfterEarlier(): Promise<TurnEnd> {
+        await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
+        if (signal.aborted) return { type: 'aborted' }
+        meters.set(id, meter)
+        const end = await takeTurn(
+          { ...host, conversation, meter, signal },
+          message,
+          turnSession,
+          early.resolve,
+        )
+        halt.abort()
+        meters.delete(id)
+        await atMost(2000, meter.close())
+        return end
+      }
+
+      const end = runAfterEarlier()
+      const both: Promise<unknown> = Promise.all([earlier, end]).then(
+        () => lastTurns.get(id) === both && lastTurns.delete(id),
+      )
+      lastTurns.set(id, both)
+      // A call waits for a delegate, whose result the journal keeps even if its log's tail is lost.
+      return conversation.heritage ? Promise.race([early.promise, end]) : end
+    },
+    defaultRoute: (owner) => defaultRoute(ctx, owner),
+    checkRoutes: (routes) => checkRoutes(ctx, routes),
+  }
+}

@@ -1,0 +1,151 @@
+// What a member sees and may call.
+import type { Conversation, TurnSession } from '../../../actors/ports/host.ts'
+import { faultText } from '../../../support/refusal.ts'
+import { paragraphs } from '../../../support/text.ts'
+import type { Agent, AgentContext, Dsh, Execution } from '../api.ts'
+import { bashSpec, sandboxModeOf, runBash, writeFault } from '../shell/bash-tool.ts'
+import type { Reopen } from '../reopen.ts'
+import { messageFrom, textBlocks } from '../log.ts'
+import type { ConversationMeter } from '../requests/meter.ts'
+import { overridePrompt } from '../requests/prompt.ts'
+import { callToolsNatively } from '../releases/calls.ts'
+import type { CommandRunner } from '../shell/shell.ts'
+import { toolOf } from '../tool.ts'
+import { throttle, unlessAborted } from '../waiting.ts'
+
+/** What every turn needs of the host. */
+export interface TurnHost {
+  dsh: Dsh
+  run: CommandRunner
+  reopen: Reopen
+  /** Loads a user's conversation if need be. */
+  ownerOf: (id: string) => Promise<Agent>
+}
+
+export interface Turn extends TurnHost {
+  conversation: Conversation
+  meter: ConversationMeter
+  signal: AbortSignal
+}
+
+const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
+
+/** These start agents or turns that nothing meters, wait for a person, or reach past the sandbox. */
+const forbiddenTools =
+  /^(subagent.*|legion|swarm_.*|workflow|ralph|send_message|report|.*_agents?|spawn_teammate|.*_goal|(schedule|cordis|job|terminal)_.*|ask_user_question|exit_plan_mode|working_directory|create_worktree|pwsh|run_code|(plugin|team_task|capture|stagehand)_.*|propose_action)$/
+
+const observedChars = 500
+
+const accessOf = {
+  'read-only': 'You cannot change files.',
+  'workspace-write': 'You can write only there.',
+  'danger-full-access': 'Keep your work there.',
+}
+
+function permitted({ policy, heritage }: Conversation, present: Set<string>): string[] {
+  const { allow = heritage ? [...present] : codingTools, deny = [] } = policy
+  const named = allow.filter((name) => !deny.includes(name) && !forbiddenTools.test(name))
+  return heritage ? named.filter((name) => present.has(name)) : named
+}
+
+function describe({ name, arguments: args }: Execution): { tool: string; input: string } {
+  const command = (args as { command?: unknown } | null)?.command
+  const input = name === 'bash' && typeof command === 'string' ? command : JSON.stringify(args ?? null)
+  return { tool: name, input: input.slice(0, observedChars) }
+}
+
+export function configureMember(
+  scope: AgentContext,
+  agent: Agent,
+  turn: Turn,
+  turnSession: TurnSession,
+): void {
+  const { conversation, dsh, meter } = turn
+  const tools = scope.get('tools')
+  const own = new Set(conversation.tools.map(({ name }) => name))
+  const place = { ...conversation, mode: sandboxModeOf(conversation) }
+  const failedCommands = new WeakSet<Execution>()
+  let concluded = false
+
+  callToolsNatively(dsh, scope)
+  const present = new Set(tools.schemas(agent).map(({ name }) => name))
+  const allowed = permitted(conversation, present)
+  const offered = new Set([...allowed, ...own])
+  tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
+  if (allowed.includes('bash')) {
+    const bash = toolOf(bashSpec, async (args, execution) => {
+      const reply = await runBash(turn.run, place, args, execution.signal)
+      if (!reply.ok) failedCommands.add(execution)
+      return reply
+    })
+    tools.register(bash)
+  }
+  for (const spec of conversation.tools) {
+    const tool = toolOf(spec, async (args) => {
+      const reply = await turnSession.call(spec.name, args)
+      concluded ||= reply.endsTurn === true
+      return reply
+    })
+    tools.register(tool)
+  }
+
+  tools.guard(({ name }) => {
+    if (concluded || turn.signal.aborted)
+      return faultText({
+        code: 'turn_ended',
+        what: 'Your turn has ended.',
+        next: 'Wait for the next message.',
+      })
+    if (offered.has(name)) return undefined
+    return faultText({
+      code: 'tool_not_allowed',
+      what: `You cannot use ${name}.`,
+      next: 'Use the tools that you were given.',
+    })
+  })
+
+  const { instructions, policy, directory, heritage } = conversation
+  overridePrompt(scope, agent, meter, {
+    tools: offered,
+    instructions: paragraphs(instructions, policy.persona),
+    keepsPersona: heritage !== undefined && !policy.persona,
+    context: `Your directory is ${directory}\n${accessOf[place.mode]} Nobody is there to approve more.`,
+  })
+
+  scope.on(
+    'agent/pre-step',
+    async ({ signal }, next) => {
+      if (concluded) return { kind: 'enter', messages: [] } // A reminder from the host must not cost a request.
+      await throttle()
+      const decision = await next()
+      if (decision.kind === 'reject' || turn.signal.aborted) return decision
+      const mail = await unlessAborted(turnSession.mail(), signal)
+      return { ...decision, messages: [...decision.messages, ...mail.map((text) => messageFrom(dsh, text))] }
+    },
+    { prepend: true },
+  )
+
+  // The host waits for a cancelled tool to return. Giving up on it here lets the turn end.
+  scope.on(
+    'tools/execute',
+    async (execution, next) => {
+      if (own.has(execution.name)) return unlessAborted(next(), execution.signal)
+      const call = describe(execution)
+      turnSession.observe({ type: 'tool.started', ...call })
+      const result = await unlessAborted(next(), execution.signal)
+      turnSession.observe({
+        type: 'tool.ended',
+        ...call,
+        ok: !result.isError && !failedCommands.has(execution),
+      })
+      return result
+    },
+    { prepend: true },
+  )
+
+  scope.on('tools/post-execute', async (_, { error }, next) =>
+    error?.info?.code === 'FS_SANDBOX_DENIED'
+      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(place))) }
+      : next(),
+  )
+}

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto'
+import type { Caller, Owners, Rights, Route } from '../../../actors/ports/host.ts'
+import { asReply, refusal } from '../../../support/refusal.ts'
+import { isMember } from '../members/agents.ts'
+import type { Agent, AgentSetup, Dsh } from '../api.ts'
+import type { Reopen } from '../reopen.ts'
+import { createHolds, interceptCommand, type CommandReply } from './headless.ts'
+import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from '../log.ts'
+import type { Planners } from './planner.ts'
+import { guardReadOnlyTurns } from './read-only.ts'
+import { selectRoute, storedEvents } from '../releases/calls.ts'
+import { defaultRoute, inheritedRoute } from '../requests/routes.ts'
+import type { CommandRunner } from '../shell/shell.ts'
+import { toolOf } from '../tool.ts'
+
+function callerOf(agent: Agent | undefined): Caller {
+  if (agent && !isSubagent(agent))
+    return { conversation: agent.id, directory: agent.session.header.cwd ?? process.cwd() }
+  throw refusal(
+    'not_an_owner',
+    "Only the user's own conversation can do this.",
+    'Ask the agent that started you.',
+  )
+}
+
+/** With `planners`, the host is the terminal's, and each of its conversations is a planner's. */
+export function createOwners(
+  dsh: Dsh,
+  run: CommandRunner,
+  reopen: Reopen,
+  planners?: Planners,
+): Owners & { agentOf(id: string): Promise<Agent> } {
+  const { ctx } = dsh
+  const holds = createHolds(dsh)
+  const loading = new Map<string, Promise<Agent | undefined>>()
+  const toolNames: string[] = []
+  const readOnly = guardReadOnlyTurns(dsh, run, toolNames, planners !== undefined)
+
+  // A member's allow-list leaves these out already.
+  ctx.on('agent/created', ({ agent }) => {
+    if (toolNames.length > 0 && isSubagent(agent) && !isMember(agent))
+      agent.ctx.get('tools').restrict({ deny: toolNames })
+  })
+
+  /** For a conversation that no user interface has loaded. */
+  const setupFor = (route: Route): AgentSetup => ({
+    agentOptions: { provider: route.provider, model: route.model },
+    async setup(scope, agent = scope.agent) {
+      await scope.get('agentPresets')?.mount(scope)
+      if (planners) return planners.configure(scope, agent, route, toolNames)
+      selectRoute(agent, route)
+      scope.on('agent/request', async (_, next) => ({ ...(await next()), ...route }))
+    },
+  })
+
+  /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
+  async function restore(id: string): Promise<Agent> {
+    await storedEvents(ctx, id) // The lookup's own failure does not say that the conversation is missing.
+    const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
+    if (found) return found
+    const setup = setupFor(await inheritedRoute(ctx, id))
+    return (await ctx.get('agents').resume({ ...setup, resumeSessionId: id })).agent
+  }
+
+  async function find(id: string): Promise<Agent | undefined> {
+    const live = ctx.get('agents').get(id)
+    if (live) return live
+    const restoring = loading.get(id) ?? reopen(id, () => restore(id)).finally(() => loading.delete(id))
+    loading.set(id, restoring)
+    return restoring
+  }
+
+  async function agentOf(id: string): Promise<Agent> {
+    const agent = await find(id)
+    if (!agent) throw new Error(`This host has no conversation ${id}`)
+    return agent
+  }
+
+  /** A message that still waits in the inbox is lost to a cancel or a shutdown, so that does not count. */
+  async function deliver(agent: Agent, text: string, rights: Rights): Promise<boolean> {
+    const message = messageFrom(dsh, text, rights)
+    const logged = Promise.withResolvers<boolean>()
+    const stopListening = ctx.on('session/event', (_, event) => {
+      if (event.type === 'user/message' && event.data.id === message.id) logged.resolve(true)
+    })
+    try {
+      if (readOnly.rightsOf(agent) === rights) agent.steer(message)
+      else agent.followup(message)
+      holds.rouse(agent.id)
+      if (await Promise.race([logged.promise, agent.whenIdle()])) {
+        await ctx.get('sessions').flush(agent.session)
+        return true
+      }
+      agent.inbox.remove(message.id) // The caller will send it again.
+      return false
+    } finally {
+      stopListening()
+    }
+  }
+
+  return {
+    agentOf,
+
+    command({ name, description, hint }, handle) {
+      async function answer(input: string, agent: Agent): Promise<CommandReply> {
+        try {
+          return await handle(input, callerOf(agent))
+        } catch (error) {
+          return asReply(error)
+        }
+      }
+      interceptCommand(dsh, name, answer, readOnly.begin)
+      ctx.get('commands').register({
+        name,
+        description,
+        input: { hint },
+        async handler({ agent, rawInput }) {
+          const { text, prompt, refused } = await answer(rawInput.trim(), agent)
+          if (prompt !== undefined) agent.followup(messageFrom(dsh, prompt))
+          return { kind: refused ? 'error' : 'success', text }
+        },
+      })
+    },
+
+    tool(spec, handle) {
+      ctx
+        .get('tools')
+        .register(toolOf(spec, (args, { agent, signal }) => handle(args, callerOf(agent), signal)))
+      toolNames.push(spec.name)
+    },
+
+    wake: (conversation, text, rights) =>
+      agentOf(conversation)
+        .then((agent) => deliver(agent, text, rights))
+        .catch(() => false),
+
+    keepOpen: (conversation) => holds.hold(conversation),
+
+    async open(directory, id) {
+      if (id !== undefined && (await find(id))) return id
+      const setup = setupFor(await defaultRoute(ctx, null))
+      const sessionId = id ?? `session-${randomUUID()}`
+      const { agent } = await ctx.get('agents').create({ ...setup, sessionId, meta: { cwd: directory } })
+      await ctx.get('sessions').flush(agent.session)
+      return sessionId
+    },
+
+    async idle(conversation) {
+      const agent = await agentOf(conversation)
+      await agent.whenIdle()
+      await ctx.get('sessions').flush(agent.session)
+      const spent = planners?.refusalOf(agent)
+      return spent ? { type: 'refused', faults: spent.faults } : lastTurnEnd(agent.session)
+    },
+
+    onUsage(listener) {
+      ctx.on('llm/stream', async function* (call, send) {
+        const agent = ctx.get('agents').get(call.sessionId ?? '')
+        for await (const chunk of send()) {
+          if (chunk.type === 'usage' && agent && !isMember(agent))
+            listener(agent.id, routeOf(call), tokensOf(chunk.usage))
+          yield chunk
+        }
+      })
+    },
+  }
+}

@@ -1,0 +1,63 @@
+// The planner of a run from the terminal. Nobody watches it, so it gets few tools and a budget.
+import type { Account, Route } from '../../../actors/ports/host.ts'
+import { Refusal } from '../../../support/refusal.ts'
+import type { Agent, AgentContext } from '../api.ts'
+import { routeRequests } from '../requests/failover.ts'
+import { createMeter, type ConversationMeter } from '../requests/meter.ts'
+import { overridePrompt } from '../requests/prompt.ts'
+
+const planningTools = ['bash', 'read', 'glob', 'grep', 'skill']
+
+const instructions =
+  'You plan missions for a team of agents, and decide when a mission needs it. You only read the project. The user reads your replies in a terminal.'
+
+export type Planners = ReturnType<typeof createPlanners>
+
+/** `newAccount` is asked for each turn. Its `reserve` rejects with a refusal once the budget is spent. */
+export function createPlanners(meters: Map<string, ConversationMeter>, newAccount: () => Account) {
+  const refusals = new WeakMap<Agent, Refusal>()
+
+  return {
+    async configure(
+      scope: AgentContext,
+      agent: Agent,
+      route: Route,
+      ownTools: readonly string[],
+    ): Promise<void> {
+      let account = newAccount()
+      scope.on('session/event', (session, { type }) => {
+        if (session !== agent.session || type !== 'turn/start') return
+        account = newAccount()
+        refusals.delete(agent)
+      })
+      const turnSession = {
+        reserve: (request: Parameters<Account['reserve']>[0]) =>
+          account.reserve(request).catch((error: unknown) => {
+            if (error instanceof Refusal) refusals.set(agent, error)
+            throw error
+          }),
+        settle: (...args: Parameters<Account['settle']>) => account.settle(...args),
+        observe() {},
+      }
+      const meter = createMeter(turnSession, new AbortController().signal, () => {})
+      meters.set(agent.id, meter)
+      scope.effect(() => () => meters.delete(agent.id))
+
+      const tools = scope.get('tools')
+      const present = new Set(tools.schemas(agent).map(({ name }) => name))
+      const allow = [...planningTools, ...ownTools].filter((name) => present.has(name))
+      tools.restrict({ allow })
+      const context = `The project is in ${agent.session.header.cwd}`
+      overridePrompt(scope, agent, meter, {
+        tools: new Set(allow),
+        instructions,
+        keepsPersona: false,
+        context,
+      })
+      await routeRequests(scope, agent, { routes: [route], failover: false }, { turnSession, meter })
+    },
+
+    /** Why the planner's last turn was cut short, if its budget did that. */
+    refusalOf: (agent: Agent): Refusal | undefined => refusals.get(agent),
+  }
+}

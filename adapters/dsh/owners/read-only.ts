@@ -1,0 +1,95 @@
+// A turn that Muster starts in a user's conversation, to plan or to decide, cannot change anything.
+// The host's own sandbox mode is not used: it is stored in the log, so a crash would leave it in force for the user.
+import type { Rights } from '../../../actors/ports/host.ts'
+import { faultText } from '../../../support/refusal.ts'
+import type { Agent, Dsh } from '../api.ts'
+import { runBash } from '../shell/bash-tool.ts'
+import { isSubagent, messageSources } from '../log.ts'
+import { callToolsNatively } from '../releases/calls.ts'
+import type { CommandRunner } from '../shell/shell.ts'
+import { toolOf } from '../tool.ts'
+
+/** Any other tool, such as one of an MCP server, may write for all that Muster knows. */
+const harmless = new Set([
+  'read',
+  'read_image',
+  'glob',
+  'grep',
+  'skill',
+  'todo_write',
+  'ask_user_question',
+  'web_search',
+  'web_fetch',
+])
+
+interface Restriction {
+  /** Whether `bash` is Muster's, which runs in a read-only sandbox. */
+  bash: boolean
+  undo: (() => unknown)[]
+}
+
+/** `ownTools` are Muster's. With `always`, no turn is the user's. */
+export function guardReadOnlyTurns(
+  dsh: Dsh,
+  run: CommandRunner,
+  ownTools: readonly string[],
+  always: boolean,
+) {
+  const { ctx } = dsh
+  const restricted = new Map<string, Restriction>()
+
+  /** Holds until the running turn ends. The model sees the same tools as before, so the provider's cache holds too. */
+  function begin(agent: Agent): void {
+    if (restricted.has(agent.id)) return
+    const restriction: Restriction = { bash: false, undo: [] }
+    restricted.set(agent.id, restriction)
+    const tools = agent.ctx.get('tools')
+    // Where tools are called through a program, that program could write by itself.
+    restriction.undo.push(callToolsNatively(dsh, agent.ctx))
+    const spec = tools.schemas(agent).find(({ name }) => name === 'bash')
+    if (!spec) return
+    const place = {
+      directory: agent.session.header.cwd ?? process.cwd(),
+      env: {},
+      mode: 'read-only',
+    } as const
+    restriction.undo.push(
+      tools.register(toolOf(spec, (args, { signal }) => runBash(run, place, args, signal))),
+    )
+    restriction.bash = true
+  }
+
+  function end(id: string): void {
+    for (const undo of restricted.get(id)?.undo ?? []) undo()
+    restricted.delete(id)
+  }
+
+  ctx.on('agent/inbox/claimed', ({ agent, message }) => {
+    if (!isSubagent(agent) && (always || message.source.kind === messageSources['read-only'])) begin(agent)
+  })
+  ctx.on('session/event', ({ id }, { type }) => {
+    if (type === 'turn/end') end(id)
+  })
+  ctx.effect(() => () => [...restricted.keys()].forEach(end))
+
+  ctx.get('tools').guard(({ agent, name }) => {
+    const restriction = restricted.get(agent?.id ?? '')
+    if (
+      !restriction ||
+      harmless.has(name) ||
+      ownTools.includes(name) ||
+      (name === 'bash' && restriction.bash)
+    )
+      return undefined
+    return faultText({
+      code: 'read_only',
+      what: `You cannot use ${name} while you plan or decide for a mission, as such a turn changes nothing.`,
+      next: 'Leave changes to the team, or tell the user what should change.',
+    })
+  })
+
+  return {
+    begin,
+    rightsOf: (agent: Agent): Rights => (restricted.has(agent.id) ? 'read-only' : 'own'),
+  }
+}

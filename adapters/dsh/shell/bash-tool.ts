@@ -1,0 +1,68 @@
+// Members get this `bash` in place of the host's, which takes no environment, leaves processes behind,
+// and spends 3 KB of every request on approvals and background jobs that members do not have.
+import { resolve } from 'node:path'
+import type { Conversation, ToolReply, ToolSpec } from '../../../actors/ports/host.ts'
+import { faultText, refusal, type Fault } from '../../../support/refusal.ts'
+import { lines } from '../../../support/text.ts'
+import type { SandboxMode } from '../api.ts'
+import type { CommandRunner } from './shell.ts'
+
+const defaultTimeoutMs = 120_000
+const longestTimeoutMs = 600_000
+const outputBytes = 32 * 1024
+const denial = /permission denied|read-only file system|operation not permitted/i
+
+export const bashSpec: ToolSpec = {
+  name: 'bash',
+  description:
+    'Run a command in a fresh bash, starting in your directory. Returns the tail of its output, and ' +
+    '[exit code: N] if it failed. Its background processes end with it, so start a server in the same ' +
+    'command that uses it.',
+  parameters: {
+    type: 'object',
+    properties: {
+      command: { type: 'string' },
+      workdir: { type: 'string', description: 'Where to start instead.' },
+      timeoutMs: { type: 'number', description: `Default ${defaultTimeoutMs}, at most ${longestTimeoutMs}.` },
+    },
+    required: ['command'],
+  },
+}
+
+export const sandboxModeOf = ({ policy, heritage }: Conversation): SandboxMode =>
+  policy.readOnly ? 'read-only' : (heritage?.sandbox ?? 'workspace-write')
+
+/** Where an agent's commands run, and what they may write. */
+export type ShellAccess = Pick<Conversation, 'directory' | 'env'> & { mode: SandboxMode }
+
+export const writeFault = ({ mode, directory }: ShellAccess): Fault =>
+  mode === 'read-only'
+    ? { code: 'read_only', what: 'You cannot change files.', next: 'Report what should change instead.' }
+    : {
+        code: 'outside_directory',
+        what: 'You can write only in your own directory.',
+        next: `Use a path under ${directory}`,
+      }
+
+export async function runBash(
+  run: CommandRunner,
+  place: ShellAccess,
+  args: unknown,
+  signal: AbortSignal,
+): Promise<ToolReply & { ok: boolean }> {
+  const { command, workdir, timeoutMs: asked } = (args ?? {}) as Record<string, unknown>
+  if (typeof command !== 'string' || !command.trim())
+    throw refusal('bad_arguments', 'The command is missing.', 'Pass it as a string in "command".')
+  const { directory, env, mode } = place
+  const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
+  const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
+  const end = await run({ line: command, directory, cwd, env, timeoutMs, mode, outputBytes }, signal)
+  const ok = end.exitCode === 0
+  const text = lines(
+    end.truncated && '[earlier output left out]',
+    end.output.trimEnd() || '(no output)',
+    !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(place))}`,
+    end.timedOut ? `[timed out after ${timeoutMs} ms]` : !ok && `[exit code: ${end.exitCode ?? 'none'}]`,
+  )
+  return { text, ok }
+}

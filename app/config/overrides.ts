@@ -1,0 +1,64 @@
+// The user's settings, which lie over the config of every plugin row.
+import { existsSync, unwatchFile, watchFile } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import writeFileAtomic from 'write-file-atomic'
+import { stringify } from 'yaml'
+import { settingsFiles } from '../../adapters/dsh/releases/layout.ts'
+import { messageOf } from '../../support/refusal.ts'
+import { musterHome } from '../home.ts'
+import { readDocument } from '../read-document.ts'
+
+/** Nothing has validated the sections. */
+export interface Overrides {
+  /** From the bottom up. The one that the settings card edits is the last. */
+  read(): object[]
+  /** Why a file cannot be read, if so. Its sections then stay as they last were. */
+  problem(): string | null
+  watch(listener: () => Promise<void>): void
+  /** Replaces the last section. */
+  write(section: object): Promise<void>
+}
+
+const pollMs = 250
+
+async function firstOf(paths: string[]): Promise<Record<string, unknown>> {
+  const path = paths.find((each) => existsSync(each))
+  return Object(path && (await readDocument(path))) as Record<string, unknown>
+}
+
+/** What is stored for dsh-legion or Muster in DSH's own settings counts, below Muster's own file. */
+export async function openOverrides(dshHome: string): Promise<Overrides & { close(): void }> {
+  const own = join(musterHome(), 'settings.yaml')
+  const hosts = settingsFiles(dshHome)
+  const listeners: (() => Promise<void>)[] = []
+  let [ofHost, ofCard]: Record<string, unknown>[] = [{}, {}]
+  let problem: string | null = null
+  let loading = Promise.resolve()
+
+  async function load(): Promise<void> {
+    const problems: string[] = []
+    const note = (error: unknown) => void problems.push(messageOf(error))
+    ofHost = (await firstOf(hosts).catch(note)) ?? ofHost
+    ofCard = (await firstOf([own]).catch(note)) ?? ofCard
+    problem = problems.join('\n') || null
+    await Promise.all(listeners.map((listener) => listener()))
+  }
+  const reload = () => (loading = loading.then(load))
+  const changed = () => void reload()
+
+  for (const path of [...hosts, own]) watchFile(path, { interval: pollMs, persistent: false }, changed)
+  await reload()
+
+  return {
+    read: () => [ofHost?.legion, ofHost?.muster, ofCard].map((section) => Object(section) as object),
+    problem: () => problem,
+    watch: (listener) => void listeners.push(listener),
+    async write(section) {
+      await mkdir(dirname(own), { recursive: true })
+      await writeFileAtomic(own, stringify(section))
+      await reload()
+    },
+    close: () => [...hosts, own].forEach((path) => unwatchFile(path, changed)),
+  }
+}

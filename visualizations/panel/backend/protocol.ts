@@ -1,0 +1,60 @@
+// What the web panel asks of its host, and what it gets. Plain JSON.
+import type { ParsedConfig } from '../../../schemas/config.ts'
+import type { Fault } from '../../../support/refusal.ts'
+import type { Outcome } from '../../../actors/mission/delivery.ts'
+import type { Command } from '../../../actors/mission/commands.ts'
+import type { FeedEvent } from '../../../actors/view/feed.ts'
+import type { RunView } from '../../../actors/view/runs.ts'
+import type { Change, MissionRow, MissionView, TaskEvidence } from '../../../actors/view/mission.ts'
+
+/** A mission at one step of its history. */
+export interface Moment {
+  mission: MissionView
+  /** The latest events up to it, newest first. */
+  feed: FeedEvent[]
+  at: number
+}
+
+export interface Present extends Moment {
+  /** How many steps its history has. */
+  steps: number
+  /** Each member's latest conversation, by name. */
+  conversations: Record<string, string>
+}
+
+export interface Overview {
+  shown: Present | null
+  /** The project's missions, and those of other projects that need attention. Newest first. */
+  missions: MissionRow[]
+}
+
+/** A user's command: whatever the panel decides is recorded as the user's. */
+export type PanelCommand =
+  Exclude<Command, { type: 'decide' | 'primary' }> | { type: 'decide'; control: unknown }
+
+export interface Queries {
+  attention(input: object): number
+  /** `conversation` is the one on the page; `owner` is its parent when it is a subagent, or else itself. */
+  overview(input: { conversation?: string; owner?: string; directory?: string; mission?: string }): Overview
+  moment(input: { mission: string; step: number }): Moment
+  /** Null when the task does not exist at that step. */
+  evidence(input: { mission: string; task: string; step?: number }): TaskEvidence | null
+  /** The accepted work, and the files in which it conflicts with the working tree as it is now. */
+  changes(input: { mission: string }): { changes: Change[]; conflicts: string[] }
+  diff(input: { mission: string; path: string }): { patch: string; cut: boolean }
+  order(input: { mission: string; command: PanelCommand }): Outcome
+  runs(input: { owner: string }): RunView[]
+  /** The task statechart, as SVG. */
+  chart(input: object): string
+  /** The code of the heavy views. */
+  views(input: object): string
+  settings(input: object): { base: ParsedConfig; override: object; problem: string | null }
+  checkSettings(input: { override: object }): null
+  /** Refused unless `was` is still what is stored. */
+  saveSettings(input: { override: object; was: object }): null
+}
+
+export type QueryName = keyof Queries
+export type InputOf<Name extends QueryName> = Parameters<Queries[Name]>[0]
+export type ValueOf<Name extends QueryName> = ReturnType<Queries[Name]>
+export type Answer<Value> = { value: Value; faults?: never } | { value?: never; faults: readonly Fault[] }
