@@ -9,7 +9,7 @@ const layers = {
   support: {},
   // These two import each other, because a config holds specialists and their schemas use the common fields.
   'schemas|specialists': { uses: data },
-  verification: { uses: ['support/', 'schemas/'], types: ['actors/'] },
+  verification: { uses: ['support/', 'schemas/'], types: [ports] },
   actors: { uses: ['machines/', 'verification/', ...data] },
   persistence: { uses: [ports, ...data], types: ['machines/'] },
   'adapters/[^/]+': { uses: [ports, ...data], types: ['machines/'] },

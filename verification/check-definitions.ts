@@ -3,8 +3,8 @@ import { posix } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import picomatch from 'picomatch'
 import { commandsOf } from '../support/shell-line.ts'
-import type { Submission } from '../actors/runtime/facts.ts'
-import type { Change, WorkerRepository } from '../actors/ports/repository.ts'
+import type { Change, ObjectStore } from '../actors/ports/repository.ts'
+import type { Changeset } from './check.ts'
 import { isTest } from './file-kinds.ts'
 
 const shell = /^((ba|z|da)?sh|source|\.)$/
@@ -87,16 +87,13 @@ function executed(program: string, words: string[]): string[] {
 
 /** Tells which of a submission's files define a check. */
 export class Definitions {
-  readonly #submission: Pick<Submission, 'base' | 'commit' | 'changes'>
-  readonly #repository: Pick<WorkerRepository, 'read' | 'files'>
+  readonly #submission: Changeset
+  readonly #repository: Pick<ObjectStore, 'read' | 'files'>
   readonly #suspects: Change[]
   readonly #texts = new Map<string, Promise<string | undefined>>()
   #files: Promise<Set<string>> | undefined
 
-  constructor(
-    submission: Pick<Submission, 'base' | 'commit' | 'changes'>,
-    repository: Pick<WorkerRepository, 'read' | 'files'>,
-  ) {
+  constructor(submission: Changeset, repository: Pick<ObjectStore, 'read' | 'files'>) {
     this.#submission = submission
     this.#repository = repository
     this.#suspects = submission.changes.filter(

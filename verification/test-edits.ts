@@ -1,6 +1,6 @@
 import { limits } from '../schemas/limits.ts'
-import type { Flag, Submission } from '../actors/runtime/facts.ts'
-import type { WorkerRepository } from '../actors/ports/repository.ts'
+import type { ObjectStore } from '../actors/ports/repository.ts'
+import type { Changeset, Flag } from './check.ts'
 import { isTest } from './file-kinds.ts'
 
 const skip =
@@ -19,8 +19,8 @@ function keepsEveryLine(before: string, after: string): boolean {
 
 /** Names each test file that a submission deletes, skips in or edits. New tests are the usual case. */
 export async function testEdits(
-  { base, commit, changes }: Pick<Submission, 'base' | 'commit' | 'changes'>,
-  repository: Pick<WorkerRepository, 'read'>,
+  { base, commit, changes }: Changeset,
+  repository: Pick<ObjectStore, 'read'>,
 ): Promise<Flag[]> {
   const flags = changes
     .filter(({ path }) => isTest(path) || path.endsWith('.rs'))

@@ -5,14 +5,8 @@ import type { Job } from '../../machines/messages.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
-import {
-  checkLine,
-  excusedOutputs,
-  findingLine,
-  flagLine,
-  isVouchedFor,
-  setbackOf,
-} from '../view/evidence.ts'
+import { checkLine, excusedOutputs, findingLine, flagLine, setbackOf } from '../view/evidence.ts'
+import { isVouchedFor } from '../../verification/check.ts'
 
 export const instructions = `You are a member of a team of agents. Each assignment makes you the author or the reviewer of one task.
 Your directory is your private copy of the project, with its dependencies. Use relative paths; you can write nowhere else. A free port is in $PORT.

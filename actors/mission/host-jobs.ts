@@ -1,30 +1,33 @@
 // The three jobs that no model takes part in: checking a submission, merging it, and verifying the result.
 import { limits } from '../../schemas/limits.ts'
 import { taskSchema } from '../../schemas/plan.ts'
+import { allOf } from '../../support/concurrency.ts'
 import { fenced, firstLine, paragraphs, tail } from '../../support/text.ts'
+import { isFailure, isVouchedFor, type CheckResult, type CheckRun } from '../../verification/check.ts'
+import type { Checker } from '../../verification/checker.ts'
+import { checkSubmission } from '../../verification/submission-checks.ts'
 import type { Job, Result } from '../../machines/messages.ts'
 import { failureOf, type Driver } from '../runtime/driver.ts'
-import type { CheckResult, CheckRun, Fact, TaskSpec } from '../runtime/facts.ts'
+import type { Fact, TaskSpec } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
-import type { MissionRepository, Revision } from '../ports/repository.ts'
+import type { ObjectStore, Revision } from '../ports/repository.ts'
 import type { TaskRecord } from '../runtime/records.ts'
-import { isFailure, isVouchedFor, whoseCheck } from '../view/evidence.ts'
-import { allOf, type Checker } from './checker.ts'
-import { checkSubmission } from './submission-checks.ts'
+import { whoseCheck } from '../view/evidence.ts'
 import { headOf } from './services.ts'
 import { freshId, specOf } from './specs.ts'
+import { candidateOf } from './submission.ts'
 
 export const commitMessage = ({ spec }: TaskRecord, summary = ''): string =>
   paragraphs(`${spec.id}: ${firstLine(spec.objective, 60)}`, summary).replaceAll('\0', '')
 
 export class HostJobs {
   readonly #driver: Driver
-  readonly #repository: MissionRepository
+  readonly #objects: ObjectStore
   readonly #checker: Checker
 
-  constructor(driver: Driver, repository: MissionRepository, checker: Checker) {
+  constructor(driver: Driver, objects: ObjectStore, checker: Checker) {
     this.#driver = driver
-    this.#repository = repository
+    this.#objects = objects
     this.#checker = checker
   }
 
@@ -36,13 +39,8 @@ export class HostJobs {
 
   async check(job: Job, signal: AbortSignal): Promise<void> {
     const task = this.#driver.ledger.task(job.task)
-    const { checks, flags } = await checkSubmission(
-      this.#driver.state,
-      task,
-      this.#repository,
-      this.#checker,
-      signal,
-    )
+    const candidate = await candidateOf(this.#driver.state, task, this.#objects)
+    const { checks, flags } = await checkSubmission(candidate, this.#objects, this.#checker, signal)
     if (this.#faulted(job, checks)) return
     const result: Result = checks.some(isFailure)
       ? { type: 'red' }
@@ -55,13 +53,14 @@ export class HostJobs {
     const { base, commit: work, summary } = task.rounds.at(-1)!
     const head = headOf(this.#driver.state)
     const message = commitMessage(task, summary)
-    const { conflicts, commit, tree } = await this.#repository.merge({
+    const { conflicts, commit, tree } = await this.#objects.merge({
       head: head.commit,
       base,
       work,
       message,
     })
-    const checks = conflicts.length > 0 ? [] : await this.#checker.judge(task, { commit, tree }, head, signal)
+    const checks =
+      conflicts.length > 0 ? [] : await this.#checker.judge(task.spec, { commit, tree }, head, signal)
     if (this.#faulted(job, checks)) return
     const failures = checks.filter(isFailure)
     if (conflicts.length + failures.length === 0)

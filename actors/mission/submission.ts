@@ -1,12 +1,15 @@
 import { hash } from 'node:crypto'
 import { isOrIsIn } from '../../support/paths.ts'
-import type { Fault } from '../../support/refusal.ts'
+import { faultText, type Fault } from '../../support/refusal.ts'
 import { isReport } from '../../schemas/report-files.ts'
 import { someOf } from '../../support/text.ts'
+import { stateOf } from '../../machines/snapshot.ts'
+import type { Candidate } from '../../verification/submission-checks.ts'
 import type { Submission } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
-import type { WorkerRepository } from '../ports/repository.ts'
+import type { ObjectStore } from '../ports/repository.ts'
 import type { TaskRecord } from '../runtime/records.ts'
+import type { State } from '../runtime/state.ts'
 import { inScope } from '../../verification/file-kinds.ts'
 
 const escalate = 'escalate with swarm_message'
@@ -17,7 +20,7 @@ export async function unfitFaults(
   { spec, rounds }: TaskRecord,
   { commit, changes }: Submission,
   missing: readonly string[],
-  repository: WorkerRepository,
+  objects: ObjectStore,
 ): Promise<Fault[]> {
   const paths = changes.map(({ path }) => path)
   const named = new Set([...spec.scope, ...spec.outputs])
@@ -26,7 +29,7 @@ export async function unfitFaults(
   const unchecked = spec.checks.length + ledger.missionSpec.checks.length === 0
   const unresolved = []
   for (const path of rounds.at(-1)?.conflict?.files ?? [])
-    if (/^<{7} [^]*^>{7} /m.test((await repository.read(commit, path)) ?? '')) unresolved.push(path)
+    if (/^<{7} [^]*^>{7} /m.test((await objects.read(commit, path)) ?? '')) unresolved.push(path)
 
   const faults: Fault[] = []
   const name = (files: readonly string[], code: string, what: string, next: string) =>
@@ -51,6 +54,41 @@ export async function unfitFaults(
     'Resolve them, then submit again.',
   )
   return faults
+}
+
+/** A decision may have narrowed the task, or asked for more, since `swarm_submit` accepted the work. */
+async function faultsSinceAmendment(
+  ledger: Ledger,
+  task: TaskRecord,
+  objects: ObjectStore,
+): Promise<Fault[]> {
+  const round = task.rounds.at(-1)!
+  if (!round.amended) return []
+  const files = await objects.files(round.commit)
+  const missing = task.spec.outputs.filter((output) => !files.some((file) => isOrIsIn(file, output)))
+  return unfitFaults(ledger, task, round, missing, objects)
+}
+
+/** A task's latest submission, with all that verification needs to know of the mission. */
+export async function candidateOf(state: State, task: TaskRecord, objects: ObjectStore): Promise<Candidate> {
+  const { ledger } = state
+  const { spec } = task
+  const work = task.rounds.at(-1)!
+  const output = (await faultsSinceAmendment(ledger, task, objects)).map(faultText).join('\n')
+  return {
+    task: spec,
+    work,
+    base: ledger.heads.get(work.base)!,
+    // A scope that a member proposed is not the owner's word.
+    namedFiles: spec.origin === 'member' ? [] : [...spec.scope, ...spec.outputs],
+    taskChecks: ledger.tasks
+      .filter(({ index, successor }) => successor === null && stateOf(state.task(index)) !== 'cancelled')
+      .flatMap((each) => each.spec.checks),
+    droppedChecks: task.dropped,
+    failures: output
+      ? [{ command: 'the amended task', tree: work.tree, outcome: 'red', exitCode: null, output, ms: 0 }]
+      : [],
+  }
 }
 
 /** Changes when the work does: its files, its recorded findings, or the answer of a piece of research. */

@@ -91,12 +91,8 @@ export interface Remote {
   remove(name?: string): Promise<void>
 }
 
-/** The private side of one mission in one repository. */
-export interface MissionRepository {
-  /** Refuses, with the cause, a repository that cannot be worked on. */
-  snapshot(): Promise<Snapshot>
-  /** The same name always gives the same path. */
-  workspace(name: string): Workspace
+/** The commits of Muster's private store. */
+export interface ObjectStore {
   changes(from: string, to: string): Promise<Change[]>
   diff(from: string, to: string, options?: { paths?: readonly string[]; maxBytes?: number }): Promise<string>
   /** A file's text, or undefined when the commit has no such file. */
@@ -106,12 +102,21 @@ export interface MissionRepository {
   overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
   /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */
   merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
+  /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
+  remote(remote: string, signal?: AbortSignal): Remote
+}
+
+/** The directories of one mission. */
+export interface Workspaces {
+  /** The same name always gives the same path. */
+  workspace(name: string): Workspace
   hasDirectories(): Promise<boolean>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
-  /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
-  remote(remote: string, signal?: AbortSignal): Remote
+}
 
+/** The only ways in which a result reaches the user's repository. */
+export interface ResultDelivery {
   /** What `apply` would do to the working tree as it is now. Writes nothing there. */
   preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>
   /** Merges the result into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. */
@@ -123,7 +128,13 @@ export interface MissionRepository {
 }
 
 /** A repository with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
-export type WorkerRepository = Omit<MissionRepository, 'snapshot' | 'preview' | 'apply' | 'undo' | 'branch'>
+export interface WorkerRepository extends ObjectStore, Workspaces {}
+
+/** One mission in one of the user's repositories. Most code needs only one of its parts. */
+export interface MissionRepository extends ObjectStore, Workspaces, ResultDelivery {
+  /** Commits the user's files as they are. Refuses, with the cause, a repository that cannot be worked on. */
+  snapshot(): Promise<Snapshot>
+}
 
 export interface Repositories {
   /** The top of the working tree that holds `directory`. Refuses with `not_a_repository`. */

@@ -3,6 +3,7 @@ import type { Budget } from '../../schemas/budget.ts'
 import type { Task } from '../../schemas/plan.ts'
 import type { Fault } from '../../support/refusal.ts'
 import type { Settings } from '../../schemas/settings.ts'
+import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
 import type { Policy, Route, Tokens } from '../ports/host.ts'
 import type { Change, Revision, Snapshot, WorkOrigin } from '../ports/repository.ts'
@@ -31,40 +32,6 @@ export interface Member {
 export interface TaskSpec extends Task {
   origin: 'plan' | 'owner' | 'member' | 'repair'
   replaces?: string
-}
-
-export interface CheckRun {
-  command: string
-  tree: string
-  /** `fault`: it could not run, which says nothing about the work. */
-  outcome: 'green' | 'red' | 'fault'
-  /** The program that it did not find. */
-  missing?: string
-  exitCode: number | null
-  output: string
-  ms: number
-}
-
-export interface CheckResult extends CheckRun {
-  /** A mission check that was red before this work too. */
-  excused?: true
-  /** For an excused check: how its output ended before, and the tests that it names as failing only now. */
-  earlier?: { output: string; newFailures: string[] }
-  /** Green, but it says nothing about this work: a mission check beside a report, or another task's check. */
-  unrelated?: true
-  /** It ran under its original definition, in which these files are as they were. */
-  original?: string[]
-  /** How the submitted tests fare on the old code. */
-  failFirst?: 'evidence' | 'no evidence' | 'inconclusive'
-}
-
-/** Something in a submission that the reviewer and the report must name. */
-export interface Flag {
-  kind:
-    'test deleted' | 'test skipped' | 'test edited' | 'check changed' | 'check dropped' | 'nothing changed'
-  subject: string
-  /** What makes it less alarming. */
-  remark?: string
 }
 
 /** A call of a host tool, as the host recorded it. */
@@ -119,7 +86,7 @@ export type Fact =
   | { type: 'dispatched'; origin: WorkOrigin }
   | { type: 'located'; job: number; place: string }
   | { type: 'submitted'; task: number; submission: Submission }
-  | { type: 'ran'; run: CheckRun }
+  | { type: 'ran'; key: string; run: CheckRun }
   | { type: 'checked'; task: number; checks: CheckResult[]; flags: Flag[] }
   | { type: 'judged'; task: number; verdict: Verdict }
   | { type: 'conflicted'; task: number; files: string[]; checks: CheckResult[] }

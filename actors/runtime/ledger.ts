@@ -1,7 +1,9 @@
 import type { Budget } from '../../schemas/budget.ts'
 import type { Fault } from '../../support/refusal.ts'
+import type { CheckRun } from '../../verification/check.ts'
+import type { RecordedRun } from '../../verification/reuse.ts'
 import type { Effect, Input, MissionCause, TaskCause } from '../../machines/messages.ts'
-import type { MissionSpec, CheckRun, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
+import type { MissionSpec, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
 import type { Tokens } from '../ports/host.ts'
 import type { Revision, WorkOrigin } from '../ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
@@ -41,6 +43,8 @@ export class Ledger {
   readonly usage = noUsage()
   readonly primaryUsage = noUsage()
   readonly data = new Map<string, unknown>()
+  /** The latest run of a check for each key. */
+  readonly runs = new Map<string, RecordedRun>()
   baseline: CheckRun[] | null = null
   final: CheckRun[] | null = null
   /** Mission checks that a decision removed. */
@@ -53,7 +57,6 @@ export class Ledger {
   #missionSpec: MissionSpec | null = null
   /** The primary's requests for a draft wait for the prices, which the launch fixes. */
   readonly #unpriced: Extract<Fact, { type: 'primary' }>[] = []
-  readonly #runs = { green: new Map<string, CheckRun>(), red: new Map<string, CheckRun>() }
 
   constructor(entries: Iterable<Entry> = []) {
     for (const entry of entries) this.apply(entry)
@@ -84,10 +87,6 @@ export class Ledger {
   successorOf(task: TaskRecord): TaskRecord {
     while (task.successor !== null) task = this.task(task.successor)
     return task
-  }
-
-  knownRun(tree: string, command: string): CheckRun | undefined {
-    return this.#runs.green.get(tree + command) ?? this.#runs.red.get(tree + command)
   }
 
   apply({ seq, at, input, effects = [], facts = [] }: Entry): void {
@@ -208,12 +207,9 @@ export class Ledger {
       case 'rechartered': {
         const had = [...this.dropped, ...this.missionSpec.checks]
         this.#missionSpec = { ...this.missionSpec, ...fact.changes }
-        if ('setup' in fact.changes) this.#runs.green.clear()
         return (this.dropped = without(had, this.missionSpec.checks))
       }
       case 'decision': {
-        // Whoever decides may have mended the machine, so what was red is tried again.
-        this.#runs.red.clear()
         if (fact.action === 'uphold') this.#settleFindings(fact.task)
         const { type: _, ...decision } = fact
         return this.decisions.push({ at, ...decision })
@@ -237,10 +233,8 @@ export class Ledger {
           conflict: null,
         })
       }
-      case 'ran': {
-        const { run } = fact
-        return run.outcome !== 'fault' && this.#runs[run.outcome].set(run.tree + run.command, run)
-      }
+      case 'ran':
+        return this.runs.set(fact.key, { run: fact.run, decisions: this.decisions.length })
       case 'checked':
         return this.#amendRound(fact.task, { checks: fact.checks, flags: fact.flags, verdict: null })
       case 'judged':

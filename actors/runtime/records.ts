@@ -1,7 +1,8 @@
 // The parts of a ledger.
 import type { Budget } from '../../schemas/budget.ts'
 import type { Job, MissionCause, TaskCause } from '../../machines/messages.ts'
-import type { CheckResult, Flag, Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
+import type { CheckResult, Flag } from '../../verification/check.ts'
+import type { Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
 import type { Route } from '../ports/host.ts'
 import type { Revision } from '../ports/repository.ts'
 import type { Usage } from './usage.ts'

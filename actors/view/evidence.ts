@@ -1,15 +1,9 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
+import { isFailure, type CheckResult, type Flag } from '../../verification/check.ts'
 import { onOldCode } from '../../verification/fail-first.ts'
 import { clip, fenced, lines, someOf, tail } from '../../support/text.ts'
-import type { CheckResult, Flag } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
-
-export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
-
-/** Whether work has a check behind it. If not, a reviewer's evidence must stand in. */
-export const isVouchedFor = (checks: readonly CheckResult[]): boolean =>
-  checks.some(({ outcome, unrelated }) => outcome === 'green' && !unrelated)
 
 export const flagLine = ({ kind, subject, remark }: Flag): string =>
   `${kind}: ${subject}${remark ? ` (${remark})` : ''}`
@@ -39,7 +33,7 @@ export const excusedOutputs = (checks: readonly CheckResult[]): string =>
       ]),
   )
 
-/** `amend` reaches a check only through what lists it, so a notice must say what that is. */
+/** Says which task, or the mission, lists a check, because that is what the owner must amend to change it. */
 export function whoseCheck(ledger: Ledger, command: string, task: number | null): string {
   const owners = (task === null ? ledger.accepted : [ledger.task(task)])
     .filter(({ spec }) => spec.checks.includes(command))

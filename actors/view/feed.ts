@@ -3,7 +3,7 @@ import type { Effect } from '../../machines/messages.ts'
 import type { Entry, Fact } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import { routeName } from '../runtime/usage.ts'
-import { isFailure } from './evidence.ts'
+import { isFailure } from '../../verification/check.ts'
 
 const phrases = {
   launched: 'launched',

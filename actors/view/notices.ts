@@ -5,7 +5,8 @@ import { missionRemedies, taskRemedies, type Remedy } from '../../machines/rules
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Notice, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
-import { isFailure, setbackOf, whoseCheck } from './evidence.ts'
+import { isFailure } from '../../verification/check.ts'
+import { setbackOf, whoseCheck } from './evidence.ts'
 
 export interface NoticeView {
   id: number

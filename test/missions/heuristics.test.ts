@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest'
-import { evidenceOf, newFailures, outcomeOf } from '../../verification/check-output.ts'
+import { newFailures } from '../../verification/check-output.ts'
+import { classify } from '../../verification/classify.ts'
+import { evidenceOf } from '../../verification/fail-first.ts'
 import { Definitions } from '../../verification/check-definitions.ts'
 import { inScope, isTest } from '../../verification/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
@@ -183,7 +185,7 @@ test.each([
   [1, 'AssertionError: user: not found', undefined],
   [1, '/usr/bin/python3: No module named myapp', undefined],
 ])('exit %i with %j misses the program %s', (exitCode, output, missing) => {
-  const run = outcomeOf(end(exitCode, output), 1)
+  const run = classify(end(exitCode, output), 1)
   expect([run.outcome, run.missing]).toEqual([missing ? 'fault' : 'red', missing])
 })
 

@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { Checker } from '../../actors/mission/checker.ts'
 import { bash } from '../../tools/scripted-model.ts'
 import { hang, steps, submit, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
@@ -114,19 +113,4 @@ test('a mission outlasts a restart of the server, and repeats no request', async
   const result = await team.expectOneResultEach(await mission.ended)
   expect(result('a.txt')).toBe('first half')
   expect(team.asked('work', 'a')).toHaveLength(2)
-})
-
-test('a red mission check is not excused by a run on the earlier tree whose worker was lost', async () => {
-  const [on, before] = ['on', 'before'].map((name) => ({ commit: name, tree: name }))
-  const missionSpec = { checks: ['npm test'], base: before, settings: { checkMinutes: 1 } }
-  const driver = { ledger: { missionSpec, knownRun: () => undefined }, record: () => undefined }
-  const site = {
-    async check({ commit }) {
-      if (commit === 'before') throw new Error('[worker_lost]')
-      return { exitCode: 1, timedOut: false, output: '1 failed', inSetup: false, outdated: [] }
-    },
-  }
-  const record = { spec: { checks: [] } }
-  const [result] = await new Checker(driver, site).judge(record, on, before, new AbortController().signal)
-  expect([result.outcome, result.excused]).toEqual(['fault', undefined])
 })

@@ -1,0 +1,74 @@
+import { expect, test } from 'vitest'
+import { Checker } from '../../verification/checker.ts'
+
+const [work, base] = ['work', 'base'].map((name) => ({ commit: name, tree: name }))
+const { signal } = new AbortController()
+
+/** A checker whose commands end as `endOf` says, with a journal in memory. */
+function checkerWith(endOf, spec = {}) {
+  const missionSpec = { checks: ['npm test'], base, settings: { checkMinutes: 1 }, ...spec }
+  const ledger = { missionSpec, runs: new Map(), decisions: [] }
+  const record = ({ key, run }) => ledger.runs.set(key, { run, decisions: ledger.decisions.length })
+  const orders = []
+  async function check(order) {
+    orders.push(order)
+    return { exitCode: 1, timedOut: false, output: '', inSetup: false, outdated: [], ...endOf(order) }
+  }
+  return { checker: new Checker({ ledger, record }, { check }), ledger, orders }
+}
+
+test.each([
+  ['green', { exitCode: 0 }, [1, 1, 2]],
+  ['red', { exitCode: 1 }, [1, 2, 3]],
+  ['fault', { exitCode: 127, output: 'sh: npm: not found' }, [2, 4, 6]],
+])(
+  'how often a %s check runs: at first, after a decision, and with a new setup',
+  async (outcome, end, runs) => {
+    const { checker, ledger, orders } = checkerWith(() => end)
+    const counts = []
+    for (const change of [
+      () => {},
+      () => ledger.decisions.push({}),
+      () => (ledger.missionSpec.setup = 'make'),
+    ]) {
+      change()
+      const twice = await Promise.all([1, 2].map(() => checker.run(work, 'npm test', signal)))
+      expect(twice).toMatchObject([{ outcome }, { outcome }])
+      counts.push(orders.length)
+    }
+    expect(counts).toEqual(runs)
+  },
+)
+
+const unbuilt = { output: "Cannot find module '/a/node_modules/lib/dist/index.js'" }
+
+test.each([
+  ['a failed setup', { inSetup: true }, { setup: 'make' }],
+  ['an unbuilt package', unbuilt, {}],
+])("%s is the work's fault only if the snapshot is free of it", async (_, end, spec) => {
+  const outcomeOf = async (endOf) => (await checkerWith(endOf, spec).checker.run(work, 'x', signal)).outcome
+  expect(await outcomeOf(() => end)).toBe('fault')
+  expect(await outcomeOf(({ commit }) => (commit === 'work' ? end : { exitCode: 0 }))).toBe('red')
+})
+
+test('a red mission check is not excused by a run on the earlier tree whose worker was lost', async () => {
+  const { checker } = checkerWith(({ commit }) => {
+    if (commit === 'base') throw new Error('[worker_lost]')
+    return { output: '1 failed' }
+  })
+  const [result] = await checker.judge({ checks: [] }, work, base, signal)
+  expect([result.outcome, result.excused]).toEqual(['fault', undefined])
+})
+
+test('a halted job does not wait for the same check that another job runs', async () => {
+  const hanging = Promise.withResolvers()
+  const { ledger } = checkerWith(() => ({}))
+  const checker = new Checker({ ledger, record() {} }, { check: () => hanging.promise })
+  const first = checker.run(work, 'npm test', signal)
+  const halt = new AbortController()
+  const second = checker.run(work, 'npm test', halt.signal)
+  halt.abort()
+  await expect(second).rejects.toMatchObject({ name: 'AbortError' })
+  hanging.resolve({ exitCode: 0, timedOut: false, output: '', inSetup: false, outdated: [] })
+  expect((await first).outcome).toBe('green')
+})

@@ -1,0 +1,50 @@
+// What the end of a check says: something about the work, or only about the machine and the plan. All of it is pure.
+import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
+import { someOf, tail } from '../support/text.ts'
+import { missingModule, missingProgram, newFailures, unbuiltPackage } from './check-output.ts'
+import type { CheckResult, CheckRun } from './check.ts'
+import { installerOf, isLockfile } from './file-kinds.ts'
+
+export type Classification = Pick<CheckRun, 'outcome' | 'exitCode' | 'output' | 'missing'>
+
+const isGreen = ({ exitCode, timedOut }: CheckEnd): boolean => exitCode === 0 && !timedOut
+
+/** The command to run on the mission's snapshot, when only that can tell whether the work caused a failure. */
+export function controlCommand({ command, setup }: CheckOrder, end: CheckEnd): string | undefined {
+  if (end.inSetup) return 'true'
+  return !setup && !isGreen(end) && unbuiltPackage(end.output) ? command : undefined
+}
+
+/** `control` is how the `controlCommand` ended. What goes wrong on the snapshot too is not the work's fault. */
+export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd): Classification {
+  const { exitCode, timedOut, output, inSetup, outdated } = end
+  const fault = (text: string) => ({ outcome: 'fault', exitCode, output: text }) as const
+  const lacksModule = outdated.length > 0 && !isGreen(end) && missingModule.test(output)
+  if (lacksModule || outdated.some((path) => isLockfile(path)))
+    return fault(
+      `${someOf(outdated)} changed, so the installed dependencies no longer fit. Give the mission a setup that installs them, such as "${installerOf(outdated)}".`,
+    )
+  if (isGreen(end)) return { outcome: 'green', exitCode, output: tail(output, 600) }
+  const missing = missingProgram(end)
+  if (missing)
+    return { ...fault(`The program "${missing}" is not installed.\n${tail(output, 600)}`), missing }
+  const unbuilt = !inSetup && unbuiltPackage(output)
+  if (unbuilt && control && unbuiltPackage(control.output) === unbuilt)
+    return fault(
+      `The package "${unbuilt}" is not built: build output that Git ignores is not copied. Give the mission a setup that builds it, such as "npm run build".`,
+    )
+  const remark = `${inSetup ? "The plan's setup failed. " : ''}${timedOut ? `It was stopped after ${checkMinutes} minutes, the mission's checkMinutes.` : ''}`
+  return { outcome: control?.inSetup ? 'fault' : 'red', exitCode, output: `${output}\n${remark}`.trim() }
+}
+
+/** A run as a submission's record keeps it. */
+export const resultOf = (run: CheckRun): CheckResult => ({ ...run, output: tail(run.output, 6000) })
+
+/** A red mission check is not the task's fault when its `earlier` run, without the work, was not green either. */
+export function excuse(run: CheckRun, earlier: CheckRun): CheckResult {
+  if (earlier.outcome === 'green') return resultOf(run)
+  // A run that never took place, as when its worker was lost, excuses nothing.
+  if (earlier.outcome === 'fault' && earlier.exitCode === null) return earlier
+  const before = { output: tail(earlier.output, 1000), newFailures: newFailures(run.output, earlier.output) }
+  return { ...resultOf(run), excused: true, earlier: before }
+}
