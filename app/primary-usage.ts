@@ -2,11 +2,11 @@ import { order, type Command } from '../actors/mission/commands.ts'
 import type { Missions } from '../actors/runtime/missions.ts'
 import type { Owners } from '../actors/ports/host.ts'
 
-/** Counts for a mission the turns in which its primary plans it or is woken about it, and no other chat. */
+/** Charges a mission with the turns in which its primary plans it or is woken about it, but not with other chat. */
 export class PrimaryUsage {
   readonly #missions: Missions
   readonly #owners: Owners
-  /** By conversation. `early` holds the requests of a plan that has no mission yet. */
+  /** The current turn of each conversation. `early` holds the requests made before its mission existed. */
   readonly #turns = new Map<string, { mission?: string; early: Command[] }>()
   #recording: Promise<unknown> = Promise.resolve()
 
@@ -24,7 +24,7 @@ export class PrimaryUsage {
     this.#turns.set(conversation, { early: [] })
   }
 
-  /** Unlike a launch, a draft does not end the turn, so the rest of that counts too. */
+  /** Unlike a launch, a draft does not end the turn, so the turn's later requests count too. */
   drafted(conversation: string, mission: string): void {
     const early = this.#turns.get(conversation)?.early ?? []
     this.woken(conversation, mission)

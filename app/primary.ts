@@ -1,4 +1,4 @@
-// What a user's conversation has of Muster: the /agent-swarm command and the primary's three tools.
+// Gives the user's conversations the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { order, type Command } from '../actors/mission/commands.ts'
@@ -12,7 +12,7 @@ import {
 } from '../actors/mission/primary-tools.ts'
 import { taskNamed } from '../actors/mission/specs.ts'
 import { startMission } from '../actors/mission/start.ts'
-import type { Caller, Owners, ToolReply } from '../actors/ports/host.ts'
+import type { Caller, Owners } from '../actors/ports/host.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
@@ -27,7 +27,7 @@ import type { Runtime } from './runtime.ts'
 
 const decision = (action: string): Command => ({ type: 'decide', control: { action }, by: 'user' })
 
-/** A single word after /agent-swarm that is one of these is no goal. */
+/** After /agent-swarm, these words are commands and not goals. */
 const shortcuts = new Map<string, Command>([
   ['apply', { type: 'apply' }],
   ['undo', { type: 'undo' }],
@@ -101,9 +101,8 @@ async function missionFor(
 
 export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUsage): void {
   const { missions, services } = runtime
-  const replying =
-    (handle: (args: unknown, caller: Caller) => Promise<ToolReply>) => (args: unknown, caller: Caller) =>
-      handle(args, caller).catch(asReply)
+  const tool: Owners['tool'] = (spec, handle) =>
+    owners.tool(spec, (...call) => handle(...call).catch(asReply))
 
   owners.command(
     {
@@ -128,52 +127,43 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
     },
   )
 
-  owners.tool(
-    launchTool,
-    replying(async (args, caller) => {
-      const plan = Object(withoutNulls(args)) as Record<string, unknown>
-      const root = await rootFor(runtime, caller, plan.workspace)
-      const owner = caller.conversation
-      const id = await startMission(missions, services, { root, owner, plan }).finally(() => {
-        // A launch that fails may leave a draft too.
-        const [latest] = missions.store.missions({ kind: 'mission', owner, limit: 1 })
-        if (latest?.state === 'draft' && latest.root === root) usage.drafted(owner, latest.id)
-      })
-      if (plan.draft === true)
-        return {
-          text: `${overview(missions.stateOf(id))}\nThe user can edit it in the panel. swarm_control launch starts it.`,
-        }
-      usage.launched(owner, id)
+  tool(launchTool, async (args, caller) => {
+    const plan = Object(withoutNulls(args)) as Record<string, unknown>
+    const root = await rootFor(runtime, caller, plan.workspace)
+    const owner = caller.conversation
+    const id = await startMission(missions, services, { root, owner, plan }).finally(() => {
+      // A launch that fails may leave a draft too.
+      const [latest] = missions.store.missions({ kind: 'mission', owner, limit: 1 })
+      if (latest?.state === 'draft' && latest.root === root) usage.drafted(owner, latest.id)
+    })
+    if (plan.draft === true)
       return {
-        text: `Mission ${id} is running. You will be woken when it is complete or needs a decision.`,
-        endsTurn: true,
+        text: `${overview(missions.stateOf(id))}\nThe user can edit it in the panel. swarm_control launch starts it.`,
       }
-    }),
-  )
+    usage.launched(owner, id)
+    return {
+      text: `Mission ${id} is running. You will be woken when it is complete or needs a decision.`,
+      endsTurn: true,
+    }
+  })
 
-  owners.tool(
-    controlTool,
-    replying(async (args, caller) => {
-      const { mission, ...control } = toolArguments(controlArguments, args)
-      const id = await missionFor(runtime, caller, mission)
-      const { text } = await order(missions, id, { type: 'decide', control, by: 'primary' })
-      const { state, attention } = missions.store.mission(id)!
-      if (state === 'running' && attention === 0)
-        return { text: `${text} You will be woken when you are needed.`, endsTurn: true }
-      // Each notice reaches the primary once, in a message of its own, so this only names them.
-      const due = noticeViews(missions.stateOf(id))
-        .filter(({ actions }) => actions.length > 0)
-        .map(({ task, code }) => `${task ?? 'the mission'} (${code})`)
-      return { text: lines(text, due.length > 0 && `Still waiting for a decision: ${someOf(due)}.`) }
-    }),
-  )
+  tool(controlTool, async (args, caller) => {
+    const { mission, ...control } = toolArguments(controlArguments, args)
+    const id = await missionFor(runtime, caller, mission)
+    const { text } = await order(missions, id, { type: 'decide', control, by: 'primary' })
+    const { state, attention } = missions.store.mission(id)!
+    if (state === 'running' && attention === 0)
+      return { text: `${text} You will be woken when you are needed.`, endsTurn: true }
+    // Each notice reaches the primary once, in a message of its own, so this only names them.
+    const due = noticeViews(missions.stateOf(id))
+      .filter(({ actions }) => actions.length > 0)
+      .map(({ task, code }) => `${task ?? 'the mission'} (${code})`)
+    return { text: lines(text, due.length > 0 && `Still waiting for a decision: ${someOf(due)}.`) }
+  })
 
-  owners.tool(
-    observeTool,
-    replying(async (args, caller) => {
-      const { task, mission } = toolArguments(observeArguments, args)
-      const state = missions.stateOf(await missionFor(runtime, caller, mission))
-      return { text: task === undefined ? overview(state) : taskReport(state, taskNamed(state.ledger, task)) }
-    }),
-  )
+  tool(observeTool, async (args, caller) => {
+    const { task, mission } = toolArguments(observeArguments, args)
+    const state = missions.stateOf(await missionFor(runtime, caller, mission))
+    return { text: task === undefined ? overview(state) : taskReport(state, taskNamed(state.ledger, task)) }
+  })
 }

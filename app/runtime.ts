@@ -9,7 +9,8 @@ import type { Store } from '../actors/ports/store.ts'
 import { Presence } from '../actors/runtime/presence.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
 import { parseConfig, type LoadedConfig } from '../schemas/config.ts'
-import { memberPolicyOn } from './config/load.ts'
+import { entryNamed } from '../specialists/layers.ts'
+import { memberPolicy } from './config/member-policy.ts'
 import { musterHome } from './home.ts'
 import { probeRemote, remoteExecutor } from './remote.ts'
 
@@ -36,7 +37,10 @@ export function openRuntime(
       return {
         settings: loaded.settings,
         specialists: Object.keys(loaded.specialists),
-        policyOf: (specialist, inherited) => memberPolicyOn(host?.backends, loaded, specialist, inherited),
+        async policyOf(specialist, inherited) {
+          const routes = entryNamed(loaded.specialists, specialist ?? '')?.routes
+          return memberPolicy(loaded, specialist, inherited, routes && (await host?.backends?.facts(routes)))
+        },
       }
     },
   }

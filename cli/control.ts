@@ -1,12 +1,14 @@
 // The commands that change a mission. They reach its driver wherever that runs, and need no host.
+import { isRunId } from '../actors/delegation/journal.ts'
 import { order, type Command } from '../actors/mission/commands.ts'
 import { openRuntime } from '../app/runtime.ts'
 import { parseDocument } from '../schemas/document.ts'
 import { lines } from '../support/text.ts'
 import { missionIdOf, withStore } from './lookup.ts'
 import { show, type GlobalOptions } from './output.ts'
+import { controlRun } from './runs.ts'
 
-export const controlMission = (given: string | undefined, options: GlobalOptions, command: Command) =>
+const controlMission = (given: string | undefined, options: GlobalOptions, command: Command) =>
   withStore(async (store) => {
     const id = missionIdOf(store, given, options)
     const { missions } = openRuntime(store)
@@ -23,7 +25,7 @@ export const controlMission = (given: string | undefined, options: GlobalOptions
     }
   })
 
-export interface DecideOptions extends GlobalOptions {
+interface DecideOptions extends GlobalOptions {
   task?: string
   reason?: string
   changes?: string
@@ -34,3 +36,18 @@ export function decideCommand(action: string, id: string | undefined, options: D
   const control = { action, task, reason, changes: changes && parseDocument(changes, '--changes') }
   return controlMission(id, options, { type: 'decide', control, by: 'user' })
 }
+
+export const haltCommand = (action: 'pause' | 'stop') => (id: string | undefined, options: DecideOptions) =>
+  isRunId(id)
+    ? controlRun(id, { action: action === 'stop' ? 'cancel' : action }, options)
+    : decideCommand(action, id, options)
+
+export const applyCommand = (id: string | undefined, options: GlobalOptions & { branch?: string }) =>
+  controlMission(
+    id,
+    options,
+    options.branch === undefined ? { type: 'apply' } : { type: 'branch', name: options.branch },
+  )
+
+export const undoCommand = (id: string | undefined, options: GlobalOptions) =>
+  controlMission(id, options, { type: 'undo' })

@@ -6,7 +6,6 @@ import { show, type GlobalOptions } from './output.ts'
 const activeOf = (entries: readonly { active: boolean }[]) =>
   `${entries.filter(({ active }) => active).length} of ${entries.length} active`
 
-/** What `muster doctor` prints. */
 const summaryLines = (view: Explanation): string[] => [
   `Tool         ${view.toolName}${view.specialists.some(({ active }) => active) ? '' : ' (withdrawn: no specialist is active)'}`,
   `Specialists  ${activeOf(view.specialists)}`,
@@ -46,7 +45,6 @@ const strategyLines = (strategy: Explanation['strategies'][number]): string[] =>
     .join(', ')}`,
 ]
 
-/** What `muster explain` prints. */
 const explanationLines = (view: Explanation): string[] => [
   ...view.specialists.flatMap(specialistLines),
   ...view.strategies.flatMap(strategyLines),
@@ -55,7 +53,7 @@ const explanationLines = (view: Explanation): string[] => [
   ...summaryLines(view),
 ]
 
-/** `host` is what was found of the real host, by name. */
+/** Prints the diagnosis and returns the exit code. `host` holds what was found out about the real host. */
 export async function showDiagnosis(
   compiled: Compiled,
   options: GlobalOptions,

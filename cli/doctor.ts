@@ -1,4 +1,4 @@
-// `doctor` and `explain`: a config against a fixture, or against the real host.
+// `doctor` and `explain` check a config against a fixture, or against the real host.
 import { resolve } from 'node:path'
 import { loadConfig, loadConfigFile } from '../app/config/load.ts'
 import { readDocument } from '../app/read-document.ts'
@@ -8,16 +8,15 @@ import { validate } from '../schemas/validate.ts'
 import { showDiagnosis } from './doctor-text.ts'
 import type { GlobalOptions } from './output.ts'
 
-export async function doctorCommand(
-  config: string | undefined,
-  options: GlobalOptions & { providers?: string },
-  verbose: boolean,
-): Promise<void> {
-  if (options.providers === undefined) {
-    const command = { type: 'doctor', directory: resolve(options.repo ?? '.'), verbose } as const
-    return (await import('./run.ts')).inHost(command, { ...options, config })
+export const doctorCommand =
+  (name: 'doctor' | 'explain') =>
+  async (config: string | undefined, options: GlobalOptions & { providers?: string }) => {
+    const verbose = name === 'explain'
+    if (options.providers === undefined) {
+      const command = { type: 'doctor', directory: resolve(options.repo ?? '.'), verbose } as const
+      return (await import('./run.ts')).inHost(command, { ...options, config })
+    }
+    const loaded = await (config === undefined ? loadConfig(undefined, '.') : loadConfigFile(config))
+    const facts = validate(fixtureSchema, await readDocument(options.providers))
+    process.exitCode = await showDiagnosis(compile(loaded, facts), options, verbose)
   }
-  const loaded = await (config === undefined ? loadConfig(undefined, '.') : loadConfigFile(config))
-  const facts = validate(fixtureSchema, await readDocument(options.providers))
-  process.exitCode = await showDiagnosis(compile(loaded, facts), options, verbose)
-}

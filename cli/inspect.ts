@@ -54,7 +54,7 @@ export const inspectCommand = (given: string | undefined, options: GlobalOptions
       )
     const id = missionIdOf(store, given, options)
     if (!store.mission(id)) throw unknownMission(id)
-    // Only whoever was shown the address can guess it.
+    // The path is random, so only someone who was shown the address can open it.
     const path = `/${randomUUID()}/`
     const server = createServer(({ url }, response) => {
       if (url === `${path}events`)

@@ -6,7 +6,7 @@ export interface GlobalOptions {
   repo?: string | undefined
 }
 
-/** Text from users and models stays text: no control character reaches the terminal. */
+/** Escapes control characters, so that text from users and models cannot drive the terminal. */
 export const printable = (text: string): string =>
   text
     .replace(/\r\n/g, '\n')
@@ -18,11 +18,10 @@ export const printable = (text: string): string =>
 export interface OutputLine {
   stream: 'stdout' | 'stderr'
   text: string
-  /** Stands dimly before the text. */
+  /** The prefix is printed in a dim colour. */
   prefix?: string
 }
 
-/** Colour only for a terminal, and not under NO_COLOR. */
 export function print({ stream, text, prefix }: OutputLine): void {
   const before = prefix === undefined ? '' : `${styleText('dim', prefix, { stream: process[stream] })} `
   process[stream].write(`${before}${text}\n`)
@@ -40,12 +39,12 @@ export const say = (text: string): void => emit({ stream: 'stderr', text: printa
 export const sayDimly = (prefix: string, text: string): void =>
   emit({ stream: 'stderr', text: printable(text), prefix })
 
-/** The result: one JSON object, or its text. */
+/** Prints a command's result: one JSON object with --json, or else its text. */
 export function show({ json }: GlobalOptions, value: object, text: () => string): void {
   emit({ stream: 'stdout', text: json ? JSON.stringify(value) : printable(text()) })
 }
 
-/** The user's own input is at fault. */
+/** These codes mean that the user's input is wrong, and end with exit code 2. */
 const usageCodes =
   /^(?!missing_credentials|unknown_model)(usage|unreadable_document|prompt_file_\w+|path_not_confined|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
 

@@ -1,9 +1,8 @@
 // Every command loads its code only when it runs, which keeps the quick ones quick.
 import { Argument, Command, CommanderError, Option } from 'commander'
-import { isRunId } from '../actors/delegation/journal.ts'
 import { actions } from '../schemas/actions.ts'
 import manifest from '../package.json' with { type: 'json' }
-import { fail, type GlobalOptions } from './output.ts'
+import { fail } from './output.ts'
 
 const program = new Command('muster')
   .description('A team of agents whose work is checked, reviewed and merged before it reaches your project.')
@@ -14,30 +13,28 @@ const program = new Command('muster')
   .showHelpAfterError('Run it with --help for an example.')
   .exitOverride()
 
-/** `run` gets the arguments, then the options: the command's own and the global ones. */
-function command<Args extends unknown[]>(
-  usage: string,
-  description: string,
-  example: string,
-  run: (...args: Args) => Promise<unknown>,
-): Command {
-  return program
+type Handler = (...args: never[]) => unknown
+
+/** The handler that `load` returns gets the arguments, then the command's own options with the global ones. */
+const command = (usage: string, description: string, example: string, load: () => Promise<Handler>) =>
+  program
     .command(usage)
     .description(description)
     .addHelpText('after', `\nExample:\n  muster ${example}`)
     .action(async function () {
-      await run(...([...(this.processedArgs as unknown[]), this.optsWithGlobals()] as Args))
+      await Reflect.apply(await load(), undefined, [
+        ...(this.processedArgs as unknown[]),
+        this.optsWithGlobals(),
+      ])
     })
-}
 
 const inHost = (hosted: Command) =>
   hosted
     .option('--config <file>', 'specialists and settings, as YAML or JSON')
     .option('--dsh <path>', 'the DSH to run in (default: MUSTER_DSH, a dsh on PATH, or the pinned one)')
 
-type Id = string | undefined
 const status = () => import('./status.ts')
-const steer = () => import('./control.ts')
+const control = () => import('./control.ts')
 const runs = () => import('./runs.ts')
 
 inHost(
@@ -45,7 +42,7 @@ inHost(
     'run [goal]',
     'Run a mission from a goal or a plan',
     'run "Fix duplicate search results"',
-    async (goal: Id, options: GlobalOptions) => (await import('./run.ts')).runCommand(goal, options),
+    async () => (await import('./run.ts')).runCommand,
   )
     .option('--plan <file>', 'a plan in YAML or JSON; no primary agent takes part')
     .option('--apply', 'apply the result when the mission completes'),
@@ -55,21 +52,26 @@ inHost(
     'resume [id]',
     'Go on with a mission, or launch a draft',
     'resume',
-    async (id: Id, options: GlobalOptions) => (await import('./run.ts')).resumeCommand(id, options),
+    async () => (await import('./run.ts')).resumeCommand,
   ).option('--apply', 'apply the result when the mission completes'),
 )
-command('list', "List the repository's missions", 'list --all', async (options: GlobalOptions) =>
-  (await status()).listCommand(options),
+command(
+  'list',
+  "List the repository's missions",
+  'list --all',
+  async () => (await status()).listCommand,
 ).option('--all', 'of every repository')
 command(
   'status [id]',
   'Show a mission (default: the latest)',
   'status --task dedupe',
-  async (id: Id, options: GlobalOptions) =>
-    isRunId(id) ? (await runs()).runsCommand(id, options) : (await status()).statusCommand(id, options),
+  async () => (await status()).statusCommand,
 ).option('--task <id>', "show one task's evidence")
-command('diff [id]', 'Show the accepted change', 'diff | less', async (id: Id, options: GlobalOptions) =>
-  (await import('./diff.ts')).diffCommand(id, options),
+command(
+  'diff [id]',
+  'Show the accepted change',
+  'diff | less',
+  async () => (await import('./diff.ts')).diffCommand,
 )
   .option('--task <id>', "show one task's work, accepted or not")
   .option('--stat', 'list only the changed files')
@@ -77,40 +79,33 @@ command(
   'report [id]',
   'Write an account fit for a pull request',
   'report > pr.md',
-  async (id: Id, options: GlobalOptions) => (await status()).reportCommand(id, options),
+  async () => (await status()).reportCommand,
 )
 command(
   'apply [id]',
   'Merge the result into your files, staging nothing',
   'apply --branch fix-search',
-  async (id: Id, options: GlobalOptions & { branch?: string }) =>
-    (await steer()).controlMission(
-      id,
-      options,
-      options.branch === undefined ? { type: 'apply' } : { type: 'branch', name: options.branch },
-    ),
+  async () => (await control()).applyCommand,
 ).option('--branch <name>', 'create a branch with one commit for each task instead')
 command(
   'undo [id]',
   'Take back what apply changed, keeping later edits',
   'undo',
-  async (id: Id, options: GlobalOptions) => (await steer()).controlMission(id, options, { type: 'undo' }),
+  async () => (await control()).undoCommand,
 )
 for (const [action, description] of [
   ['pause', 'Halt a mission until it is resumed'],
   ['stop', 'End a mission for good, keeping its work'],
 ] as const)
-  command(`${action} [id]`, description, action, async (id: Id, options: GlobalOptions) =>
-    isRunId(id)
-      ? (await runs()).controlRun(id, { action: action === 'stop' ? 'cancel' : action }, options)
-      : (await steer()).decideCommand(action, id, options),
-  ).option('--reason <text>', 'kept with the decision')
+  command(`${action} [id]`, description, action, async () => (await control()).haltCommand(action)).option(
+    '--reason <text>',
+    'kept with the decision',
+  )
 command(
   'decide',
   'Answer a notice, or change a mission',
   `decide raise_rework --task dedupe --changes '{maxRework: 4}'`,
-  async (action: string, id: Id, options: GlobalOptions) =>
-    (await steer()).decideCommand(action, id, options),
+  async () => (await control()).decideCommand,
 )
   .addArgument(new Argument('<action>', 'the decision').choices(actions))
   .argument('[id]', 'the mission (default: the latest)')
@@ -121,31 +116,26 @@ command(
   'clean',
   'Free the directories of missions that are not running',
   'clean',
-  async (options: GlobalOptions) => (await import('./clean.ts')).cleanCommand(options),
+  async () => (await import('./clean.ts')).cleanCommand,
 )
 command(
   'runs [id]',
   'Show delegations and strategies, with their receipts; pause, resume and stop take their ids too',
   'runs --all',
-  async (id: Id, options: GlobalOptions) => (await runs()).runsCommand(id, options),
+  async () => (await runs()).runsCommand,
 ).option('--all', 'of every directory')
 command(
   'steer <id> <message>',
   'Send a message to the agents of a delegation or a strategy',
   'steer d-3f9a1c0b27de "Leave the public API alone"',
-  async (id: string, message: string, options: GlobalOptions) =>
-    (await runs()).controlRun(id, { action: 'steer', message }, options),
+  async () => (await runs()).steerCommand,
 )
 for (const [name, description] of [
   ['doctor', 'Check the host and a config'],
   ['explain', 'Show what a config comes to: specialists, routes and strategies'],
 ] as const)
-  command(
-    `${name} [config]`,
-    description,
-    `${name} muster.yml --providers providers.yml`,
-    async (config: Id, options: GlobalOptions) =>
-      (await import('./doctor.ts')).doctorCommand(config, options, name === 'explain'),
+  command(`${name} [config]`, description, `${name} muster.yml --providers providers.yml`, async () =>
+    (await import('./doctor.ts')).doctorCommand(name),
   )
     .option('--providers <file>', "a host's facts, in place of the real host")
     .option('--dsh <path>', 'the DSH to check')
@@ -154,7 +144,7 @@ inHost(
     'worker',
     "Run other machines' assignments and checks, through Temporal",
     'worker --queue gpu --concurrency 2',
-    async (options: GlobalOptions) => (await import('./worker.ts')).workerCommand(options),
+    async () => (await import('./worker.ts')).workerCommand,
   )
     .option('--queue <name>', 'the queue to join (default: "default")')
     .option('--concurrency <count>', 'the most assignments at once, and the most checks', '4')
@@ -162,12 +152,11 @@ inHost(
 )
 
 const machines = ['mission', 'task', 'attempt', 'review'] as const
-type Machine = (typeof machines)[number] | undefined
 command(
   'prove',
   "Model-check the coordinator, or a plan's task graph",
   'prove --plan plan.yaml',
-  async (options: GlobalOptions & { seed: string }) => (await import('./prove.ts')).proveCommand(options),
+  async () => (await import('./prove.ts')).proveCommand,
 )
   .option('--plan <file>', 'check this plan: every state if it is small, else by simulation')
   .option('--seed <number>', "a simulation's first seed", '1')
@@ -176,21 +165,19 @@ command(
   'paths',
   'Generate paths that take every transition',
   'paths review',
-  async (machine: Machine, options: GlobalOptions) =>
-    (await import('./paths.ts')).pathsCommand(machine, options),
+  async () => (await import('./paths.ts')).pathsCommand,
 ).addArgument(new Argument('[machine]', 'default: all').choices(machines))
 command(
   'audit [id]',
   "Replay a mission's journal, and check it",
   'audit',
-  async (id: Id, options: GlobalOptions) => (await import('./audit.ts')).auditCommand(id, options),
+  async () => (await import('./audit.ts')).auditCommand,
 )
 command(
   'graph',
   "Export a statechart, or a mission's task graph",
   'graph task --format svg > task.svg',
-  async (machine: Machine | 'tasks', id: Id, options: GlobalOptions) =>
-    (await import('./graph.ts')).graphCommand(machine, id, options),
+  async () => (await import('./graph.ts')).graphCommand,
 )
   .addArgument(new Argument('[machine]', 'default: mission').choices([...machines, 'tasks']))
   .argument('[id]', 'for "tasks", the mission (default: the latest)')
@@ -202,15 +189,13 @@ command(
   'inspect [id]',
   "Watch a mission in Stately's inspector",
   'inspect',
-  async (id: Id, options: GlobalOptions & { inspector: string }) =>
-    (await import('./inspect.ts')).inspectCommand(id, options),
+  async () => (await import('./inspect.ts')).inspectCommand,
 ).option('--inspector <url>', 'the page that is handed the events', 'https://stately.ai/inspect')
 command(
   'schema',
   'Print a JSON Schema, for an editor to complete plans or configs with',
   'schema plan > plan.schema.json',
-  async (document: 'plan' | 'config') =>
-    console.log((await import('../schemas/json-schemas.ts')).jsonSchemaOf(document)),
+  async () => (await import('./schema.ts')).schemaCommand,
 ).addArgument(new Argument('<document>', 'what it describes').choices(['plan', 'config']))
 
 export async function main(): Promise<void> {

@@ -1,4 +1,4 @@
-// `run` and `resume`: checks what can be checked at once, then starts a host to do the rest.
+// `run` and `resume` check what they can at once, and then start a host to do the rest.
 import { fileURLToPath } from 'node:url'
 import { isRunId } from '../actors/delegation/journal.ts'
 import { runInChosenHost } from '../adapters/dsh/launcher/choose-host.ts'
@@ -24,7 +24,7 @@ const plugin = fileURLToPath(
   new URL(import.meta.url.endsWith('.ts') ? 'in-host/plugin.ts' : 'cli-plugin.js', import.meta.url),
 )
 
-/** Has a DSH host do the work, and ends as it does. */
+/** Runs the command in a DSH host, and takes over its exit code. */
 export async function inHost(command: HostCommand, options: LaunchOptions): Promise<void> {
   const loader = () => import('../app/config/load.ts')
   const config =
@@ -33,14 +33,14 @@ export async function inHost(command: HostCommand, options: LaunchOptions): Prom
   // A reader that has gone, as after "| head", must not end the mission.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners('error').on('error', () => {})
-  const onOutput = (line: unknown) => print(line as OutputLine)
-  process.exitCode = await runInChosenHost(options.dsh, {
+  const run = {
     plugin,
     request,
     musterHome: musterHome(),
-    onOutput,
     say,
-  })
+    onOutput: (line: unknown) => print(line as OutputLine),
+  }
+  process.exitCode = await runInChosenHost(options.dsh, run)
 }
 
 async function readPlan(path: string, goal: string | undefined): Promise<Record<string, unknown>> {

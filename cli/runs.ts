@@ -19,7 +19,7 @@ export function storedRun(store: Store, id: string): RunView {
   if (store.mission(id)?.kind !== runKind)
     throw refusal('unknown_run', `There is no run "${id}".`, 'See "muster runs --all".')
   const { state } = loadState(store, id)
-  // The clock of a run that nothing drives stands still.
+  // A run that nothing drives is not getting older, so its time stops at its last entry.
   return viewRun(state, store.isLeased(id) ? Date.now() : state.ledger.at)
 }
 
@@ -56,3 +56,6 @@ export const controlRun = (id: string, command: RunCommand, options: GlobalOptio
     await missions.command(id, command).finally(() => missions.close())
     showRun(store, id, options)
   })
+
+export const steerCommand = (id: string, message: string, options: GlobalOptions) =>
+  controlRun(id, { action: 'steer', message }, options)

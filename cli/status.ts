@@ -1,4 +1,5 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
+import { isRunId } from '../actors/delegation/journal.ts'
 import type { State } from '../actors/runtime/state.ts'
 import { statusText, taskReport } from '../actors/view/text.ts'
 import {
@@ -14,7 +15,7 @@ import { reportMarkdown } from '../visualizations/report.ts'
 import { repositoryRootOf, withState, withStore } from './lookup.ts'
 import { show, type GlobalOptions } from './output.ts'
 
-/** The notice's first remedy, with placeholders for all that it cannot do without. */
+/** The command for the notice's first remedy, with placeholders for its required arguments. */
 function suggestedDecision({ id, criteria }: MissionView, { actions: [action], task }: NoticeView): string {
   const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
   const covers = unmet.length > 0 ? `, covers: [${unmet.join(', ')}]` : ''
@@ -50,12 +51,14 @@ export function requireTask({ ledger }: State, id: string) {
   throw refusal('unknown_task', `There is no task "${id}".`, 'See "muster status".')
 }
 
-export const statusCommand = (id: string | undefined, options: GlobalOptions & { task?: string }) =>
-  withState(id, options, (state, store) => {
+export async function statusCommand(id: string | undefined, options: GlobalOptions & { task?: string }) {
+  if (isRunId(id)) return (await import('./runs.ts')).runsCommand(id, options)
+  return withState(id, options, (state, store) => {
     if (options.task === undefined) return showStatus(state, store.isLeased(state.row.id), options)
     const task = requireTask(state, options.task)
     show(options, taskEvidence(state, task), () => taskReport(state, task))
   })
+}
 
 export const listCommand = (options: GlobalOptions & { all?: boolean }) =>
   withStore((store) => {
@@ -65,14 +68,8 @@ export const listCommand = (options: GlobalOptions & { all?: boolean }) =>
     })
     const rows = missions.map(({ id, state, accepted, tasks, createdAt, goal, root }) => {
       const day = new Date(createdAt).toISOString().slice(0, 10)
-      return [
-        id,
-        state.padEnd(9),
-        `${accepted}/${tasks}`.padStart(7),
-        day,
-        ...(options.all ? [root] : []),
-        goal,
-      ].join('  ')
+      const progress = `${accepted}/${tasks}`.padStart(7)
+      return [id, state.padEnd(9), progress, day, ...(options.all ? [root] : []), goal].join('  ')
     })
     show(options, { missions }, () => lines(...rows) || 'No missions yet.')
   })

@@ -69,7 +69,7 @@ export interface ParsedConfig extends z.infer<typeof optionsSchema>, Catalog {
 export function parseConfig(value: unknown): ParsedConfig {
   const written = validate(configSchema, value ?? {})
   const stack = new LayerStack()
-  // A document that lists specialists lists them all: one that it never asked for would widen its policy.
+  // A document that lists specialists gets no built-in ones, because those could widen its policy.
   const listsOwn = Boolean(written.specialists ?? written.profiles)
   if (!listsOwn) stack.add(layerSchema.parse(builtInSpecialists), '')
   stack.add(layerSchema.parse(builtInStrategies), '')

@@ -32,12 +32,10 @@ function repeatedKey(document: Document): YAMLParseError | undefined {
 
 /** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
 export function parseDocument(text: string, name: string, customTags: Tags = []): unknown {
+  const unreadable = (what: string, next: string, cause?: unknown) =>
+    refusal('unreadable_document', `${name} ${what}.`, next, cause)
   if (new TextEncoder().encode(text).length > limits.documentBytes)
-    throw refusal(
-      'unreadable_document',
-      `${name} is larger than ${limits.documentBytes} bytes.`,
-      'Shorten it or split it.',
-    )
+    throw unreadable(`is larger than ${limits.documentBytes} bytes`, 'Shorten it or split it.')
   const lineCounter = new LineCounter()
   const unix = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n') // The parser trips over a BOM before a list.
   const source = /\.jsonc?$/i.test(name) ? stripJsonComments(unix) : unix
@@ -57,21 +55,12 @@ export function parseDocument(text: string, name: string, customTags: Tags = [])
   if (problem) {
     const { line, col } = lineCounter.linePos(problem.pos[0])
     const reason = problem.code === 'MULTIPLE_DOCS' ? 'A second document starts here' : problem.message
-    throw refusal(
-      'unreadable_document',
-      `${name} is not valid YAML or JSON at line ${line}, column ${col}: ${reason.replace(/\.$/, '')}.`,
-      'Correct that line.',
-      problem,
-    )
+    const what = `is not valid YAML or JSON at line ${line}, column ${col}: ${reason.replace(/\.$/, '')}`
+    throw unreadable(what, 'Correct that line.', problem)
   }
   try {
     return document.toJS() ?? undefined
   } catch (error) {
-    throw refusal(
-      'unreadable_document',
-      `${name} cannot be read: ${messageOf(error)}.`,
-      'Correct its anchors and aliases.',
-      error,
-    )
+    throw unreadable(`cannot be read: ${messageOf(error)}`, 'Correct its anchors and aliases.', error)
   }
 }

@@ -13,7 +13,10 @@ const otherSpelling = new Map<string, string>(
   ]),
 )
 
-/** Where keys are fields, rather than names that a user chose. */
+/**
+ * At these paths the keys are fields, which may have a legacy spelling. Elsewhere they are names that a user
+ * chose.
+ */
 const spelledPlaces = /^(|strategies\.[^.]+\.|(cohorts|teams)\.[^.]+\.members\.[^.]+\.)$/
 
 function merge(under: unknown, over: unknown, place: string): unknown {
@@ -33,7 +36,8 @@ export function overlayConfig(base: unknown, override: object): unknown {
   if (!isHolder(document)) return document
   const lists = (holder: object) => 'specialists' in holder || 'profiles' in holder
   if (!lists(override) || lists(document)) return merge(document, override, '')
-  // To change one specialist must not drop the others, as listing it in the document would.
+  // An override of one specialist must keep the built-in ones, although listing it in the document would drop
+  // them.
   const { catalogLayers, resourceRoots } = merge(document, override, '') as Holder
   const { specialists, defaultSpecialist } = parseConfig({ catalogLayers, resourceRoots })
   return merge(merge({ specialists, defaultSpecialist }, document, ''), override, '')

@@ -11,12 +11,10 @@ import { cyclesOf } from './task-graph.ts'
 import { firstLine, someOf } from '../support/text.ts'
 import { faultsOf, shortlist, suggest } from './validate.ts'
 
-/** The mission that tasks are to join. */
 export interface ExistingMission {
   criteria: readonly string[]
   checks: readonly string[]
   members: readonly string[]
-  /** The tasks that it has already. */
   tasks: ReadonlyMap<string, unknown>
 }
 
@@ -29,11 +27,11 @@ export function* checkFaults(checks: readonly string[], owner: string): Iterable
     }
 }
 
-function* ownFaults(task: Task, setting: ExistingMission): Iterable<Fault> {
+function* ownFaults(task: Task, mission: ExistingMission): Iterable<Fault> {
   const subject = `Task "${task.id}"`
-  const criteria = setting.criteria.map((_, index) => criterionId(index))
+  const criteria = mission.criteria.map((_, index) => criterionId(index))
   yield* checkFaults(task.checks, subject)
-  const isUnchecked = task.checks.length + setting.checks.length === 0
+  const isUnchecked = task.checks.length + mission.checks.length === 0
   if (task.kind === 'code' && isUnchecked)
     yield {
       code: 'check_required',
@@ -55,11 +53,11 @@ function* ownFaults(task: Task, setting: ExistingMission): Iterable<Fault> {
       next: criteria.length > 0 ? `Use ${someOf(criteria)}.` : 'List the criteria, or remove covers.',
     }
   for (const member of [task.prefer, task.author, task.reviewer])
-    if (member !== undefined && !setting.members.includes(member))
+    if (member !== undefined && !mission.members.includes(member))
       yield {
         code: 'unknown_member',
         what: `${subject} names "${member}", who is not a member.`,
-        next: suggest(member, setting.members),
+        next: suggest(member, mission.members),
       }
   if (task.author !== undefined && task.author === task.reviewer)
     yield {
@@ -69,30 +67,30 @@ function* ownFaults(task: Task, setting: ExistingMission): Iterable<Fault> {
     }
 }
 
-export function* taskFaults(tasks: readonly Task[], setting: ExistingMission): Iterable<Fault> {
-  const places = new Map<string, number>()
-  if (tasks.length + setting.tasks.size > limits.tasks)
+export function* taskFaults(tasks: readonly Task[], mission: ExistingMission): Iterable<Fault> {
+  const indexes = new Map<string, number>()
+  if (tasks.length + mission.tasks.size > limits.tasks)
     yield {
       code: 'too_many_tasks',
       what: `A mission may have ${limits.tasks} tasks.`,
       next: 'Put the rest in another mission.',
     }
-  for (const [place, task] of tasks.entries()) {
-    if (places.has(task.id) || setting.tasks.has(task.id))
+  for (const [index, task] of tasks.entries()) {
+    if (indexes.has(task.id) || mission.tasks.has(task.id))
       yield { code: 'duplicate_id', what: `Two tasks have the id "${task.id}".`, next: 'Rename one.' }
-    else places.set(task.id, place)
-    yield* ownFaults(task, setting)
+    else indexes.set(task.id, index)
+    yield* ownFaults(task, mission)
   }
-  let hints = 50 // Each searches every id.
+  let hints = 50 // A hint searches every id, so their number is limited.
   for (const { id, needs } of tasks)
-    for (const need of needs.filter((each) => !places.has(each) && !setting.tasks.has(each)))
+    for (const need of needs.filter((each) => !indexes.has(each) && !mission.tasks.has(each)))
       yield {
         code: 'unknown_need',
         what: `Task "${id}" needs "${firstLine(need)}", which is not a task.`,
-        next: hints-- > 0 ? suggest(need, [...setting.tasks.keys(), ...places.keys()]) : 'Correct it.',
+        next: hints-- > 0 ? suggest(need, [...mission.tasks.keys(), ...indexes.keys()]) : 'Correct it.',
       }
-  for (const cycle of cyclesOf(tasks.map(({ needs }) => needs.flatMap((need) => places.get(need) ?? []))))
-    yield cycleFault(cycle.map((place) => tasks[place]!.id))
+  for (const cycle of cyclesOf(tasks.map(({ needs }) => needs.flatMap((need) => indexes.get(need) ?? []))))
+    yield cycleFault(cycle.map((index) => tasks[index]!.id))
 }
 
 export const cycleFault = (ids: readonly string[]): Fault => ({
@@ -102,9 +100,9 @@ export const cycleFault = (ids: readonly string[]): Fault => ({
 })
 
 export function* memberFaults(names: readonly string[]): Iterable<Fault> {
-  // Messages find their receiver whatever the case, and these two names reach the owner.
+  // A message's receiver is matched in any case, and "owner" and "primary" both reach the owner.
   const taken = ['owner', 'primary', ...names.map((name) => name.toLowerCase())]
-  for (const name of new Set(names.filter((each, place) => taken.indexOf(each.toLowerCase()) < place + 2)))
+  for (const name of new Set(names.filter((each, index) => taken.indexOf(each.toLowerCase()) < index + 2)))
     yield { code: 'duplicate_member', what: `The name "${name}" is taken.`, next: 'Rename that member.' }
   if (names.length < 2)
     yield {
@@ -152,13 +150,13 @@ function review(value: unknown): { plan: ParsedPlan; faults: Fault[] } {
   const listed: unknown[] = Array.isArray(tasks) && tasks.length <= limits.tasks ? tasks : []
   const partial = {
     ...salvage(planSchema, rest),
-    tasks: listed.map((task, place) => withId(salvage(taskSchema, task), place)),
+    tasks: listed.map((task, index) => withId(salvage(taskSchema, task), index)),
   }
   const more = listed.length > 0 ? semanticFaults(partial) : []
   return { plan: partial, faults: shortlist([...faultsOf(planSchema, given), ...more]) }
 }
 
-const withId = (task: Task, place: number): Task => ({ ...task, id: task.id || `tasks[${place}]` })
+const withId = (task: Task, index: number): Task => ({ ...task, id: task.id || `tasks[${index}]` })
 
 export const planFaults = (value: unknown): Fault[] => review(value).faults
 

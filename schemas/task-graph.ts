@@ -1,7 +1,10 @@
 /** For each task, the tasks that it needs. */
 export type Needs = readonly (readonly number[])[]
 
-/** The longest chain that starts at each task, itself included. Zero for one that a cycle needs. */
+/**
+ * The length of the longest chain of dependents from each task, itself included. It is zero if a cycle needs
+ * it.
+ */
 export function chainLengths(needs: Needs): number[] {
   const waiting = needs.map(() => 0)
   for (const list of needs) for (const need of list) waiting[need]!++
@@ -18,7 +21,7 @@ export function chainLengths(needs: Needs): number[] {
 /** Cycles that share no task, each as a list in which every task needs the next. */
 export function cyclesOf(needs: Needs): number[][] {
   const lengths = chainLengths(needs)
-  // A task without a length always has a dependent without one, so following them must come round.
+  // A task of length zero always has a dependent of length zero, so following those must lead into a cycle.
   const dependent = new Map<number, number>()
   needs.forEach((list, task) => {
     if (lengths[task] === 0) for (const need of list) dependent.set(need, task)

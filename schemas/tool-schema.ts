@@ -19,7 +19,10 @@ function compact(schema: Json, described: boolean): Json {
   }
 }
 
-/** The shape alone, as every request pays for each byte. Bounds and patterns are left to the refusals. */
+/**
+ * Keeps only the schema's shape, because every request pays for each byte. Refusals explain bounds and
+ * patterns.
+ */
 export const toolParameters = (schema: z.ZodType, described = true): Json =>
   JSON.parse(JSON.stringify(compact(z.toJSONSchema(schema, { io: 'input' }), described))) as Json
 

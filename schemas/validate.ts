@@ -33,29 +33,26 @@ export function suggest(word: string, candidates: Iterable<string>): string {
 }
 
 /** A place in a document, such as `tasks[2].needs`. */
-export const pathText = (path: Path): string =>
+const pathText = (path: Path): string =>
   path
-    .map((key) =>
-      typeof key === 'number'
-        ? `[${key}]`
-        : /^[\w-]{1,80}$/.test(String(key))
-          ? `.${String(key)}`
-          : `[${shown(key)}]`,
-    )
+    .map((key) => {
+      if (typeof key === 'number') return `[${key}]`
+      return /^[\w-]{1,80}$/.test(String(key)) ? `.${String(key)}` : `[${shown(key)}]`
+    })
     .join('')
     .replace(/^\./, '')
 
 /** Everything that is wrong with `value`. A refinement may give its own `params: {code, next}`. */
 export function faultsOf(schema: z.ZodType, value: unknown): Fault[] {
-  const result = check(schema, value)
-  return 'faults' in result ? result.faults : []
+  const { error } = schema.safeParse(value, parseOptions)
+  return error ? describeAll(error) : []
 }
 
 /** The parsed value, or one refusal with every fault. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const result = check(schema, value)
-  if ('faults' in result) throw new Refusal(result.faults)
-  return result.value
+  const result = schema.safeParse(value, parseOptions)
+  if (result.success) return result.data
+  throw new Refusal(describeAll(result.error))
 }
 
 /** The first faults of a long list, and a count of the rest. */
@@ -65,21 +62,16 @@ export function shortlist(faults: readonly Fault[]): Fault[] {
   return [...faults.slice(0, listedFaults - 1), { code: 'more_faults', what, next: 'Fix these first.' }]
 }
 
-function check<Schema extends z.ZodType>(
-  schema: Schema,
-  value: unknown,
-): { value: z.output<Schema> } | { faults: Fault[] } {
-  const result = schema.safeParse(value, { reportInput: true, error: carryKeys })
-  if (result.success) return { value: result.data }
-  return { faults: shortlist(result.error.issues.flatMap((issue) => describe(issue, []))) }
-}
-
 /** A finished issue no longer knows its schema, so the keys that were allowed travel in its message. */
 const carryKeys: z.core.$ZodErrorMap = (issue) => {
   const def = issue.inst?._zod.def
   if (issue.code !== 'unrecognized_keys' || !def || !('shape' in def)) return undefined
   return Object.keys(def.shape ?? {}).join(' ')
 }
+
+const parseOptions = { reportInput: true, error: carryKeys }
+
+const describeAll = ({ issues }: z.ZodError) => shortlist(issues.flatMap((issue) => describe(issue, [])))
 
 function describe(issue: Issue, parent: Path): Fault[] {
   const path = [...parent, ...issue.path]
@@ -119,12 +111,12 @@ function describe(issue: Issue, parent: Path): Fault[] {
     case 'invalid_union': {
       if (issue.discriminator !== undefined && 'options' in issue && Array.isArray(issue.options))
         return among(issue.options, Reflect.get(Object(issue.input), issue.discriminator))
-      // The branch that got past the value's own type, with the fewest faults, is the one that was meant.
+      // The branch that accepts the value's type, and has the fewest faults, is the one that the author meant.
       const [meant] = issue.errors
         .filter((branch) => !branch.some(isMismatch))
         .sort((a, b) => a.length - b.length)
       if (meant) return meant.flatMap((inner) => describe(inner, path))
-      return mustBe(either(issue.errors.flat().filter(isMismatch).map(expectation)), issue.input)
+      return mustBe(expectation(issue), issue.input)
     }
     case 'custom': {
       const { code = 'invalid_field', next = 'Correct it.' }: Partial<Fault> = issue.params ?? {}

@@ -8,7 +8,7 @@ export const builtInId = 'built-in'
 
 const plain = { maxDepth: 1, defaultRunInBackground: false }
 
-/** They name no model, so they run on that of the conversation that calls them. */
+/** These specialists name no model, so they use that of the conversation that calls them. */
 export const builtInSpecialists: Layer = {
   id: builtInId,
   specialists: {

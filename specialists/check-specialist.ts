@@ -9,7 +9,7 @@ import { suggest } from '../schemas/validate.ts'
 export type Mode = 'foreground' | 'background'
 
 export interface SpecialistStatus {
-  /** Offered to the model. */
+  /** Only an active specialist is offered to the model. */
   active: boolean
   defaultMode: Mode
   modes: Mode[]
@@ -17,7 +17,7 @@ export interface SpecialistStatus {
   diagnostics: Diagnostic[]
 }
 
-/** Whether the host can hold a specialist to its policy. */
+/** Checks whether the host can enforce a specialist's policy. */
 export function checkSpecialist(
   name: string,
   specialist: Specialist,
@@ -64,7 +64,7 @@ export function checkSpecialist(
     defaultMode,
     modes,
     routes,
-    diagnostics: diagnostics.map((found) => ({ ...found, ...aboutSpecialist(name, found) })),
+    diagnostics: diagnostics.map((found) => aboutSpecialist(name, found)),
   }
 }
 

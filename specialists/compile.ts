@@ -7,7 +7,7 @@ import type { HostFacts } from './host-facts.ts'
 import { entryNamed, mapValues } from './layers.ts'
 import type { Model } from './specialist.ts'
 
-/** What a config comes to on one host. */
+/** A config, checked against what one host offers. */
 export interface Compiled {
   config: LoadedConfig
   facts: HostFacts

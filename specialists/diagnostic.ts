@@ -5,16 +5,11 @@ export interface Diagnostic extends Fault {
   severity: 'error' | 'warning' | 'hint'
 }
 
-export const error = (code: string, what: string, next: string): Diagnostic => ({
-  severity: 'error',
-  code,
-  what,
-  next,
-})
+const withSeverity =
+  (severity: Diagnostic['severity']) =>
+  (code: string, what: string, next: string): Diagnostic => ({ severity, code, what, next })
 
-export const warning = (code: string, what: string, next: string): Diagnostic => ({
-  ...error(code, what, next),
-  severity: 'warning',
-})
+export const error = withSeverity('error')
+export const warning = withSeverity('warning')
 
 export const isError = ({ severity }: Diagnostic): boolean => severity === 'error'

@@ -20,7 +20,7 @@ export type Explanation = Awaited<ReturnType<typeof explain>>
 
 /** The view that `muster explain --json` prints. */
 export async function explain({ config, facts, specialists, strategies, diagnostics }: Compiled) {
-  // How a policy is spelled and which layer holds it do not change it.
+  // The digest leaves out legacy spellings and layers, because they do not change the policy.
   const { hints: _, origins, prompts, ...policy } = config
   return {
     version: 1,

@@ -48,7 +48,7 @@ export interface Catalog extends Entries {
   origins: Record<EntryKind, Record<string, string>>
 }
 
-/** An entry by a name that a user or a model gave, which may be `constructor`. */
+/** Looks only at own keys, because a user or a model may give a name such as `constructor`. */
 export const entryNamed = <Entry>(
   entries: Readonly<Record<string, Entry>>,
   name: string,
@@ -71,7 +71,7 @@ export class LayerStack {
     origins: { specialists: {}, cohorts: {}, strategies: {} },
   }
 
-  /** `at` is the holder's place in the document, with its trailing dot. */
+  /** `at` is the holder's path in the document, with a trailing dot. */
   read<K extends Key, Value>(
     holder: Partial<Record<K | (typeof legacyKeys)[K], Value>>,
     key: K,

@@ -63,17 +63,17 @@ export function judgeRoute(route: RouteCandidate, { models }: HostFacts): Judged
   return { route, status: 'eligible', unknown }
 }
 
-/** The routes to use, in order. Refuses a wrong route wherever it stands: failover must not find out. */
-export function eligibleRoutes(name: string, verdicts: readonly JudgedRoute[]): RouteCandidate[] {
-  const having = (status: JudgedRoute['status']) => verdicts.filter((verdict) => verdict.status === status)
+/** Returns the routes to use, in order. A wrong route is refused now, so that it cannot spoil a failover later. */
+export function eligibleRoutes(name: string, judged: readonly JudgedRoute[]): RouteCandidate[] {
+  const having = (status: JudgedRoute['status']) => judged.filter((each) => each.status === status)
   const [wrong, eligible] = [having('wrong'), having('eligible')]
-  const blamed = wrong.length > 0 || eligible.length > 0 ? wrong : verdicts
+  const blamed = wrong.length > 0 || eligible.length > 0 ? wrong : judged
   const faults = blamed.flatMap(({ fault }) => (fault ? [aboutSpecialist(name, fault)] : []))
   if (faults.length > 0) throw new Refusal(faults)
   return eligible.map(({ route }) => route)
 }
 
-export const aboutSpecialist = (name: string, fault: Fault): Fault => ({
+export const aboutSpecialist = <Found extends Fault>(name: string, fault: Found): Found => ({
   ...fault,
   what: `Specialist "${name}". ${fault.what}`,
 })

@@ -86,7 +86,7 @@ export type Model = Pick<RouteCandidate, keyof typeof modelShape>
 
 const writingTools = ['write', 'edit', 'str_replace_editor', 'bash']
 
-/** A filter that takes away the means to edit says "read-only", even though a shell could get round it. */
+/** A filter that removes the editing tools implies read-only, so the sandbox keeps a shell from writing too. */
 export function isReadOnly({ readOnly, toolFilter: { allow, deny = [] } = {} }: Specialist): boolean {
   if (readOnly !== undefined) return readOnly
   if (deny.includes('write') && deny.includes('edit')) return true

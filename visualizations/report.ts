@@ -3,7 +3,7 @@ import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '
 import { onOldCode } from '../verification/fail-first.ts'
 import { counted, lines, paragraphs, someOf } from '../support/text.ts'
 
-/** Text from users and models stays text: it can open no markup and leave no table cell. */
+/** Escapes text from users and models, so that it can open no markup and leave no table cell. */
 const plain = (text: string) =>
   text
     .trim()
@@ -87,20 +87,8 @@ const costRow = (who: string, { requests, input, cached, output, usd }: Usage) =
   )
 
 export function reportMarkdown(report: Report): string {
-  const {
-    id,
-    goal,
-    state,
-    criteria,
-    checks,
-    tasks,
-    accepted,
-    notices,
-    decisions,
-    usage,
-    primaryUsage,
-    minutes,
-  } = report
+  const { id, goal, state, criteria, checks, tasks, accepted, notices, decisions } = report
+  const { usage, primaryUsage, minutes } = report
   const flags = [
     ...report.droppedChecks.map((command) => `The mission: check dropped: ${code(command)}`),
     ...tasks.flatMap((task) => flagsOf(task).map((flag) => `${plain(task.id)}: ${flagText(flag)}`)),

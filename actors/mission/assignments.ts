@@ -1,4 +1,5 @@
-// All that a member is told. Each assignment stands alone: its conversation may be new, or compacted.
+// The messages that members get. Each assignment stands alone, because its conversation may be new or
+// compacted.
 import { limits } from '../../schemas/limits.ts'
 import { bullets, clip, fenced, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
@@ -19,6 +20,12 @@ export const nudgeFor = ({ kind }: Job): string =>
   kind === 'work'
     ? 'Your turn ended without swarm_submit, so nothing was handed in. Finish the task and call swarm_submit, or escalate with swarm_message.'
     : 'Your turn ended without swarm_verify, and prose is not a verdict. Call swarm_verify now.'
+
+const somePaths = (changes: readonly { path: string }[], count: number) =>
+  someOf(
+    changes.map(({ path }) => path),
+    count,
+  )
 
 const quoted = (commands: readonly string[]) => commands.map((command) => `\`${command}\``)
 
@@ -48,12 +55,7 @@ function prerequisites(ledger: Ledger, { spec }: TaskRecord): string {
     const found = findings
       .filter((index) => ledger.findings[index]!.judgeable)
       .map((index) => findingLine(ledger, index))
-    const files =
-      changes.length > 0 &&
-      `Files: ${someOf(
-        changes.map(({ path }) => path),
-        10,
-      )}`
+    const files = changes.length > 0 && `Files: ${somePaths(changes, 10)}`
     return lines(`${id}: ${clip(lines(summary, ...found), 24_000 / listed.length)}`, files)
   })
   const more = done.length > listed.length ? [`${done.length - listed.length} more; see swarm_observe.`] : []
@@ -123,10 +125,7 @@ export function reviewAssignment(job: Job, state: State, diff: string): string {
     notes(task),
     changes.length === 0 ? 'No file changed.' : `The change:\n${fenced(diff, 'diff')}`,
     cut &&
-      `The diff is cut short. Changed: ${someOf(
-        changes.map(({ path }) => path),
-        50,
-      )}. See \`git diff ${base.slice(0, 12)}\`.`,
+      `The diff is cut short. Changed: ${somePaths(changes, 50)}. See \`git diff ${base.slice(0, 12)}\`.`,
     isVouchedFor(checks)
       ? 'Call swarm_verify with your verdict.'
       : 'No check vouches for this work. Before you accept, confirm it yourself with your tools, and list what you confirmed in the claims of swarm_verify.',

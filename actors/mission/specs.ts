@@ -1,4 +1,4 @@
-// Fills in what a plan leaves to the config, and refuses what cannot be held.
+// Turns a plan's tasks and budgets into stored specs, and looks up a mission's tasks and members by name.
 import type { Budget } from '../../schemas/budget.ts'
 import type { Task } from '../../schemas/plan.ts'
 import { refusal, type Fault } from '../../support/refusal.ts'
@@ -9,7 +9,7 @@ import type { TaskSpec } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 
-/** Far above honest work: these are there to end a runaway. Cached input counts, and it adds up fast. */
+/** These defaults only stop a runaway, so they are far above normal use. Cached input counts, and adds up fast. */
 const defaults = {
   tokens: { task: 20_000_000, mission: 20_000_000, perTask: 10_000_000 },
   steps: { task: 300, mission: 300, perTask: 150 },
@@ -21,7 +21,7 @@ type Unit = keyof typeof defaults
 const byUnit = (limit: (unit: Unit) => number): Budget =>
   Object.fromEntries((Object.keys(defaults) as Unit[]).map((unit) => [unit, limit(unit)]))
 
-// A default never stands in the way of a limit that someone set: it grows to leave that usable.
+// A default grows to fit the limits that were set for the tasks, so that each of those can be used in full.
 export const missionBudget = (given: Budget, settings: Settings, tasks: readonly Task[]): Budget => ({
   ...byUnit((unit) => {
     const { mission, perTask } = defaults[unit]
@@ -34,7 +34,7 @@ export const missionBudget = (given: Budget, settings: Settings, tasks: readonly
   ...given,
 })
 
-/** `mission` holds the limits that were set for the mission. */
+/** A task's default budget is raised to any limit that was set for the whole `mission`. */
 export const specOf = (
   task: Task,
   origin: TaskSpec['origin'],
@@ -75,7 +75,7 @@ export const existingMissionOf = ({ missionSpec: { criteria, checks }, members, 
   tasks: tasksById,
 })
 
-/** Work that asks for a particular kind of machine must not run on this one instead. */
+/** A task that names a queue needs a particular kind of machine, so it must not silently run on this one. */
 export const queueFaults = (tasks: readonly Task[], { remote }: Settings): Fault[] => {
   const queued = remote ? [] : tasks.flatMap(({ id, queue }) => (queue === undefined ? [] : `"${id}"`))
   if (queued.length === 0) return []

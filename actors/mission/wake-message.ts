@@ -7,7 +7,7 @@ import { flagLine } from '../view/evidence.ts'
 import { noticeView } from '../view/notices.ts'
 import { usageLine } from '../view/text.ts'
 
-/** How each remedy is called. `swarm_control` itself stays terse, as every request pays for it. */
+/** Remedies are explained here, because every request would pay for them in the description of `swarm_control`. */
 const usages: Record<Remedy, string> = {
   retry: 'retry: go on as it is',
   answer: 'answer: put the answer in reason',
@@ -42,7 +42,7 @@ function completion({ ledger, row }: State): string {
   )
 }
 
-/** It stands alone, since the primary's history may have been compacted. */
+/** The message stands alone, because the primary's history may have been compacted. */
 export function wakeMessage(state: State, notices: readonly Notice[]): string {
   const { id, goal } = state.row
   const heading = `Muster mission ${id} ("${firstLine(goal)}")`

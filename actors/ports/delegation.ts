@@ -14,21 +14,21 @@ export interface ExternalJob {
   prompt: string
   policy: Policy
   maxDepth?: number
-  /** JSON Schema. With one, the text that comes back is JSON. */
+  /** With this JSON Schema, the text that comes back is JSON. */
   resultSchema?: Record<string, unknown>
 }
 
 export interface Backends {
-  /** The subagent backends and model providers that the host has now, with no word on their models. */
+  /** Lists the host's subagent backends and model providers, but not their models. */
   registered(): HostFacts
-  /** The same, with the models of these routes' providers. */
+  /** Like `registered`, but also lists the models of the providers that these routes name. */
   facts(routes: readonly Route[]): Promise<HostFacts>
   run(job: ExternalJob, signal: AbortSignal): Promise<TurnEnd>
 }
 
 export interface DelegationTool {
   name(): string
-  /** Asked once for each conversation, which then keeps the answer. Undefined: it gets no tool. */
+  /** Is called once for each conversation, which keeps the answer. Undefined means that it gets no tool. */
   spec(): ToolSpec | undefined
   call(args: unknown, caller: Delegator, signal: AbortSignal): Promise<ToolReply>
 }

@@ -30,14 +30,14 @@ export interface ToolReply {
 /** What a specialist fixes about an agent. No prompt can widen it. */
 export interface Policy {
   persona?: string
-  /** Tried in order. Empty: the route of the owner's conversation, or else the host's default. */
+  /** Routes are tried in order. With none, the agent uses its owner's route, or else the host's default. */
   routes: Route[]
   /** Whether a lasting provider failure moves the conversation to the next route. */
   failover: boolean
   /** Replaces the default: bash, read, write, edit, glob, grep. Unknown and delegating tools are ignored. */
   allow?: string[]
   deny?: string[]
-  /** Held by the host's sandbox. */
+  /** The host's sandbox enforces this. */
   readOnly: boolean
   /** The queue of remote workers that it runs on, unless its task names one. */
   queue?: string
@@ -70,7 +70,7 @@ export interface Conversation {
   tools: readonly ToolSpec[]
   /** Set for a delegate, which has its owner's tools. With `fork` it also sees its owner's finished turns. */
   heritage?: InheritedPolicy & { fork: boolean }
-  /** It has certainly had no turn, which spares the host a search of its logs. */
+  /** Set when it has certainly had no turn, which spares the host a search of its logs. */
   isNew?: boolean
 }
 
@@ -79,7 +79,7 @@ export interface ModelRequest {
   route: Route
   /** The provider cannot count more input than this. */
   inputBound: number
-  /** Names its system prompt and tools, which other conversations share, and bounds the rest of its input. */
+  /** `hash` identifies the shared system prompt and tools. `restBound` is the most that the other input can be. */
   prompt?: { hash: string; restBound: number }
   /** The output that the route allows. A grant may allow less. */
   maxOutput: number
@@ -96,31 +96,34 @@ export type Activity =
   | { type: 'tool.started'; tool: string; input: string }
   | { type: 'tool.ended'; tool: string; input: string; ok: boolean }
   | { type: 'route.switched'; from: Route; to: Route; code: string }
-  /** The model is streaming. At most one every few seconds. */
+  /** The model is streaming. This is reported at most once in a few seconds. */
   | { type: 'streaming' }
 
 /** All that a running conversation can ask of its coordinator. Every value is plain JSON. */
 export interface TurnSession {
   call(tool: string, args: unknown): Promise<ToolReply>
-  /** Asked before each request, retries and compaction included. Null: send nothing and end the turn. */
+  /** Is called before each request, retries and compaction included. Null means: send nothing, and end the turn. */
   reserve(request: ModelRequest): Promise<Grant | null>
-  /** Null: the request was sent and its usage is unknown, so the whole grant counts as spent. */
+  /** `used` is null when a request was sent and its usage is unknown. The whole grant then counts as spent. */
   settle(grant: number, used: Tokens | null): Promise<void>
   /** Messages to show before the next step. Each is handed out once, and none starts a turn. */
   mail(): Promise<string[]>
-  /** Host tools only: Muster's own calls are known already. */
+  /** Reports calls of the host's tools only, because Muster's own already go through `call`. */
   observe(activity: Activity): void
 }
 
-/** The part of a session that holds requests to a budget. */
+/** The part of a turn's session that keeps requests within a budget. */
 export type Account = Pick<TurnSession, 'reserve' | 'settle'>
 
 export type TurnEnd =
-  /** The model stopped, or a tool ended the turn. `text` is its last prose, `cut` at the output cap or not. */
+  /**
+   * The model stopped, or a tool ended the turn. `text` is its last prose, and `cut` says that it hit the
+   * output cap.
+   */
   | { type: 'ended'; text: string; cut?: true }
   /** `lasting`: trying again will not help, as with a quota, a bad key or a missing model. */
   | { type: 'failed'; code: string; message: string; lasting: boolean }
-  /** By the signal, or because `reserve` said no. */
+  /** The signal aborted the turn, or `reserve` refused a request. */
   | { type: 'aborted' }
 
 export interface Agents {
@@ -160,7 +163,7 @@ export interface CommandEnd {
 export interface Shell {
   /** Runs sandboxed and leaves no process behind. Rejects when the host could not run it at all. */
   run(command: ShellCommand, signal: AbortSignal): Promise<CommandEnd>
-  /** Why commands and members cannot be confined here, if so. Found by trying. */
+  /** Tries the sandbox, and returns a fault if it cannot confine commands and members. */
   confinementFault(): Promise<Fault | undefined>
 }
 
@@ -170,18 +173,24 @@ export interface Caller {
   directory: string
 }
 
-/** `refused`: the account of the terminal's planner allowed no further request. */
+/** A turn ends as `refused` when the terminal's planner has used up its budget. */
 export type OwnerTurnEnd = TurnEnd | { type: 'refused'; faults: readonly Fault[] }
 
 /** What a turn that Muster starts in a user's conversation may do: only read, or all that the user's turns may. */
 export type Rights = 'read-only' | 'own'
 
+/** `text` is only shown to the user. `prompt` starts a read-only turn of the primary. */
+export interface CommandReply {
+  text: string
+  prompt?: string
+  refused?: boolean
+}
+
 /** The user's own conversations, whose agent is a mission's primary. */
 export interface Owners {
-  /** `prompt` starts a read-only turn of the primary; `text` is only shown. */
   command(
     spec: { name: string; description: string; hint: string },
-    handle: (input: string, caller: Caller) => Promise<{ text: string; prompt?: string; refused?: boolean }>,
+    handle: (input: string, caller: Caller) => Promise<CommandReply>,
   ): void
   /** Offered to the user's own conversations and to no subagent. */
   tool(
@@ -194,9 +203,9 @@ export interface Owners {
    */
   wake(conversation: string, text: string, rights: Rights): Promise<boolean>
   /**
-   * Says that the conversation has a mission running, until the returned function is called. A host
-   * that exits when its conversation is idle (the `headless` profile) stays open for that long. Let go
-   * only after the last `wake` has resolved, and also when the mission waits for a decision.
+   * Keeps a host that exits when its conversation is idle (the `headless` profile) open until the returned
+   * function is called. Call that after the last `wake` has resolved, and also when the mission waits for a
+   * decision.
    */
   keepOpen(conversation: string): () => void
   /**
@@ -211,7 +220,7 @@ export interface Owners {
 }
 
 export interface Host {
-  /** Why no member can work on this release of the host, if so. One that was not tested is tried, once. */
+  /** Returns a fault if members cannot work on this release of the host. An untested release is tried once. */
   releaseFault(): Promise<Fault | undefined>
   agents: Agents
   shell: Shell

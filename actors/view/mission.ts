@@ -91,7 +91,6 @@ export interface TaskEvidence extends TaskView {
   spec: TaskSpec
   /** The text of the mission's criteria that it answers for. */
   criteria: string[]
-  /** What its acceptance rests on. */
   basis: 'checks' | 'review evidence' | null
   rounds: RoundView[]
   findings: {
@@ -107,7 +106,7 @@ export interface TaskEvidence extends TaskView {
   usage: Usage
 }
 
-/** A member keeps its conversation about a task through reworks, until one is given up. */
+/** A member keeps one conversation for a task through all its reworks, unless an attempt is abandoned. */
 export function conversationOf({ row, ledger }: State, { kind, task, member }: Job): string {
   const generation = ledger.task(task).abandoned[kind === 'work' ? 'work' : 'review']
   return `muster-${row.id}-${kind}-${task}-${member}-${generation}`

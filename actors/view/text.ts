@@ -26,38 +26,30 @@ function taskLine({ id, state, cause, author, reviewer, reworks, needs, replaced
   return `${id}: ${state}${cause ? ` (${cause})` : ''}${details.map((detail) => `, ${detail}`).join('')}`
 }
 
-const interest = ({ state }: TaskView) =>
-  ['accepted', 'waiting', 'ready', 'other', 'blocked'].indexOf(
-    ['accepted', 'waiting', 'ready', 'blocked'].includes(state) ? state : 'other',
-  )
+/** Every state that is not listed means that the task is under way. */
+const priorities: Partial<Record<TaskView['state'], number>> = {
+  accepted: 0,
+  waiting: 1,
+  ready: 2,
+  blocked: 4,
+}
+const priorityOf = ({ state }: TaskView) => priorities[state] ?? 3
+const listedTasks = 40
 
-/** All of a few tasks in their order; of many, those that matter most. */
-function taskLines(tasks: readonly TaskView[], most: number): string[] {
-  if (tasks.length <= most) return tasks.map(taskLine)
-  const ranked = tasks.toSorted((a, b) => interest(b) - interest(a))
-  const rest = Map.groupBy(ranked.slice(most), ({ state }) => state)
+/** A few tasks are all listed in order. Of many, only those that matter most are. */
+function taskLines(tasks: readonly TaskView[]): string[] {
+  if (tasks.length <= listedTasks) return tasks.map(taskLine)
+  const ranked = tasks.toSorted((a, b) => priorityOf(b) - priorityOf(a))
+  const rest = Map.groupBy(ranked.slice(listedTasks), ({ state }) => state)
   return [
-    ...ranked.slice(0, most).map(taskLine),
+    ...ranked.slice(0, listedTasks).map(taskLine),
     `and ${[...rest].map(([state, all]) => `${all.length} ${state}`).join(', ')}`,
   ]
 }
 
-export function statusText(view: MissionView, mostTasks = 40): string {
-  const {
-    id,
-    state,
-    goal,
-    tasks,
-    accepted,
-    notices,
-    members,
-    checks,
-    criteria,
-    usage,
-    primaryUsage,
-    draft,
-    delivery,
-  } = view
+export function statusText(view: MissionView): string {
+  const { id, state, goal, tasks, accepted, notices, members, checks, criteria } = view
+  const { usage, primaryUsage, draft, delivery } = view
   const heading = `Mission ${id} is ${state === 'draft' ? 'a draft' : state}: ${firstLine(goal, 200)}`
   if (draft)
     return paragraphs(heading, bullets('It cannot launch:', draft.faults.slice(0, 20).map(faultText)))
@@ -82,7 +74,7 @@ export function statusText(view: MissionView, mostTasks = 40): string {
       ),
       ...(notices.length > listed.length ? [`and ${notices.length - listed.length} more`] : []),
     ]),
-    bullets(`Tasks (${accepted} of ${tasks.length} accepted):`, taskLines(tasks, mostTasks)),
+    bullets(`Tasks (${accepted} of ${tasks.length} accepted):`, taskLines(tasks)),
     lines(
       `Members: ${someOf([...busy, ...members.filter(({ job }) => !job).map(({ name }) => name)], 16)}`,
       unmet.length > 0 && `Criteria not met yet: ${someOf(unmet)}`,

@@ -174,7 +174,7 @@ interface StoredLog {
   events: readonly SessionEvent[]
 }
 
-/** Without these, Muster does not start. */
+/** Muster does not start without these services. */
 export interface HostServices {
   agents: {
     get(id: string): Agent | undefined
@@ -232,7 +232,7 @@ interface LoaderEntry {
   fiber?: { inertia?: unknown }
 }
 
-/** Only some profiles have these. */
+/** Only some profiles have these services. */
 interface OptionalServices extends WebServices {
   agentPresets: {
     list(): Promise<{ id: string }[]>
@@ -261,13 +261,13 @@ export interface Context {
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   emit<K extends keyof Events>(name: K, ...args: Parameters<Events[K]>): void
-  /** Returns what undoes it before the context ends. That does nothing a second time. */
+  /** Returns a function that undoes the effect early. Calling that twice is harmless. */
   effect(start: () => () => unknown): () => unknown
   /** Runs `start` whenever all these services are there, and undoes it when one goes. */
   inject(services: (keyof OptionalServices)[], start: (ctx: Context) => void): PromiseLike<unknown>
 }
 
-/** What is registered through it holds for one agent and ends with that agent. */
+/** Whatever is registered through this context applies to one agent, and ends with that agent. */
 export interface AgentContext extends Context {
   agent: Agent
 }

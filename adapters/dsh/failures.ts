@@ -9,7 +9,7 @@ const rejected =
 /** Whether the same request may succeed a moment later. */
 export const isTransient = (code: string): boolean => transient.test(code)
 
-/** Whether the request was turned away before a model saw it, so that it cost nothing. */
+/** Whether the request was rejected before a model saw it, so that it cost nothing. */
 export const wasFree = ({ code, status = 0 }: ProviderFailure): boolean =>
   status >= 400 || rejected.test(code)
 

@@ -10,10 +10,10 @@ export function dshHome(env: NodeJS.ProcessEnv = process.env): string {
   return resolve(named.replace(/^~(?=$|[/\\])/, homedir))
 }
 
-/** Where the conversations of the CLI's runs on one release stay. DSH can open it as its home. */
+/** Keeps the conversations of the CLI's runs on one release. DSH can open it as its home. */
 export const releaseHome = (musterHome: string, release: string): string => join(musterHome, 'hosts', release)
 
-/** Those of the releases whose logs `release` can read, newest first. */
+/** The homes of the releases whose logs `release` can read, newest first. */
 export function releaseHomes(musterHome: string, release: string): string[] {
   const parent = join(musterHome, 'hosts')
   return (existsSync(parent) ? readdirSync(parent) : [])

@@ -1,4 +1,4 @@
-// For code that runs inside the host.
+// Implements the host port, for code that runs inside the host.
 import type { Backends } from '../../actors/ports/delegation.ts'
 import type { Account, Agents, Host } from '../../actors/ports/host.ts'
 import { faultText } from '../../support/refusal.ts'
@@ -19,15 +19,14 @@ export type { Context } from './api.ts'
 export { cliLinkOf, isCliHost, type CliLink } from './launcher/cli-link.ts'
 
 /**
- * Only what no DSH runs without. A plugin that waits for an absent service stops the whole host from
- * starting, so the rest is probed for.
+ * Lists only the services that every DSH has. A plugin that waits for an absent service stops the whole host
+ * from starting, so the others are probed for.
  */
 export const inject = ['agents', 'llm', 'sessions', 'tools']
 
 export interface ConnectOptions {
-  /** Muster's home. */
   home: string
-  /** Whether commands may run bare where the host has no sandbox. Asked for each command. */
+  /** Whether commands may run unconfined where the host has no sandbox. It is asked for each command. */
   allowUnconfined: () => boolean
   /** The budget of one turn of the terminal's planner. */
   plannerAccount: () => Account

@@ -6,6 +6,8 @@ import { eventsOf, storedEvents } from './releases/calls.ts'
 
 export const isSubagent = (agent: Agent): boolean => agent.session.header.origin === 'subagent'
 
+export const directoryOf = (agent: Agent): string => agent.session.header.cwd ?? process.cwd()
+
 export const textBlocks = (text: string): ContentBlock[] => [{ type: 'text', text }]
 
 export const textOfBlocks = (blocks: readonly ContentBlock[]): string =>
@@ -26,11 +28,11 @@ export const tokensOf = (usage: ReportedUsage): Tokens => ({
   output: usage.outputTokens,
 })
 
-/** Leaves out the output cap and all else that belongs to one request. */
+/** Leaves out the output cap, which belongs to one request. */
 export const routeOf = ({ provider, model, reasoningEffort }: Route): Route => ({
   provider,
   model,
-  ...(reasoningEffort === undefined ? {} : { reasoningEffort }),
+  ...(reasoningEffort !== undefined && { reasoningEffort }),
 })
 
 export function lastRoute(events: readonly SessionEvent[]): Route | undefined {

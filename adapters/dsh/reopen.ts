@@ -6,12 +6,12 @@ import { isNotFound } from './failures.ts'
 import { remove, scratchDirectory } from './scratch.ts'
 
 /**
- * Has `load` open a conversation. One that this host lacks is copied from another home, where it stays as it is.
- * Undefined: there is none that this host can read, and its id is free for a new one.
+ * Opens a conversation with `load`, after copying it from another home if this host lacks it. Returns undefined
+ * if no copy is readable, and the id is then free for a new conversation.
  */
 export type Reopen = <Loaded>(id: string, load: () => Promise<Loaded>) => Promise<Loaded | undefined>
 
-/** A conversation's folder lies in that of its directory. Muster's ids and the host's all have this shape. */
+/** The host groups conversations by working directory. The id is checked first, because it goes into a glob. */
 const folderIn = (home: string, id: string): string | undefined =>
   /^[\w-]+$/.test(id) ? globSync(`sessions/*/${id}`, { cwd: home })[0] : undefined
 
@@ -27,7 +27,7 @@ async function copy(source: string, target: string, home: string): Promise<void>
 }
 
 export function createReopen(own: string, others: () => string[]): Reopen {
-  /** The releases do not read each other's logs in every case, and a mission asks again and again. */
+  /** One release cannot always read another's log. Failures are remembered, because a mission asks repeatedly. */
   const unreadable = new Set<string>()
 
   return async (id, load) => {

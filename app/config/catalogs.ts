@@ -10,7 +10,7 @@ import { liveConfig, type LiveConfig } from './live.ts'
 import type { Overrides } from './overrides.ts'
 
 export interface Catalogs {
-  /** The first row's config under the user's settings, for the settings card. */
+  /** The first row's config with the user's settings applied, which the settings card edits. */
   live: LiveConfig
   /** The config of the row that reaches a conversation, or else that of the first row. */
   configOf: (conversation?: string | null) => LoadedConfig
@@ -20,7 +20,7 @@ export interface Catalogs {
   join(ctx: Context, row: unknown, runs: Runs): Promise<void>
 }
 
-/** Prompt files lie below the file that holds the row. */
+/** Prompt files are relative to the file that holds the row. */
 const directoryOf = ({ baseUrl }: Context): string =>
   baseUrl === undefined ? process.cwd() : fileURLToPath(new URL('.', baseUrl))
 
@@ -38,7 +38,7 @@ export async function openCatalogs(
   function offer(scope: Context, row: unknown, config: () => LoadedConfig, runs: Runs): void {
     if (Reflect.get(Object(row), 'role') === 'settings') return
     offerTool(scope, delegationTool(runs, config), {
-      // The first row comes first anyway, and after a reload it must not pass the presets.
+      // A preset's row wins over the first row, even after that one has been reloaded.
       preferred: scope !== ctx && row !== undefined,
       onReach: (conversation) => reached.set(conversation, config),
     })
@@ -49,7 +49,7 @@ export async function openCatalogs(
     configOf: (conversation) => (reached.get(conversation) ?? main)(),
     offer: (runs) => offer(ctx, first, main, runs),
     async join(scope, row, runs) {
-      // A preset brings its own catalog, and must not shed the host's budgets and prices by doing so.
+      // A preset brings its own specialists, but keeps the first row's budgets and prices.
       const settings = Object.entries(first ?? {}).filter(([key]) => Object.hasOwn(settingsShape, key))
       const document: unknown = Object.assign(Object.fromEntries(settings), row)
       try {

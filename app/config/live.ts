@@ -9,7 +9,7 @@ export interface LiveConfig extends EditableConfig {
   current: () => LoadedConfig
 }
 
-/** A plugin row's config under the user's settings. Refuses only when the row itself is wrong. */
+/** A plugin row's config with the user's settings applied. Refuses only when the row itself is wrong. */
 export async function liveConfig(row: unknown, directory: string, overrides: Overrides): Promise<LiveConfig> {
   const ofRow = await loadConfig(row, directory)
   let current = ofRow

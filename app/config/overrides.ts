@@ -1,4 +1,4 @@
-// The user's settings, which lie over the config of every plugin row.
+// The user's settings, which override the config of every plugin row.
 import { existsSync, unwatchFile, watchFile } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
@@ -9,11 +9,11 @@ import { messageOf } from '../../support/refusal.ts'
 import { musterHome } from '../home.ts'
 import { readDocument } from '../read-document.ts'
 
-/** Nothing has validated the sections. */
+/** The sections are returned as they are stored, without validation. */
 export interface Overrides {
-  /** From the bottom up. The one that the settings card edits is the last. */
+  /** Later sections override earlier ones. The settings card edits the last. */
   read(): object[]
-  /** Why a file cannot be read, if so. Its sections then stay as they last were. */
+  /** Says why a file cannot be read, if so. Its sections then keep their last values. */
   problem(): string | null
   watch(listener: () => Promise<void>): void
   /** Replaces the last section. */
@@ -27,7 +27,7 @@ async function firstOf(paths: string[]): Promise<Record<string, unknown>> {
   return Object(path && (await readDocument(path))) as Record<string, unknown>
 }
 
-/** What is stored for dsh-legion or Muster in DSH's own settings counts, below Muster's own file. */
+/** DSH's own settings for dsh-legion and Muster apply too, and Muster's file overrides them. */
 export async function openOverrides(dshHome: string): Promise<Overrides & { close(): void }> {
   const own = join(musterHome(), 'settings.yaml')
   const hosts = settingsFiles(dshHome)

@@ -18,7 +18,7 @@ export async function resumeRun(
   let view = storedRun(missions.store, id)
   if (view.resumable || view.state === 'running')
     view = await runs.command(id, { action: 'resume' }, interrupted.signal)
-  // Another host drives it.
+  // If another host drives the run, this one waits for it to finish.
   while (view.state === 'running' && missions.store.isLeased(id) && !interrupted.signal.aborted) {
     await sleep(followMs)
     view = runs.view(id)

@@ -78,7 +78,7 @@ class Foreground {
     this.#said = words
   }
 
-  /** A primary that was cut off while it decided has been told already, so nothing else would wake it. */
+  /** Wakes a primary that was interrupted while deciding. Its notices count as told, so nothing else would. */
   async #askAgain(id: string): Promise<boolean> {
     const { missions, host, usage } = this.#hosted
     const state = missions.stateOf(id)
@@ -96,7 +96,7 @@ class Foreground {
   async interrupt(): Promise<void> {
     const { missions } = this.#hosted
     say('Saving the work so far.')
-    // A launch or a resume of this very moment shows in the mission's row only once it is stored.
+    // A launch or a resume that is under way shows in the mission's row only once it is stored.
     await Promise.allSettled(missions.drivers.map((driver) => driver.stored()))
     for (const { id, state } of missions.drivers.filter(({ state: { row } }) => row.kind === 'mission')) {
       this.#id ??= id
@@ -142,7 +142,7 @@ class Foreground {
     try {
       return await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
     } catch (error) {
-      // Its driver finished it or died just then. Resuming twice is harmless.
+      // The mission's driver finished it or died at that moment. Resuming twice is harmless.
       if (error instanceof Refusal && (isOver() || error.code === 'driver_silent')) return this.#resume(id)
       throw error
     }

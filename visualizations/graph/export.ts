@@ -20,7 +20,7 @@ export type GraphFormat = keyof typeof exporters
 export const statechart = async (kind: Kind, format: GraphFormat): Promise<string> =>
   exporters[format](outline(machines[kind]))
 
-/** Mishaps, and the owner's ways to step in. */
+/** The panel's chart leaves out these events: failures, and the owner's interventions. */
 const sideEvents = 'fault interrupt raise lost handoff assignAuthor assignReviewer amend uphold'.split(' ')
 
 const brief = (state: OutlineState): OutlineState => ({
@@ -32,7 +32,7 @@ const brief = (state: OutlineState): OutlineState => ({
   states: state.states.map(brief),
 })
 
-/** Every state of a task, with only the way forward, rework and the ends. Pass it to `lit`. */
+/** Draws every state of a task, but only the transitions that lead forward, to rework or to an end. */
 export const briefTaskChart = (): Promise<string> =>
   draw('muster-task-brief', statechartText(brief(outline(machines.task))))
 

@@ -1,4 +1,4 @@
-// Imports nothing, so a page can light a picture that was drawn elsewhere.
+// This file imports nothing, so that the page can use it without the code that draws.
 
 /** A statechart's SVG with one state outlined and marked `aria-current`. Each state is a `<g data-id="NAME">`. */
 export const highlightState = (svg: string, state: string): string =>

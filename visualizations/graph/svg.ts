@@ -14,6 +14,6 @@ mermaid.initialize({
 /** An `<svg>` element that can stand alone in a file or inline in a page. `id` must be unique in that page. */
 export async function draw(id: string, mermaidText: string): Promise<string> {
   const { svg } = await mermaid.render(id, mermaidText)
-  // On white, so that the lines show on a dark page too.
+  // The background is white, so that the lines show on a dark page too.
   return `${svg.replace('style="', 'style="background:white;').replaceAll('><g', '>\n<g')}\n`
 }

@@ -9,20 +9,15 @@ import { Button, ConfirmedButton, Faults } from './parts.tsx'
 
 const visibleNotices = 3
 
-function Decision({
-  mission,
-  notice: { code, message, task, actions },
-}: {
-  mission: MissionView
-  notice: NoticeView
-}) {
+function Decision({ mission, notice }: { mission: MissionView; notice: NoticeView }) {
+  const { code, message, task, actions } = notice
   const { t } = usePanel()
   const readOnly = useReadOnly()
   const { decide, disabled, faults } = useCommands(mission.id)
   const [form, setForm] = useState<FormAction>()
   function choose(action: Remedy): void {
-    const needsForm = formActions.find((each) => each === action)
-    if (needsForm) setForm(needsForm)
+    const formAction = formActions.find((each) => each === action)
+    if (formAction) setForm(formAction)
     else void decide({ action, task: task ?? undefined })
   }
   const buttons = actions.map((action, index) => {

@@ -1,4 +1,4 @@
-// The decisions that need words from the user.
+// The form for decisions that need text from the user.
 import { useState, type FormEvent } from 'react'
 import type { MissionView } from '../../actors/view/mission.ts'
 import { focusFirstField, FormButtons, ListField, TextField } from './fields.tsx'

@@ -140,19 +140,12 @@ export function NavButton({ wide }: { wide?: boolean }) {
   const open = ui.dock === 'open' || ui.dock === 'wide'
   function toggle(): void {
     set({ dock: open ? 'closed' : 'open' })
-    // The panel is last in the page, and a keyboard should not have to walk there.
+    // The panel is last in the page's tab order, so the focus is moved there.
     if (!open)
       requestAnimationFrame(() => document.querySelector<HTMLElement>('.muster .dock button')?.focus())
   }
   return (
-    <button
-      type="button"
-      className="nav"
-      data-wide={wide}
-      aria-expanded={open}
-
-      onClick={toggle}
-    >
+    <button type="button" className="nav" data-wide={wide} aria-expanded={open} onClick={toggle}>
       <Icon name="team" />
       <span className={wide ? 'grow' : 'unseen'}>{t('nav')}</span>
       {count > 0 && (

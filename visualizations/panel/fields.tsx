@@ -1,5 +1,4 @@
-// Form controls.
-import { useId, type ReactNode } from 'react'
+import { useId, type PropsWithChildren, type ReactNode } from 'react'
 import { usePanel } from './hooks.ts'
 import { Button, RemoveButton } from './parts.tsx'
 import { listIn, textIn } from './values.ts'
@@ -13,15 +12,9 @@ interface FieldProps<Value> {
   placeholder?: string
 }
 
-function Field({
-  label,
-  mark,
-  children,
-}: {
-  label: string
-  mark: ReactNode
-  children: (id: string) => ReactNode
-}) {
+type Labelled = Pick<FieldProps<never>, 'label' | 'mark'>
+
+function Field({ label, mark, children }: Labelled & { children: (id: string) => ReactNode }) {
   const id = useId()
   return (
     <div className="field">
@@ -83,6 +76,8 @@ export const Toggle = ({ label, mark, value, onChange }: FieldProps<boolean>) =>
   </div>
 )
 
+export const optionsOf = (names: string[]) => Object.fromEntries(names.map((name) => [name, name]))
+
 export function Choice({
   label,
   mark,
@@ -108,7 +103,7 @@ export function Choice({
   )
 }
 
-/** A control for each item, because a command may have several lines. */
+/** Each item has a control of its own, because a command may have several lines. */
 export function ListField(
   props: FieldProps<unknown[]> & { code?: boolean; onRemove?: (index: number) => void },
 ) {
@@ -138,12 +133,7 @@ export function Group({
   mark,
   onAdd,
   children,
-}: {
-  label: string
-  mark?: ReactNode
-  onAdd?: () => void
-  children: ReactNode
-}) {
+}: PropsWithChildren<Labelled & { onAdd?: () => void }>) {
   const { t } = usePanel()
   return (
     <div className="field" role="group" aria-label={label}>

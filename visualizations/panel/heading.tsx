@@ -41,7 +41,7 @@ export function Heading({ mission: { id, goal, state, tasks, accepted } }: { mis
   )
 }
 
-/** Says so when what is shown may be old, or cannot be acted on from here. */
+/** Warns when the host is offline, or when the panel is read-only. */
 export function StatusBanner() {
   const { t, ui, page } = usePanel()
   const readOnly = useReadOnly()

@@ -11,7 +11,7 @@ export function usePanel(): Panel {
   return panel
 }
 
-/** In a member's conversation the panel only shows. */
+/** The panel is read-only in a member's conversation. */
 export function useReadOnly(): boolean {
   const { conversation, owner } = usePanel().ui
   return conversation !== owner
@@ -25,7 +25,7 @@ export function useKnown(conversation: string | null | undefined): boolean {
 
 const slowMs = 200
 
-/** One run at a time, and one more after it if any was asked for meanwhile. */
+/** Runs one call at a time. All calls that arrive meanwhile are merged into one more. */
 function coalesced(run: () => Promise<void>): () => void {
   let running = false
   let wanted = false
@@ -48,8 +48,9 @@ function coalesced(run: () => Promise<void>): () => void {
 }
 
 /**
- * The latest answer, which stays while the next is on its way. `current` says that it is for this input.
- * With `live` it is asked again after each change in the host; otherwise only when `version` changes.
+ * Returns the latest answer, which is kept while the next is on its way. `current` says that it is for this
+ * input. With `live` the query is repeated after each change in the host, and otherwise only when `version`
+ * changes.
  */
 export function useQuery<Name extends QueryName>(
   question: Name,
@@ -94,7 +95,7 @@ export function useOverview() {
   return useQuery('overview', loading ? null : { conversation, owner, directory, mission }, { live: true })
 }
 
-/** Sends commands to a mission, and remembers how the last one ended. `send` says whether it was obeyed. */
+/** Sends commands to a mission, and remembers how the last one ended. `send` resolves false for a refusal. */
 export function useCommands(mission: string) {
   const { ask, ui } = usePanel()
   const [busy, setBusy] = useState(false)

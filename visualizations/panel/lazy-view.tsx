@@ -9,7 +9,7 @@ type Views = typeof views
 
 let loading: Promise<Views> | undefined
 
-/** The host serves one file for a plugin and guards no other route, so the code comes as an answer. */
+/** The code is fetched as a query, because the host serves one file for a plugin and guards no other route. */
 async function load({ ask, page }: Panel): Promise<Views> {
   const { value, faults } = await ask('views', {})
   if (faults) throw new Error(faults.map(faultText).join('\n'))

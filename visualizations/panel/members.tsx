@@ -6,7 +6,7 @@ import { useClock, useKnown, usePanel } from './hooks.ts'
 import { Block, Tag } from './parts.tsx'
 import { Avatar } from './avatar.tsx'
 
-/** A streaming model is heard from every few seconds. */
+/** A streaming model reports every few seconds, so a longer silence is shown as unconfirmed. */
 const staleMs = 30_000
 
 function Operation({ job: { signal, since, place } }: { job: NonNullable<MemberView['job']> }) {

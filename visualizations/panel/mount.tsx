@@ -1,4 +1,4 @@
-// Puts Muster's parts in their seats.
+// Mounts the panel's components in the page's slots.
 import { useEffect, type ComponentType } from 'react'
 import { ErrorBoundary, type FallbackProps } from 'react-error-boundary'
 import { messageOf } from '../../support/refusal.ts'

@@ -1,4 +1,4 @@
-// The state that all of Muster's seats in one page share.
+// The state that all of Muster's components in one page share.
 import type { Answer, InputOf, QueryName, ValueOf } from './backend/protocol.ts'
 import type { Page, PageLocation } from '../../actors/ports/page.ts'
 import { translate, type Word } from './words.ts'
@@ -14,9 +14,9 @@ export interface Draft {
 
 export interface Ui extends PageLocation {
   online: boolean
-  /** `wide` stands in for the Mission tab where the page has no tabs. Unset: nobody has chosen yet. */
+  /** `wide` replaces the Mission tab where the page has no tabs. It is unset until the user has chosen. */
   dock?: 'closed' | 'open' | 'wide'
-  /** Unset: the conversation's latest mission. */
+  /** When this is unset, the conversation's latest mission is shown. */
   mission?: string
   task?: string
   section: Section
@@ -24,7 +24,7 @@ export interface Ui extends PageLocation {
   drafts: Record<string, Draft | undefined>
 }
 
-/** What outlives a refresh of this browser tab. */
+/** The state under this key survives a reload of the browser tab. */
 const keptKey = 'dsh-muster'
 
 function keep({ dock, drafts }: Ui): void {

@@ -1,6 +1,6 @@
 // Small pieces that several views use.
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { useRef, useState, type ButtonHTMLAttributes, type ReactNode } from 'react'
+import { useRef, useState, type ButtonHTMLAttributes, type PropsWithChildren, type ReactNode } from 'react'
 import type { Fault } from '../../support/refusal.ts'
 import { usePanel } from './hooks.ts'
 import type { StateWord } from './words.ts'
@@ -11,7 +11,7 @@ export const Button = ({ look = 'outline', ...rest }: ButtonProps) => (
   <button type="button" className={`button ${look}`} {...rest} />
 )
 
-/** For what cannot be taken back: the first press only asks. */
+/** A button for an action that cannot be undone. The first press only asks for confirmation. */
 export function ConfirmedButton({ question, onClick, ...rest }: ButtonProps & { question: string }) {
   const [asking, setAsking] = useState(false)
   return (
@@ -95,11 +95,7 @@ export const Block = ({
   title,
   aside,
   children,
-}: {
-  title: string
-  aside?: ReactNode
-  children: ReactNode
-}) => (
+}: PropsWithChildren<{ title: string; aside?: ReactNode }>) => (
   <section className="block" aria-label={title}>
     <header className="spread">
       <h3>{title}</h3>
@@ -112,7 +108,7 @@ export const Block = ({
 interface RowsProps<Item> {
   label: string
   items: readonly Item[]
-  /** Of each row, in pixels. */
+  /** The height of each row, in pixels. */
   height: number
   className: string
   children: (item: Item) => ReactNode

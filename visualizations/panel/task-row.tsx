@@ -24,8 +24,8 @@ const stuckAt: Record<string, number> = {
   conflicts_exhausted: 3,
 }
 
-/** The task's way through work, checks, review and merge. Its state says the same in words. */
-export function StageBar({ task: { state, cause } }: { task: TaskView }) {
+/** Shows the task's progress through work, checks, review and merge. Screen readers get its state instead. */
+function StageBar({ task: { state, cause } }: { task: TaskView }) {
   const { t } = usePanel()
   const at = passed[state] ?? stuckAt[cause ?? ''] ?? 0
   const toneAt = (index: number): Tone => (index < at ? 'good' : index === at ? toneOf(state) : 'idle')
@@ -52,14 +52,30 @@ export function Assignees({ task, brief }: { task: TaskView; brief?: boolean }) 
     .join(' · ')
 }
 
-const rowsInSight = 6
+export const TaskHeader = ({ task }: { task: TaskView }) => (
+  <span className="spread">
+    <strong className="clip">{task.id}</strong>
+    <StateTag state={task.state} />
+  </span>
+)
+
+export const TaskFooter = ({ task, brief }: { task: TaskView; brief?: boolean }) => (
+  <span className="spread">
+    <span className="quiet clip">
+      <Assignees task={task} brief={brief} />
+    </span>
+    <StageBar task={task} />
+  </span>
+)
+
+const visibleRows = 6
 const urgency: Record<Tone, number> = { bad: 0, warn: 0, busy: 1, idle: 2, good: 3 }
 
-/** In the plan's order while all fit. Beyond that, what needs attention or is moving comes first. */
+/** Tasks keep the plan's order while all fit. Beyond that, those that are blocked or busy come first. */
 export function TaskRows({ tasks }: { tasks: TaskView[] }) {
   const { t, show } = usePanel()
   const rank = ({ state }: TaskView) => urgency[toneOf(state)]
-  const items = tasks.length > rowsInSight ? tasks.toSorted((a, b) => rank(a) - rank(b)) : tasks
+  const items = tasks.length > visibleRows ? tasks.toSorted((a, b) => rank(a) - rank(b)) : tasks
   return (
     <Rows label={t('taskList')} items={items} height={66} className="task-rows">
       {(task) => (
@@ -70,17 +86,9 @@ export function TaskRows({ tasks }: { tasks: TaskView[] }) {
           title={task.title}
           onClick={() => show({ section: 'tasks', task: task.id })}
         >
-          <span className="spread">
-            <strong className="clip">{task.id}</strong>
-            <StateTag state={task.state} />
-          </span>
+          <TaskHeader task={task} />
           <span className="quiet clip">{task.title}</span>
-          <span className="spread">
-            <span className="quiet clip">
-              <Assignees task={task} />
-            </span>
-            <StageBar task={task} />
-          </span>
+          <TaskFooter task={task} />
         </button>
       )}
     </Rows>

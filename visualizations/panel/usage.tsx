@@ -5,11 +5,8 @@ import { Block } from './parts.tsx'
 
 const columns = ['input', 'cached', 'output', 'requests'] as const
 
-export function UsageTable({
-  mission: { usage, primaryUsage, budget, minutes, owner },
-}: {
-  mission: MissionView
-}) {
+export function UsageTable({ mission }: { mission: MissionView }) {
+  const { usage, primaryUsage, budget, minutes, owner } = mission
   const { t, ui } = usePanel()
   const figure = (value: number) => count(value, ui.language)
   const time = (value: number) => duration(value * 60_000, ui.language)

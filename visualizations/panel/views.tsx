@@ -1,4 +1,4 @@
-// The entry of the heavy views' bundle.
+// The entry of the bundle that `LazyView` loads.
 import { PanelContext } from './hooks.ts'
 import type { Panel } from './panel.ts'
 import { SettingsForm } from './settings/form.tsx'

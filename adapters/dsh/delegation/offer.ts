@@ -1,14 +1,14 @@
 import type { DelegationTool, Delegator } from '../../../actors/ports/delegation.ts'
 import type { ToolSpec } from '../../../actors/ports/host.ts'
 import type { Agent, Context } from '../api.ts'
-import { isSubagent } from '../log.ts'
+import { directoryOf, isSubagent } from '../log.ts'
 import { eventsOf } from '../releases/calls.ts'
 import { toolOf } from '../tool.ts'
 
 /** Several plugin rows may reach one conversation. The first to see it decides. */
 const decided = new WeakSet<Agent>()
 const announced = new WeakSet<Agent>()
-/** What takes back each row's latest offer. */
+/** Maps each plugin row to the function that retracts its latest offer. */
 const retractions = new WeakMap<Context, () => unknown>()
 
 function delegatorOf(ctx: Context, agent: Agent): Delegator {
@@ -17,21 +17,21 @@ function delegatorOf(ctx: Context, agent: Agent): Delegator {
   const sandbox = ctx.get('sandboxPolicy')?.resolve({ session }).mode ?? 'workspace-write'
   return {
     conversation: agent.id,
-    directory: session.header.cwd ?? process.cwd(),
+    directory: directoryOf(agent),
     heritage: { sandbox, depth: 1, ...(preset !== undefined && { preset }) },
   }
 }
 
-/** A changed tool would void the provider's cache, so a conversation keeps its own across restarts too. */
+/** A changed tool would invalidate the provider's cache, so a conversation keeps its spec even across restarts. */
 function lastSent(agent: Agent, name: string): ToolSpec | undefined {
   const event = eventsOf(agent.session).findLast((event) => event.type === 'request/header')
   return event?.data.header.tools?.find((tool) => tool.name === name)
 }
 
 /**
- * Offers the tool to the user's conversations that `ctx` reaches: all of them, or those of its preset.
- * It waits for a conversation's first message, as its preset can be switched until then. With no
- * tool it keeps other rows from offering theirs. It takes the place of the row's earlier offer.
+ * Offers the tool to the user's conversations that `ctx` reaches, in place of this row's earlier offer. It
+ * waits for a conversation's first message, because the preset can be switched until then. Without a tool, it
+ * only keeps other rows from offering theirs.
  */
 export function offerTool(
   ctx: Context,
@@ -40,7 +40,7 @@ export function offerTool(
 ): void {
   retractions.get(ctx)?.()
   const reached = new Map<Agent, (() => void) | undefined>()
-  // A slash command can come before any message.
+  // A slash command can come before any message, and needs to know the conversation's config too.
   const stopAnnouncing = ctx.on(
     'agent/created',
     ({ agent }) => {
@@ -73,8 +73,6 @@ export function offerTool(
       withdraw?.()
     }
   }
-  retractions.set(
-    ctx,
-    ctx.effect(() => retract),
-  )
+  const undo = ctx.effect(() => retract)
+  retractions.set(ctx, undo)
 }

@@ -19,7 +19,7 @@ function watch(child: ChildProcess): void {
   const input = watching.on('error', () => {}).stdin as Socket
   input.on('error', () => {}).unref()
   watching.unref()
-  // What is left of its group ends now, as the system may later give its id to another process.
+  // The rest of its process group is ended now, because the system may later reuse the id.
   child.once('exit', () => input.end())
 }
 

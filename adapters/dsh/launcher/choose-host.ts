@@ -14,14 +14,12 @@ import { pinnedRelease } from '../releases/versions.ts'
 async function identify(dsh: string, musterHome: string): Promise<HostProgram> {
   const unfit = (code: string, what: string) =>
     new UnfitHost([{ code, what, next: 'Name another host with --dsh, or none to let Muster install one.' }])
-  // The command from PyPI refuses to run without a home, even for this.
+  // The command from PyPI refuses to run without a home, even to print its version.
   const options = { timeout: 30_000, env: { ...process.env, DSH_HOME: musterHome } }
   const { stdout } = await promisify(execFile)(...spawnArguments(dsh, ['--version']), options).catch(
     (error: unknown) => {
-      throw unfit(
-        'host_start_failed',
-        `${dsh} could not be run: ${withoutTraces(messageOf(error)).replace(/\.$/, '')}.`,
-      )
+      const cause = withoutTraces(messageOf(error)).replace(/\.$/, '')
+      throw unfit('host_start_failed', `${dsh} could not be run: ${cause}.`)
     },
   )
   const release = valid(stdout.trim())

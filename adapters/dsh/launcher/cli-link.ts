@@ -1,4 +1,4 @@
-// The host's side of `runInHost`.
+// The host's end of its connection to the CLI that started it with `runInHost`.
 import { readFileSync } from 'node:fs'
 import type { Fault } from '../../../support/refusal.ts'
 import type { Context } from '../api.ts'
@@ -7,7 +7,7 @@ import { whenStarted } from '../releases/calls.ts'
 import { atMost } from '../waiting.ts'
 
 export interface CliLink extends Launch {
-  /** Every plugin has loaded. It never settles if the host fails to start, or if `apply` awaits it. */
+  /** Resolves when every plugin has loaded. It never does if the host fails to start, or if `apply` awaits it. */
   ready: Promise<void>
   /** Tells the CLI that Muster takes over. */
   started(): void
@@ -15,7 +15,7 @@ export interface CliLink extends Launch {
   unfit(fault: Fault): void
   /** Hands plain JSON to the CLI. What the host prints by itself never reaches the CLI's standard output. */
   output(value: unknown): void
-  /** Called once, also when the interrupt came earlier. The host goes on until `exit`. */
+  /** Calls the listener once, even if the interrupt came earlier. The host keeps running until `exit`. */
   onInterrupt(listener: () => void): void
   /** Unloads every plugin, which saves the conversations, and ends the process. */
   exit(code: number): void
@@ -24,12 +24,12 @@ export interface CliLink extends Launch {
 const unloadWithinMs = 5000
 
 function start(ctx: Context, requestFile: string): CliLink {
-  // The CLI is gone, so it was killed. Commands end by themselves when the host does.
+  // The CLI disconnects only when it is killed, so the host dies with it. Its commands then end by themselves.
   const die = (): unknown => process.kill(process.pid, 'SIGKILL')
   if (!process.connected) die()
   process.on('disconnect', die)
 
-  delete process.env.NODE_COMPILE_CACHE // It was for the host, not for the project's commands.
+  delete process.env.NODE_COMPILE_CACHE // The project's commands must not inherit the host's cache.
 
   const interrupted = new Promise<void>((resolve) => {
     process.on('message', (message) => message === interruptMessage && resolve())
@@ -47,7 +47,7 @@ function start(ctx: Context, requestFile: string): CliLink {
     sent = new Promise((resolve) => process.send?.(message, () => resolve()))
   }
 
-  // It started elsewhere, so as not to load the project's `.env`.
+  // The host started in another directory, so that it would not load the project's `.env`.
   const ready = whenStarted(ctx).then(() => process.chdir(launch.cwd))
   return {
     ...launch,
@@ -56,8 +56,8 @@ function start(ctx: Context, requestFile: string): CliLink {
     unfit: (fault) => send({ type: 'unfit', fault }),
     output: (value) => send({ type: 'output', value }),
     onInterrupt: (listener) => void interrupted.then(listener),
-    // Not the host's `appExit`: that waits for the event loop to drain, and soon after the start it
-    // leaves file watchers open.
+    // The host's `appExit` would hang: it waits for the event loop to drain, and soon after the start it leaves
+    // file watchers open.
     exit(code) {
       const flushThenExit = (): unknown =>
         process.stdout.write('', () => process.stderr.write('', () => process.exit(code)))

@@ -27,7 +27,7 @@ export interface HostProgram {
 export interface HostRun {
   /** The absolute path of the plugin's entry. */
   plugin: string
-  /** Any JSON value. The plugin finds it in `cliLinkOf(ctx).request`. */
+  /** The plugin finds this JSON value in `cliLinkOf(ctx).request`. */
   request: unknown
   musterHome: string
   /** Gets what the plugin passes to `CliLink.output`, in order. */
@@ -68,16 +68,14 @@ async function supervise(program: HostProgram, args: string[], home: string, run
       MUSTER_HOME: run.musterHome,
     },
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-    detached: true, // Out of reach of the terminal's Ctrl-C, which would tear the host down.
+    detached: true, // The terminal's Ctrl-C must not reach the host, which would tear it down.
   })
   /** What the host has printed while it starts. Undefined once it has started. */
   let printed: string | undefined = ''
   let unfit: UnfitHost | undefined
   const overdue = setTimeout(() => {
-    unfit = startFailure(
-      program,
-      `it was not ready after ${startWithinMs / 1000} s. ${withoutTraces(printed ?? '')}`.trim(),
-    )
+    const cause = `it was not ready after ${startWithinMs / 1000} s. ${withoutTraces(printed ?? '')}`
+    unfit = startFailure(program, cause.trim())
     host.kill('SIGKILL')
   }, startWithinMs)
   for (const stream of [host.stdout, host.stderr])
@@ -95,23 +93,21 @@ async function supervise(program: HostProgram, args: string[], home: string, run
     printed = undefined
   })
 
-  let first: number | undefined
+  let interruptedAt: number | undefined
   function interrupt(): void {
-    first ??= Date.now()
-    if (Date.now() - first > sameInterruptMs) host.kill('SIGKILL')
+    interruptedAt ??= Date.now()
+    if (Date.now() - interruptedAt > sameInterruptMs) host.kill('SIGKILL')
     else host.send(interruptMessage, () => {})
   }
   process.on('SIGINT', interrupt).on('SIGTERM', interrupt)
   const closed = new Promise((resolve) => host.on('close', resolve))
   try {
     const [code, signal] = (await once(host, 'exit')) as [number | null, NodeJS.Signals]
-    // Its last words may still be on their way. A process that it left behind can hold its pipes open for ever.
+    // Its last output may still be on the way. The wait is limited, because an orphan can keep the pipes open.
     await atMost(2000, closed)
-    if (printed === undefined || first !== undefined) return code ?? 128 + constants.signals[signal]
-    throw (
-      unfit ??
-      startFailure(program, withoutTraces(printed) || `it ended with ${signal ?? `exit code ${code}`}`)
-    )
+    if (printed === undefined || interruptedAt !== undefined) return code ?? 128 + constants.signals[signal]
+    const cause = withoutTraces(printed) || `it ended with ${signal ?? `exit code ${code}`}`
+    throw unfit ?? startFailure(program, cause)
   } catch (error) {
     throw error instanceof Refusal ? error : startFailure(program, messageOf(error))
   } finally {
@@ -123,13 +119,8 @@ async function supervise(program: HostProgram, args: string[], home: string, run
 
 /** Resolves with the host's exit code. A first interrupt goes to `onInterrupt`; a second one kills the host. */
 export async function runInHost(program: HostProgram, run: HostRun): Promise<number> {
-  const { musterHome, plugin, request } = run
-  const launch = {
-    request: request ?? null,
-    release: program.release,
-    userHome: dshHome(),
-    cwd: process.cwd(),
-  }
+  const { musterHome, plugin, request = null } = run
+  const launch = { request, release: program.release, userHome: dshHome(), cwd: process.cwd() }
   const { home, args } = await makeRunHome(musterHome, plugin, launch).catch((error: unknown) => {
     if (error instanceof Refusal) throw error
     const what = `The home of DeepSeek Harness could not be set up: ${messageOf(error)}.`

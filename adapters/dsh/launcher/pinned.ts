@@ -48,7 +48,7 @@ async function install(source: string, target: string): Promise<void> {
   }
 }
 
-/** The release that needs only npm, installed into the user's cache on first need. */
+/** Returns the pinned host's program, and installs it into the user's cache if it is not there yet. */
 export async function pinnedHost(onProgress?: (text: string) => void): Promise<string> {
   const source = join(dirname(findPackageJSON(import.meta.url) ?? ''), 'host')
   const lockfile = await readFile(join(source, 'pnpm-lock.yaml'))

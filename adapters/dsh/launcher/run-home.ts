@@ -9,9 +9,9 @@ import { requestFlag, type Launch } from './protocol.ts'
 import { setupFrom } from '../releases/layout.ts'
 import { scratchDirectory } from '../scratch.ts'
 
-/** What a host only reads in its home. */
+/** A host only reads these, so they can be links into the user's home. */
 const ofUser = ['.env', '.anonymous-user-id', 'AGENTS.md', 'skills', 'node_modules']
-/** What must outlast the run. */
+/** These must outlast the run, so they are links into the release's home. */
 const ofRelease = ['sessions', 'attachments']
 
 const profile = 'muster'

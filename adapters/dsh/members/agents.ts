@@ -13,7 +13,7 @@ export const isMember = (agent: Agent): boolean =>
   eventsOf(agent.session).find((event) => event.type === 'subagent/descriptor')?.data.provider ===
     subagentProvider
 
-/** Cuts a turn off from its turnSession once the signal aborts. Open grants can still be settled. */
+/** Once the signal aborts, the turn can no longer reach its session, except to settle open grants. */
 function untilAborted(turnSession: TurnSession, signal: AbortSignal): TurnSession {
   const ifOpen = async <T>(ask: () => Promise<T>): Promise<T> => {
     signal.throwIfAborted()
@@ -28,14 +28,15 @@ function untilAborted(turnSession: TurnSession, signal: AbortSignal): TurnSessio
   }
 }
 
-/** `meters` holds, by conversation, the meter that its requests must pass. */
+/** `meters` maps a conversation to the meter that its requests must pass. */
 export function createAgents(host: TurnHost, meters: Map<string, ConversationMeter>): Agents {
   const { ctx } = host.dsh
   const lastTurns = new Map<string, Promise<unknown>>()
   const unloaded = new AbortController()
   ctx.effect(() => () => unloaded.abort())
 
-  // The host can load a member by itself, for a native message. No such turn may take a step.
+  // The host can load a member by itself to deliver a native message. That turn would escape the budget and the
+  // sandbox, so it is rejected.
   ctx.on(
     'agent/pre-step',
     async ({ agent }, next) => (isMember(agent) && !managedAgents.has(agent) ? { kind: 'reject' } : next()),
@@ -66,9 +67,8 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
         if (signal.aborted) return { type: 'aborted' }
         meters.set(id, meter)
         const end = await takeTurn(
-          { ...host, conversation, meter, signal },
+          { ...host, conversation, meter, turnSession, signal },
           message,
-          turnSession,
           early.resolve,
         )
         halt.abort()
@@ -82,7 +82,8 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
         () => lastTurns.get(id) === both && lastTurns.delete(id),
       )
       lastTurns.set(id, both)
-      // A call waits for a delegate, whose result the journal keeps even if its log's tail is lost.
+      // A delegate's caller is waiting, so it gets the result before the log is flushed. The journal keeps that
+      // result even if the end of the log is lost.
       return conversation.heritage ? Promise.race([early.promise, end]) : end
     },
     defaultRoute: (owner) => defaultRoute(ctx, owner),

@@ -1,7 +1,7 @@
 import { limits } from '../../../schemas/limits.ts'
 import type { Agent, AgentContext } from '../api.ts'
 
-/** By conversation, least recently loaded first; then by file. */
+/** The files that each conversation has read. The conversation that was loaded longest ago comes first. */
 const reads = new Map<string, Map<string, [{ targetKey: string }, unknown]>>()
 const conversationsKept = 4 * limits.members
 

@@ -1,4 +1,4 @@
-// What a member sees and may call.
+// Gives a member's agent its tools, its prompt and its mail.
 import type { Conversation, TurnSession } from '../../../actors/ports/host.ts'
 import { faultText } from '../../../support/refusal.ts'
 import { paragraphs } from '../../../support/text.ts'
@@ -24,6 +24,7 @@ export interface TurnHost {
 
 export interface Turn extends TurnHost {
   conversation: Conversation
+  turnSession: TurnSession
   meter: ConversationMeter
   signal: AbortSignal
 }
@@ -36,7 +37,13 @@ const forbiddenTools =
 
 const observedChars = 500
 
-const accessOf = {
+const turnEnded = faultText({
+  code: 'turn_ended',
+  what: 'Your turn has ended.',
+  next: 'Wait for the next message.',
+})
+
+const accessText = {
   'read-only': 'You cannot change files.',
   'workspace-write': 'You can write only there.',
   'danger-full-access': 'Keep your work there.',
@@ -54,16 +61,11 @@ function describe({ name, arguments: args }: Execution): { tool: string; input: 
   return { tool: name, input: input.slice(0, observedChars) }
 }
 
-export function configureMember(
-  scope: AgentContext,
-  agent: Agent,
-  turn: Turn,
-  turnSession: TurnSession,
-): void {
-  const { conversation, dsh, meter } = turn
+export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): void {
+  const { conversation, dsh, meter, turnSession } = turn
   const tools = scope.get('tools')
   const own = new Set(conversation.tools.map(({ name }) => name))
-  const place = { ...conversation, mode: sandboxModeOf(conversation) }
+  const access = { ...conversation, mode: sandboxModeOf(conversation) }
   const failedCommands = new WeakSet<Execution>()
   let concluded = false
 
@@ -74,7 +76,7 @@ export function configureMember(
   tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
   if (allowed.includes('bash')) {
     const bash = toolOf(bashSpec, async (args, execution) => {
-      const reply = await runBash(turn.run, place, args, execution.signal)
+      const reply = await runBash(turn.run, access, args, execution.signal)
       if (!reply.ok) failedCommands.add(execution)
       return reply
     })
@@ -90,18 +92,11 @@ export function configureMember(
   }
 
   tools.guard(({ name }) => {
-    if (concluded || turn.signal.aborted)
-      return faultText({
-        code: 'turn_ended',
-        what: 'Your turn has ended.',
-        next: 'Wait for the next message.',
-      })
-    if (offered.has(name)) return undefined
-    return faultText({
-      code: 'tool_not_allowed',
-      what: `You cannot use ${name}.`,
-      next: 'Use the tools that you were given.',
-    })
+    if (concluded || turn.signal.aborted) return turnEnded
+    const what = `You cannot use ${name}.`
+    return offered.has(name)
+      ? undefined
+      : faultText({ code: 'tool_not_allowed', what, next: 'Use the tools that you were given.' })
   })
 
   const { instructions, policy, directory, heritage } = conversation
@@ -109,7 +104,7 @@ export function configureMember(
     tools: offered,
     instructions: paragraphs(instructions, policy.persona),
     keepsPersona: heritage !== undefined && !policy.persona,
-    context: `Your directory is ${directory}\n${accessOf[place.mode]} Nobody is there to approve more.`,
+    context: `Your directory is ${directory}\n${accessText[access.mode]} Nobody is there to approve more.`,
   })
 
   scope.on(
@@ -133,11 +128,8 @@ export function configureMember(
       const call = describe(execution)
       turnSession.observe({ type: 'tool.started', ...call })
       const result = await unlessAborted(next(), execution.signal)
-      turnSession.observe({
-        type: 'tool.ended',
-        ...call,
-        ok: !result.isError && !failedCommands.has(execution),
-      })
+      const ok = !result.isError && !failedCommands.has(execution)
+      turnSession.observe({ type: 'tool.ended', ...call, ok })
       return result
     },
     { prepend: true },
@@ -145,7 +137,7 @@ export function configureMember(
 
   scope.on('tools/post-execute', async (_, { error }, next) =>
     error?.info?.code === 'FS_SANDBOX_DENIED'
-      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(place))) }
+      ? { kind: 'block', feedback: textBlocks(faultText(writeFault(access))) }
       : next(),
   )
 }

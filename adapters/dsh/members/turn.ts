@@ -1,6 +1,6 @@
 // One turn of a member. Its agent is loaded for that turn alone, so an idle member holds no memory.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { TurnSession, TurnEnd } from '../../../actors/ports/host.ts'
+import type { TurnEnd } from '../../../actors/ports/host.ts'
 import { messageOf, refusal } from '../../../support/refusal.ts'
 import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from '../api.ts'
 import { sandboxModeOf } from '../shell/bash-tool.ts'
@@ -13,15 +13,18 @@ import { eventsOf, parentsListChildren, seededWith } from '../releases/calls.ts'
 import { inheritedRoute } from '../requests/routes.ts'
 import { atMost, throttle, unlessAborted } from '../waiting.ts'
 
-/** Names Muster as the maker of a subagent. */
+/** The host's log names this as the provider of each subagent that Muster creates. */
 export const subagentProvider = 'muster'
 
-/** The agents that Muster loaded itself, with their tools, fences and meter. */
+/** The agents that Muster loaded itself, and so has given their tools, sandbox and meter. */
 export const managedAgents = new WeakSet<Agent>()
 
 const windDownMs = 2000
 
-/** In the web profile, tools come with a preset. The owner's may lack some, or have unconfined ones. */
+/**
+ * In the web profile, tools come with a preset. The owner's is not used, as it may lack tools or have
+ * unconfined ones.
+ */
 async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
   const presets = await ctx.get('agentPresets')?.list()
   return presets?.find(({ id }) => id === 'standard')?.id
@@ -47,7 +50,7 @@ async function listUnderOwner({ dsh, conversation, ownerOf }: Turn, { session }:
 
 type Loaded = AgentHandle & { routing: Routing }
 
-async function load(turn: Turn, turnSession: TurnSession): Promise<Loaded> {
+async function load(turn: Turn): Promise<Loaded> {
   const { dsh, conversation } = turn
   const { id, owner, label, directory, policy, heritage } = conversation
   const depth = heritage?.depth ?? 1
@@ -81,19 +84,14 @@ async function load(turn: Turn, turnSession: TurnSession): Promise<Loaded> {
         sandboxMode: sandboxModeOf(conversation),
         approvalPolicy: 'never',
       })
-      configureMember(scope, agent, turn, turnSession)
-      routing = await routeRequests(
-        scope,
-        agent,
-        { ...policy, routes: [route, ...fallbacks] },
-        { turnSession, meter: turn.meter },
-      )
+      configureMember(scope, agent, turn)
+      routing = await routeRequests(scope, agent, { ...policy, routes: [route, ...fallbacks] }, turn)
       rememberReadFiles(scope, agent)
       managedAgents.add(agent)
     },
   }
 
-  // The host may have loaded it for a native message. That turn is rejected, and then it lets go.
+  // The host may have loaded the agent for a native message. It unloads it once that turn has been rejected.
   for (let waited = 0; agents.get(id) && waited < 5000; waited += 50) await sleep(50)
   await throttle()
   if (!conversation.isNew) {
@@ -121,7 +119,7 @@ async function load(turn: Turn, turnSession: TurnSession): Promise<Loaded> {
 }
 
 async function drive({ dsh, signal }: Turn, { agent, routing }: Loaded, message: string): Promise<TurnEnd> {
-  // The host adds to a cause that is not frozen, and then fails to log the turn's end.
+  // The cause is frozen, because the host would otherwise add to it and then fail to log the turn's end.
   const cancel = (): void => agent.cancel(Object.freeze({ kind: 'parent' }))
   signal.throwIfAborted()
   signal.addEventListener('abort', cancel)
@@ -139,14 +137,9 @@ async function drive({ dsh, signal }: Turn, { agent, routing }: Loaded, message:
   }
 }
 
-/** Never rejects. `onEnd` hears of a turn that ran its course, before the agent is put away. */
-export async function takeTurn(
-  turn: Turn,
-  message: string,
-  turnSession: TurnSession,
-  onEnd: (end: TurnEnd) => void,
-): Promise<TurnEnd> {
-  const loading = load(turn, turnSession)
+/** Never rejects. `onEnd` is called for a turn that ended normally, before its agent is unloaded. */
+export async function takeTurn(turn: Turn, message: string, onEnd: (end: TurnEnd) => void): Promise<TurnEnd> {
+  const loading = load(turn)
   try {
     const end = await drive(turn, await unlessAborted(loading, turn.signal), message)
     if (end.type === 'ended') onEnd(end)

@@ -1,17 +1,12 @@
 // The stock `headless` profile knows no slash commands, and exits once its conversation is idle.
+import type { CommandReply } from '../../../actors/ports/host.ts'
 import type { Agent, Dsh } from '../api.ts'
 import { isSubagent, messageFrom, textOfBlocks } from '../log.ts'
 import { unlessAborted } from '../waiting.ts'
 
-export interface CommandReply {
-  text: string
-  prompt?: string
-  refused?: boolean
-}
-
 const isHeadless = ({ ctx }: Dsh): boolean => ctx.get('headlessStartup') !== undefined
 
-/** Takes a task that starts with `/name` as that command. `onPrompt` hears when the turn becomes the command's. */
+/** Runs a task that starts with `/name` as that command. `onPrompt` is called if the command starts a turn. */
 export function interceptCommand(
   dsh: Dsh,
   name: string,
@@ -38,31 +33,28 @@ export function interceptCommand(
   })
 }
 
-/** Keeps a held conversation's turn open, at no cost, until it is let go or has a message to read. */
-export function createHolds(dsh: Dsh) {
-  const holds = new Set<{ conversation: string }>()
-  const resting = new Map<string, () => void>()
-  const isHeld = (id: string): boolean => [...holds].some(({ conversation }) => conversation === id)
-  const rouse = (id: string): void => resting.get(id)?.()
+/** Delays the end of a conversation's turn, at no cost, until its missions are over or it has a message. */
+export function createKeepAlive(dsh: Dsh) {
+  const claims = new Set<{ conversation: string }>()
+  const waiting = new Map<string, () => void>()
+  const isKeptOpen = (id: string): boolean => [...claims].some(({ conversation }) => conversation === id)
+  const resume = (id: string): void => waiting.get(id)?.()
 
   dsh.ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
-    if (!isHeadless(dsh) || !isHeld(agent.id) || agent.inbox.hasPending) return
-    const keepAlive = setInterval(() => {}, 60_000) // A promise alone does not keep Node running.
-    await unlessAborted(new Promise<void>((resolve) => resting.set(agent.id, resolve)), signal).catch(
-      () => {},
-    )
-    clearInterval(keepAlive)
-    resting.delete(agent.id)
+    if (!isHeadless(dsh) || !isKeptOpen(agent.id) || agent.inbox.hasPending) return
+    const timer = setInterval(() => {}, 60_000) // A promise alone does not keep Node running.
+    const resumed = new Promise<void>((resolve) => waiting.set(agent.id, resolve))
+    await unlessAborted(resumed, signal).catch(() => {})
+    clearInterval(timer)
+    waiting.delete(agent.id)
   })
 
-  return {
-    rouse,
-    hold(conversation: string): () => void {
-      const hold = { conversation }
-      holds.add(hold)
-      return () => {
-        if (holds.delete(hold) && !isHeld(conversation)) rouse(conversation)
-      }
-    },
+  function keepOpen(conversation: string): () => void {
+    const claim = { conversation }
+    claims.add(claim)
+    return () => {
+      if (claims.delete(claim) && !isKeptOpen(conversation)) resume(conversation)
+    }
   }
+  return { keepOpen, resume }
 }

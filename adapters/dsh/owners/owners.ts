@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import type { Caller, Owners, Rights, Route } from '../../../actors/ports/host.ts'
+import type { Caller, CommandReply, Owners, Rights, Route } from '../../../actors/ports/host.ts'
 import { asReply, refusal } from '../../../support/refusal.ts'
 import { isMember } from '../members/agents.ts'
 import type { Agent, AgentSetup, Dsh } from '../api.ts'
 import type { Reopen } from '../reopen.ts'
-import { createHolds, interceptCommand, type CommandReply } from './headless.ts'
-import { isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from '../log.ts'
+import { createKeepAlive, interceptCommand } from './headless.ts'
+import { directoryOf, isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from '../log.ts'
 import type { Planners } from './planner.ts'
 import { guardReadOnlyTurns } from './read-only.ts'
 import { selectRoute, storedEvents } from '../releases/calls.ts'
@@ -14,8 +14,7 @@ import type { CommandRunner } from '../shell/shell.ts'
 import { toolOf } from '../tool.ts'
 
 function callerOf(agent: Agent | undefined): Caller {
-  if (agent && !isSubagent(agent))
-    return { conversation: agent.id, directory: agent.session.header.cwd ?? process.cwd() }
+  if (agent && !isSubagent(agent)) return { conversation: agent.id, directory: directoryOf(agent) }
   throw refusal(
     'not_an_owner',
     "Only the user's own conversation can do this.",
@@ -31,18 +30,18 @@ export function createOwners(
   planners?: Planners,
 ): Owners & { agentOf(id: string): Promise<Agent> } {
   const { ctx } = dsh
-  const holds = createHolds(dsh)
+  const { keepOpen, resume } = createKeepAlive(dsh)
   const loading = new Map<string, Promise<Agent | undefined>>()
   const toolNames: string[] = []
   const readOnly = guardReadOnlyTurns(dsh, run, toolNames, planners !== undefined)
 
-  // A member's allow-list leaves these out already.
+  // Other subagents must not get the primary's tools. A member's allow-list already leaves them out.
   ctx.on('agent/created', ({ agent }) => {
     if (toolNames.length > 0 && isSubagent(agent) && !isMember(agent))
       agent.ctx.get('tools').restrict({ deny: toolNames })
   })
 
-  /** For a conversation that no user interface has loaded. */
+  /** Sets up a conversation that no user interface has loaded. */
   const setupFor = (route: Route): AgentSetup => ({
     agentOptions: { provider: route.provider, model: route.model },
     async setup(scope, agent = scope.agent) {
@@ -76,7 +75,7 @@ export function createOwners(
     return agent
   }
 
-  /** A message that still waits in the inbox is lost to a cancel or a shutdown, so that does not count. */
+  /** A message counts as delivered only once it is logged, because a cancel or a shutdown empties the inbox. */
   async function deliver(agent: Agent, text: string, rights: Rights): Promise<boolean> {
     const message = messageFrom(dsh, text, rights)
     const logged = Promise.withResolvers<boolean>()
@@ -86,7 +85,7 @@ export function createOwners(
     try {
       if (readOnly.rightsOf(agent) === rights) agent.steer(message)
       else agent.followup(message)
-      holds.rouse(agent.id)
+      resume(agent.id)
       if (await Promise.race([logged.promise, agent.whenIdle()])) {
         await ctx.get('sessions').flush(agent.session)
         return true
@@ -100,6 +99,7 @@ export function createOwners(
 
   return {
     agentOf,
+    keepOpen,
 
     command({ name, description, hint }, handle) {
       async function answer(input: string, agent: Agent): Promise<CommandReply> {
@@ -133,8 +133,6 @@ export function createOwners(
       agentOf(conversation)
         .then((agent) => deliver(agent, text, rights))
         .catch(() => false),
-
-    keepOpen: (conversation) => holds.hold(conversation),
 
     async open(directory, id) {
       if (id !== undefined && (await find(id))) return id

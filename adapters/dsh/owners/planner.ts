@@ -3,7 +3,7 @@ import type { Account, Route } from '../../../actors/ports/host.ts'
 import { Refusal } from '../../../support/refusal.ts'
 import type { Agent, AgentContext } from '../api.ts'
 import { routeRequests } from '../requests/failover.ts'
-import { createMeter, type ConversationMeter } from '../requests/meter.ts'
+import { createMeter, type ConversationMeter, type MeteredSession } from '../requests/meter.ts'
 import { overridePrompt } from '../requests/prompt.ts'
 
 const planningTools = ['bash', 'read', 'glob', 'grep', 'skill']
@@ -30,13 +30,13 @@ export function createPlanners(meters: Map<string, ConversationMeter>, newAccoun
         account = newAccount()
         refusals.delete(agent)
       })
-      const turnSession = {
-        reserve: (request: Parameters<Account['reserve']>[0]) =>
+      const turnSession: MeteredSession = {
+        reserve: (request) =>
           account.reserve(request).catch((error: unknown) => {
             if (error instanceof Refusal) refusals.set(agent, error)
             throw error
           }),
-        settle: (...args: Parameters<Account['settle']>) => account.settle(...args),
+        settle: (grant, used) => account.settle(grant, used),
         observe() {},
       }
       const meter = createMeter(turnSession, new AbortController().signal, () => {})
@@ -48,16 +48,12 @@ export function createPlanners(meters: Map<string, ConversationMeter>, newAccoun
       const allow = [...planningTools, ...ownTools].filter((name) => present.has(name))
       tools.restrict({ allow })
       const context = `The project is in ${agent.session.header.cwd}`
-      overridePrompt(scope, agent, meter, {
-        tools: new Set(allow),
-        instructions,
-        keepsPersona: false,
-        context,
-      })
+      const override = { tools: new Set(allow), instructions, keepsPersona: false, context }
+      overridePrompt(scope, agent, meter, override)
       await routeRequests(scope, agent, { routes: [route], failover: false }, { turnSession, meter })
     },
 
-    /** Why the planner's last turn was cut short, if its budget did that. */
+    /** Returns the refusal, if the planner's last turn ran out of budget. */
     refusalOf: (agent: Agent): Refusal | undefined => refusals.get(agent),
   }
 }

@@ -4,7 +4,7 @@ import type { Rights } from '../../../actors/ports/host.ts'
 import { faultText } from '../../../support/refusal.ts'
 import type { Agent, Dsh } from '../api.ts'
 import { runBash } from '../shell/bash-tool.ts'
-import { isSubagent, messageSources } from '../log.ts'
+import { directoryOf, isSubagent, messageSources } from '../log.ts'
 import { callToolsNatively } from '../releases/calls.ts'
 import type { CommandRunner } from '../shell/shell.ts'
 import { toolOf } from '../tool.ts'
@@ -28,7 +28,7 @@ interface Restriction {
   undo: (() => unknown)[]
 }
 
-/** `ownTools` are Muster's. With `always`, no turn is the user's. */
+/** Muster's `ownTools` stay allowed. With `always`, every turn is read-only, as in the terminal's host. */
 export function guardReadOnlyTurns(
   dsh: Dsh,
   run: CommandRunner,
@@ -38,7 +38,10 @@ export function guardReadOnlyTurns(
   const { ctx } = dsh
   const restricted = new Map<string, Restriction>()
 
-  /** Holds until the running turn ends. The model sees the same tools as before, so the provider's cache holds too. */
+  /**
+   * Restricts the agent until its turn ends. The model sees the same tools, so the provider's cache stays
+   * valid.
+   */
   function begin(agent: Agent): void {
     if (restricted.has(agent.id)) return
     const restriction: Restriction = { bash: false, undo: [] }
@@ -48,14 +51,9 @@ export function guardReadOnlyTurns(
     restriction.undo.push(callToolsNatively(dsh, agent.ctx))
     const spec = tools.schemas(agent).find(({ name }) => name === 'bash')
     if (!spec) return
-    const place = {
-      directory: agent.session.header.cwd ?? process.cwd(),
-      env: {},
-      mode: 'read-only',
-    } as const
-    restriction.undo.push(
-      tools.register(toolOf(spec, (args, { signal }) => runBash(run, place, args, signal))),
-    )
+    const access = { directory: directoryOf(agent), env: {}, mode: 'read-only' } as const
+    const bash = toolOf(spec, (args, { signal }) => runBash(run, access, args, signal))
+    restriction.undo.push(tools.register(bash))
     restriction.bash = true
   }
 
@@ -74,13 +72,8 @@ export function guardReadOnlyTurns(
 
   ctx.get('tools').guard(({ agent, name }) => {
     const restriction = restricted.get(agent?.id ?? '')
-    if (
-      !restriction ||
-      harmless.has(name) ||
-      ownTools.includes(name) ||
-      (name === 'bash' && restriction.bash)
-    )
-      return undefined
+    if (!restriction || harmless.has(name) || ownTools.includes(name)) return undefined
+    if (name === 'bash' && restriction.bash) return undefined
     return faultText({
       code: 'read_only',
       what: `You cannot use ${name} while you plan or decide for a mission, as such a turn changes nothing.`,

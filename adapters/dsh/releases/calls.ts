@@ -11,7 +11,8 @@ export function whenStarted(ctx: Context): Promise<void> {
   return new Promise((resolve) => {
     const appReady = ctx.get('appReady')
     if (appReady) return void appReady.onReady(resolve)
-    // Early releases do not say so. One that fails unloads its plugins as soon as the loader is done.
+    // Early releases have no such service. If one fails to start, it unloads its plugins once the loader is
+    // done.
     let unloaded = false
     ctx.effect(() => () => (unloaded = true))
     void nextRound()
@@ -48,14 +49,14 @@ export const parentsListChildren = (dsh: Dsh): boolean =>
 /** Whether a section of the system prompt is the persona of the profile or the preset. */
 export const isPersona = (section: string): boolean => section.startsWith('deployment:persona')
 
-/** The host puts this context back after Muster has shaped the prompt, so it may as well stay. */
+/** The host adds this context again after Muster has overridden the prompt, so removing it would gain nothing. */
 export const isRequiredContext = (name: string): boolean => name === 'working-directory:current'
 
 /** Gives an agent plain tool calls, whatever its preset chose. Returns what undoes that. */
 export function callToolsNatively(dsh: Dsh, scope: AgentContext): () => unknown {
   const tools = scope.get('tools')
   if ('presentAs' in tools) return tools.presentAs('native')
-  // After 0.2.1-rc.2.
+  // Releases after 0.2.1-rc.2 take an executor instead.
   return dsh.NativeToolExecutor ? tools.setExecutor(new dsh.NativeToolExecutor(scope)) : () => {}
 }
 
@@ -81,7 +82,7 @@ export function providerSettings(ctx: Context, namespace: string): unknown {
     : settings.describe().find(({ ns }) => ns === namespace)?.value
 }
 
-/** The subagent backends that the host has, and what each can be held to. */
+/** Lists the host's subagent backends, and which policies each can enforce. */
 export function backendsOf(subagents: SubagentService): HostFacts['providers'] {
   // After 0.2.1-rc.2 the host has no call that lists them.
   const names = subagents.list?.() ?? [...(subagents.providers?.keys() ?? [])]

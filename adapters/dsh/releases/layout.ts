@@ -25,7 +25,7 @@ const hasFlatCredentials = (release: string): boolean => lt(release, '0.1.1-0')
 /** From 0.1.7 settings are rows of a profile. The host moves `settings.yaml` there as it starts. */
 const hasSettingsFile = (release: string): boolean => lt(release, '0.1.7-0')
 
-/** The second name is the one that the file has after that move. */
+/** The host renames the file to the second name when it moves the settings into a profile. */
 export const settingsFiles = (home: string): string[] =>
   ['settings.yaml', 'settings.yaml.imported'].map((name) => join(home, name))
 
@@ -37,16 +37,15 @@ const isModelRow = (id: unknown): boolean => /^agent-default-model$|^llm-|deepse
 
 /** Rows of the base bundle that a run from the terminal has no use for. Each costs start-up time. */
 const unusedRows = (release: string): string[] => [
-  ...'hmr typert typert-loader typert-gateway session-title-llm session-telemetry-otel command-feedback'.split(
-    ' ',
-  ),
+  ...'hmr typert typert-loader typert-gateway'.split(' '),
+  ...'session-title-llm session-telemetry-otel command-feedback'.split(' '),
   ...'goal goal-round-driver command-goal tool-goal plan-mode tool-workflow'.split(' '),
   ...(hasSettingsFile(release)
     ? ['workflow-worker-thread', 'tool-ralph']
     : ['workflow-ptc', 'plugin-manager', 'remote-access']),
 ]
 
-/** The host reads this object as it reads the tag. */
+/** The host reads this object in JSON as it reads the `!!js` tag in YAML. */
 const expression = { tag: 'tag:yaml.org,2002:js', resolve: (source: string) => ({ __jsExpr: source }) }
 
 const read = (path: string): unknown =>
@@ -58,7 +57,7 @@ function credentials(home: string, release: string): HomeSetup {
   if (!stored) return { files: {}, rows: [] }
   if (typeof stored.version !== 'number') return { files: { [name]: stored }, rows: [] }
   if (hasFlatCredentials(release)) return { files: { [name]: Object(stored.refs) as Fields }, rows: [] }
-  // Not a copy: a sign-in that the host renews there would be void in the user's own file.
+  // The file is shared and not copied, because renewing a sign-in in a copy would invalidate the user's own.
   return { files: {}, rows: [{ id: 'credentials', config: { path: join(home, name), watch: false } }] }
 }
 
@@ -78,12 +77,12 @@ function withOwnEndpoint(config: Fields | undefined, release: string): Fields | 
   return { ...config, baseURL: `https://api.deepseek.com${hasSettingsFile(release) ? '' : '/anthropic'}` }
 }
 
-/** A `settings.yaml` that is still there has met no newer host since it was written, so it comes first. */
+/** A newer host would have moved `settings.yaml`, so if it exists it is the latest word and overrides the rows. */
 function models(home: string, release: string): HomeSetup {
   const rows = rowsOfProfiles(home)
   const sections = Object(read(join(home, 'settings.yaml'))) as Record<string, Fields | undefined>
   if (hasSettingsFile(release)) {
-    // There the row takes no effort.
+    // In these releases the row has no field for the reasoning effort, so that goes into the file.
     const effort = rows.get('agent-default-model')?.config?.reasoningEffort
     if (typeof effort === 'string') sections['agent-default-model'] ??= { reasoningEffort: effort }
   } else {
@@ -103,12 +102,8 @@ function models(home: string, release: string): HomeSetup {
 
 /** Only reads the user's home. Refuses a file there that cannot be read, as the host would. */
 export function setupFrom(userHome: string, release: string): HomeSetup {
-  const parts = [credentials(userHome, release), models(userHome, release)]
-  return {
-    files: Object.assign({}, ...parts.map(({ files }) => files)) as HomeSetup['files'],
-    rows: [
-      ...unusedRows(release).map((id) => ({ id, disabled: true })),
-      ...parts.flatMap(({ rows }) => rows),
-    ],
-  }
+  const keys = credentials(userHome, release)
+  const settings = models(userHome, release)
+  const disabled = unusedRows(release).map((id) => ({ id, disabled: true }))
+  return { files: { ...keys.files, ...settings.files }, rows: [...disabled, ...keys.rows, ...settings.rows] }
 }

@@ -5,7 +5,7 @@ import { refusal } from '../../../support/refusal.ts'
 import type { Context, Dsh, HostExports, HostServices } from '../api.ts'
 import { testedReleases } from './versions.ts'
 
-/** The functions that each service must have. A bar parts the names that one has in different releases. */
+/** The functions that each service must have. `a|b` means that releases differ, and either name will do. */
 const services: Record<keyof HostServices, string[]> = {
   agents: ['get', 'list', 'create', 'resume'],
   agentDefaultModel: ['currentSelection'],
@@ -46,7 +46,7 @@ async function servicesSettled(ctx: Context): Promise<void> {
     await sleep(5)
 }
 
-/** Resolves from the profile, as the host does for its own rows, wherever Muster's files lie. */
+/** Resolves the package from the profile, as the host does, because Muster may be installed anywhere. */
 async function importFromHost(ctx: Context, name: string): Promise<object | undefined> {
   try {
     const path = createRequire(ctx.baseUrl ?? import.meta.url).resolve(name)

@@ -20,7 +20,7 @@ type Tried = Pick<Host, 'agents' | 'shell'>
 
 const withinMs = 60_000
 const outputCap = 777
-/** Long enough that a bound which leaves the message out falls short. */
+/** The message is padded so that an estimate which leaves it out falls short. */
 const padding = 'Trial. '.repeat(1000)
 
 const writes = (directory: string, name: string): ScriptedCall[] => [
@@ -34,7 +34,7 @@ const written = (directory: string, name: string): boolean[] =>
 async function tryMember(dsh: Dsh, { agents, shell }: Tried, root: string): Promise<void> {
   const directory = join(root, 'own')
   await mkdir(directory)
-  // Where there is no sandbox, a launch says so itself.
+  // A missing sandbox does not fail the trial, because a launch reports that itself.
   const confines = (await shell.confinementFault()) === undefined
   // The sandbox leaves the temporary directory writable, so there only the read-only turn can show a refusal.
   const temporary = await Promise.all(['/tmp', tmpdir()].map((path) => realpath(path)))
@@ -104,7 +104,7 @@ async function tryMember(dsh: Dsh, { agents, shell }: Tried, root: string): Prom
 }
 
 export function createTrial(dsh: Dsh, host: Tried, home: string, release: string): Host['releaseFault'] {
-  /** Holds what went wrong, and is empty if nothing did. */
+  /** This file holds what went wrong, and is empty if nothing did. */
   const record = join(releaseHome(home, release), `trial-of-muster-${manifest.version}.txt`)
   let answer: Promise<string> | undefined
 

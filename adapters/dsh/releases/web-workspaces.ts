@@ -1,11 +1,11 @@
-// The single-file host from PyPI has a package where its workspace controller cannot find it. The controller then
-// fails to load, and the whole page with it, with or without Muster. This shows it the way, and changes no file.
+// The single-file host from PyPI keeps a package where its workspace controller cannot find it. The controller
+// then fails to load, and the whole page with it. A resolve hook corrects the lookup, and changes no file.
 import { registerHooks } from 'node:module'
 import type { Context } from '../api.ts'
 
 const controller = '@deepseek-ai/dsh-api-workspace-controller'
 const misplaced = '@deepseek-ai/dsh-host-directory-picker'
-/** The package that has it as a dependency of its own. */
+/** This package has the misplaced one as a dependency of its own. */
 const holder = `${misplaced}-browse`
 
 interface Entry {

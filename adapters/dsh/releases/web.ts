@@ -35,7 +35,7 @@ export function serveChannel(ctx: Context, channel: string, answer: Answer): voi
     return void connection.rpc.handle(channel, handler, { authority: 'loopback' })
   }
 
-  // These releases have `rpc.handle` too, but it throws: it may not reach the web server.
+  // These releases have `rpc.handle` too, but it throws because it has no access to the web server.
   async function handler(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const rejection = rejectionOf(ctx, request)
     if (rejection) return void response.writeHead(rejection).end()

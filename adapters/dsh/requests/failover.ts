@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { TurnSession, Policy, Route } from '../../../actors/ports/host.ts'
+import type { Policy, Route } from '../../../actors/ports/host.ts'
 import type { Agent, AgentContext } from '../api.ts'
 import { failureCodeOf, isTransient } from '../failures.ts'
 import { lastRoute, routeOf } from '../log.ts'
-import type { ConversationMeter } from './meter.ts'
+import type { ConversationMeter, MeteredSession } from './meter.ts'
 import { eventsOf, selectRoute } from '../releases/calls.ts'
 import { sameModel } from './routes.ts'
 
@@ -16,7 +16,7 @@ const longestWaitMs = 60_000
 function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'failover'>): Route[] {
   if (!failover) return routes.slice(0, 1)
   const events = eventsOf(agent.session)
-  // A fork's log begins with its owner's requests.
+  // A fork's log begins with its owner's requests, which do not count.
   const last = lastRoute(events.slice(events.findLastIndex(({ type }) => type === 'subagent/descriptor') + 1))
   const start = Math.max(0, last ? routes.findIndex((route) => sameModel(route, last)) : 0)
   return [...routes.slice(start), ...routes.slice(0, start)]
@@ -32,7 +32,7 @@ export async function routeRequests(
   scope: AgentContext,
   agent: Agent,
   policy: Pick<Policy, 'routes' | 'failover'>,
-  { turnSession, meter }: { turnSession: Pick<TurnSession, 'observe'>; meter: ConversationMeter },
+  { turnSession, meter }: { turnSession: MeteredSession; meter: ConversationMeter },
 ): Promise<Routing> {
   const [first, ...fallbacks] = inOrder(agent, policy)
   let route = first as Route
@@ -58,7 +58,7 @@ export async function routeRequests(
     }
   }
 
-  await outputOfRoute().catch(() => {}) // Passes over the routes that the host lacks.
+  await outputOfRoute().catch(() => {}) // This skips the routes that the host lacks.
   selectRoute(agent, routeOf(route))
 
   scope.on(
@@ -72,8 +72,8 @@ export async function routeRequests(
     { prepend: true },
   )
 
-  // Both listeners come first and ask nobody else: another plugin could name an unlisted model, and
-  // the host's retry policy may be endless.
+  // Both listeners run first and bypass the others, because another plugin could name an unlisted model and the
+  // host's retry policy may be endless.
   scope.on(
     'agent/request',
     async ({ turn }) => {
@@ -88,11 +88,11 @@ export async function routeRequests(
     async ({ failure, retryPolicy, signal }, next) => {
       if (signal.aborted) return undefined
       const mayRetry = failures++ < Math.min(retries, retryPolicy?.maxRetries ?? retries)
-      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failures <= retries ? next() : undefined // Compacts.
+      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failures <= retries ? next() : undefined // The host compacts.
       const waitMs =
         failure.providerRetryAfterMs ?? (retryPolicy?.initialDelayMs ?? 500) * 2 ** (failures - 1)
       if (mayRetry && isTransient(failure.code) && waitMs <= longestWaitMs) {
-        await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Members should not return in step.
+        await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Jitter keeps members apart.
         return { kind: 'retry' }
       }
       if (!failOver(failure.code)) return undefined

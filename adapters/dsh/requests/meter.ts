@@ -10,15 +10,12 @@ import { unlessAborted } from '../waiting.ts'
 const nothing: Tokens = { input: 0, cached: 0, output: 0 }
 const streamingEveryMs = 3000
 
+export type MeteredSession = Account & Pick<TurnSession, 'observe'>
 export type ConversationMeter = ReturnType<typeof createMeter>
 
-/** Holds a conversation's requests to their grants. `halt` is called when a grant is refused. */
-export function createMeter(
-  turnSession: Account & Pick<TurnSession, 'observe'>,
-  signal: AbortSignal,
-  halt: () => void,
-) {
-  /** What each open grant has cost, were it settled now. */
+/** Keeps a conversation's requests within their grants. `halt` is called when a grant is refused. */
+export function createMeter(turnSession: MeteredSession, signal: AbortSignal, halt: () => void) {
+  /** Maps each open grant to what it would cost if it were settled now. */
   const open = new Map<number, Tokens | null>()
   /** The output cap must be set before the host builds a step's request, so its grant comes earlier. */
   let forNextStep: { grant: Grant; inputBound: number } | undefined
@@ -46,21 +43,21 @@ export function createMeter(
     if (open.delete(id)) await turnSession.settle(id, used ?? null)
   }
 
-  /** What a step with these messages asks for. The system prompt is counted apart from them. */
+  /** The system prompt is estimated apart from the messages, because other conversations share it. */
   function stepRequest(agent: Agent, route: Route, logged: readonly Message[], unlogged: readonly Message[]) {
     const messages = estimateMessages(logged.filter(({ role }) => role !== 'system'))
     const events = eventsOf(agent.session)
-    const boundWith = (prompt: number) =>
+    const estimateWith = (prompt: number) =>
       Math.min(prompt + messages, estimateFromLog(events, { ...position, prompt, route })) +
       estimateMessages(unlogged)
     return {
       route,
-      inputBound: boundWith(position.prompt),
-      prompt: { hash: promptHash, restBound: boundWith(0) },
+      inputBound: estimateWith(position.prompt),
+      prompt: { hash: promptHash, restBound: estimateWith(0) },
     }
   }
 
-  /** The step's grant, unless the host has added to the request since. Then a larger one takes its place. */
+  /** Returns the step's grant, or a larger one if the host has added to the request since it was reserved. */
   async function grantForStep(agent: Agent, call: ModelCall): Promise<Grant | undefined> {
     const reserved = forNextStep
     forNextStep = undefined
@@ -72,7 +69,7 @@ export function createMeter(
     return reserve({ ...request, maxOutput: call.maxTokens ?? reserved.grant.maxOutput, flexible: false })
   }
 
-  /** A title or a summary: its output cap is fixed, and its last message is not in the log. */
+  /** A request for a title or a summary has a fixed output cap, and its last message is not in the log. */
   async function reserveAuxiliary(agent: Agent, call: ModelCall): Promise<Grant> {
     const route = routeOf(call)
     const whole = estimatePrompt([call.system, call.tools]) + estimateMessages(call.messages)
@@ -96,7 +93,7 @@ export function createMeter(
       entering = messages
     },
 
-    /** The output that the next step may have. */
+    /** Reserves the next step's request, and returns its output cap. */
     async reserveStep(agent: Agent, turn: number, route: Route, maxOutput: number): Promise<number> {
       position = { ...position, turn }
       const logged = agent.session.deriveMessages()

@@ -10,7 +10,7 @@ export interface PromptOverride {
   instructions: string
   /** Whether the persona of the host's profile or preset stays. */
   keepsPersona: boolean
-  /** What differs between agents. It arrives as a message, so that they share a cached prefix. */
+  /** What differs between agents is sent as a message, so that their requests share a cached prefix. */
   context: string
 }
 
@@ -50,13 +50,13 @@ export function overridePrompt(
   scope: AgentContext,
   agent: Agent,
   meter: ConversationMeter,
-  shape: PromptOverride,
+  override: PromptOverride,
 ): void {
   scope.on(
     'system-prompt/assemble',
     async (_assembly, _context, next) => {
-      const assembly = overridden(await next(), shape)
-      meter.setPrompt([assembly.sections, shape.instructions, toolsOf(assembly, agent)])
+      const assembly = overridden(await next(), override)
+      meter.setPrompt([assembly.sections, override.instructions, toolsOf(assembly, agent)])
       return assembly
     },
     { prepend: true },

@@ -8,7 +8,7 @@ import { eventsOf, providerSettings, storedEvents } from '../releases/calls.ts'
 export const sameModel = (a: Partial<Route>, b: Route): boolean =>
   a.provider === b.provider && a.model === b.model
 
-/** The log, not the agent's options, knows of a model that the user picked later. */
+/** The log is asked first, because the agent's options miss a model that the user picked later. */
 async function routeOfConversation(ctx: Context, id: string): Promise<Route | undefined> {
   const agent = ctx.get('agents').get(id)
   if (agent) {

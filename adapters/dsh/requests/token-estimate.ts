@@ -1,4 +1,5 @@
-// Upper bounds on a request's input, without a tokenizer: no token is shorter than a byte.
+// Estimates a request's input tokens without a tokenizer. It never falls short, as no token is shorter than a
+// byte.
 import type { Route } from '../../../actors/ports/host.ts'
 import type { Message, SessionEvent } from '../api.ts'
 import { tokensOf } from '../log.ts'
@@ -27,9 +28,9 @@ export const estimateMessages = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + estimateMessage(message), 0)
 
 /**
- * The input that this model last reported, plus a bound on what the log has gained since. Bytes alone
- * would overstate a long conversation fourfold. `prompt` is added unless that report is from this
- * turn, since the tools or the system prompt may have changed with a new release of Muster.
+ * The input that this model last reported, plus an estimate of what the log has gained since. Bytes alone would
+ * overstate a long conversation fourfold. `prompt` is added unless that report is from this turn, since the
+ * tools or the system prompt may have changed with a new release of Muster.
  */
 export function estimateFromLog(
   events: readonly SessionEvent[],

@@ -46,14 +46,14 @@ export const writeFault = ({ mode, directory }: ShellAccess): Fault =>
 
 export async function runBash(
   run: CommandRunner,
-  place: ShellAccess,
+  access: ShellAccess,
   args: unknown,
   signal: AbortSignal,
 ): Promise<ToolReply & { ok: boolean }> {
   const { command, workdir, timeoutMs: asked } = (args ?? {}) as Record<string, unknown>
   if (typeof command !== 'string' || !command.trim())
     throw refusal('bad_arguments', 'The command is missing.', 'Pass it as a string in "command".')
-  const { directory, env, mode } = place
+  const { directory, env, mode } = access
   const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
   const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
   const end = await run({ line: command, directory, cwd, env, timeoutMs, mode, outputBytes }, signal)
@@ -61,7 +61,7 @@ export async function runBash(
   const text = lines(
     end.truncated && '[earlier output left out]',
     end.output.trimEnd() || '(no output)',
-    !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(place))}`,
+    !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(access))}`,
     end.timedOut ? `[timed out after ${timeoutMs} ms]` : !ok && `[exit code: ${end.exitCode ?? 'none'}]`,
   )
   return { text, ok }

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs'
 import { lstat, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 
-/** Left to itself, pnpm puts a store into the project, and stops to ask before it replaces copied modules. */
+/** Without these, pnpm puts a store into the project, and stops to ask before it replaces copied modules. */
 const pnpmEnv = (root: string) =>
   Object.fromEntries(
     Object.entries({
@@ -12,11 +12,11 @@ const pnpmEnv = (root: string) =>
       cache_dir: join(root, 'pnpm'),
       package_import_method: 'clone-or-copy',
       ci: 'true',
-      frozen_lockfile: 'false', // Which `ci` would turn on.
+      frozen_lockfile: 'false', // The `ci` setting would otherwise turn this on.
     }).flatMap(([name, value]) => ['npm', 'pnpm'].map((prefix) => [`${prefix}_config_${name}`, value])),
   )
 
-/** Empty when the directory is not this user's alone, as another user could then plant code in it. */
+/** Sets nothing unless the cache belongs to this user alone, because another user could plant code in it. */
 export async function cacheEnv(directory: string, line: string): Promise<Record<string, string>> {
   const user = process.getuid?.()
   const root = `/tmp/muster-cache-${user}`
@@ -24,7 +24,8 @@ export async function cacheEnv(directory: string, line: string): Promise<Record<
     .then(() => lstat(root))
     .catch(() => undefined)
   if (!found?.isDirectory() || found.uid !== user || (found.mode & 0o077) !== 0) return {}
-  // npm warns of each setting that it does not know.
+  // pnpm's settings are left out where they are not needed, because npm warns of each one that it does not
+  // know.
   const usesPnpm = line.includes('pnpm') || existsSync(join(directory, 'pnpm-lock.yaml'))
   return {
     ...(usesPnpm && pnpmEnv(root)),

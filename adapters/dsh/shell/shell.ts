@@ -12,9 +12,9 @@ import { remove, scratchDirectory } from '../scratch.ts'
 import { throttle } from '../waiting.ts'
 
 /**
- * Runs outside the sandbox. It ends the command's process group when the command exits or when
- * standard input closes, which is also what happens when the host is killed. On Linux, the mark in
- * their environment gives away the processes that have left the group.
+ * This script runs outside the sandbox. It kills the command's process group when the command exits or when
+ * standard input closes, which also happens when the host is killed. On Linux, a marker in their environment
+ * identifies the processes that have left the group.
  */
 const supervisor = `
 set -m
@@ -35,7 +35,7 @@ kill -KILL "$watcher"
 wait "$watcher"
 exit "$code"`
 
-/** Runs inside it. The command's own PATH must not decide which programs build the sandbox. */
+/** This script runs inside the sandbox, so that the command's PATH cannot choose the programs that build it. */
 const entry = 'exec env "$@" "$BASH" -c "$0" 2>&1'
 
 /** An inherited NODE_TEST_CONTEXT lets `node --test` pass without running anything. */
@@ -43,8 +43,8 @@ const baseEnv = { NO_COLOR: '1', TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat', N
 const graceMs = 2000
 
 /**
- * The host loads the `.env` of the directory that it started in into its own environment.
- * These are the variables that came from there, each set to be left out.
+ * The host loads the `.env` of the directory that it started in into its own environment. Commands must not see
+ * those variables, so each is set to undefined.
  */
 function withoutProjectEnv(ctx: Context): Record<string, string | undefined> {
   const launch = ctx.get('launchEnvironment')
@@ -63,49 +63,38 @@ export interface SandboxedCommand extends ShellCommand {
 }
 
 export type CommandRunner = (
-  job: SandboxedCommand,
+  sandboxed: SandboxedCommand,
   signal: AbortSignal,
 ) => Promise<CommandEnd & { truncated: boolean }>
 
 export function createRunner(ctx: Context, allowUnconfined: () => boolean): CommandRunner {
   async function confined({ line, env, mode, directory }: SandboxedCommand): Promise<Confined> {
     const caches = mode === 'workspace-write' ? await cacheEnv(directory, line) : {}
-    const argv = [
-      'bash',
-      '-c',
-      entry,
-      line,
-      ...Object.entries({ ...caches, ...env }).map(([name, value]) => `${name}=${value}`),
-    ]
+    const variables = Object.entries({ ...caches, ...env }).map(([name, value]) => `${name}=${value}`)
+    const argv = ['bash', '-c', entry, line, ...variables]
     if (mode === 'danger-full-access') return { argv }
     try {
       return await confine(ctx, argv, { mode, workspaceRoot: directory })
     } catch (error) {
-      // A bare command could write, which a read-only specialist must never do.
+      // An unconfined command could write, which a read-only specialist must never do.
       if (allowUnconfined() && mode !== 'read-only') return { argv }
       throw error
     }
   }
 
-  return async (job, signal) => {
-    const cwd = job.cwd ?? job.directory
+  return async (sandboxed, signal) => {
+    const cwd = sandboxed.cwd ?? sandboxed.directory
     if (!existsSync(cwd))
       throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
-    const { argv, runnerFailureRules = [] } = await confined(job)
+    const { argv, runnerFailureRules = [] } = await confined(sandboxed)
     await throttle()
     if (signal.aborted) return { exitCode: null, timedOut: false, output: '', truncated: false }
+    const marker = `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`
     const child = ctx.get('subprocess').spawn({
-      argv: [
-        'bash',
-        '--norc',
-        '-c',
-        supervisor,
-        `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`,
-        ...argv,
-      ],
+      argv: ['bash', '--norc', '-c', supervisor, marker, ...argv],
       cwd,
       env: { ...withoutProjectEnv(ctx), ...baseEnv },
-      stdio: { stdin: 'pipe', stdout: { maxBytes: job.outputBytes }, stderr: { maxBytes: 4096 } },
+      stdio: { stdin: 'pipe', stdout: { maxBytes: sandboxed.outputBytes }, stderr: { maxBytes: 4096 } },
       graceMs,
     })
     let killedBy: 'timeout' | 'signal' | undefined
@@ -115,7 +104,7 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Comm
       setTimeout(() => child.terminate(), graceMs).unref()
     }
     const abort = (): void => kill('signal')
-    const timer = setTimeout(() => kill('timeout'), job.timeoutMs)
+    const timer = setTimeout(() => kill('timeout'), sandboxed.timeoutMs)
     signal.addEventListener('abort', abort)
     const { exitCode } = await child.done.finally(() => {
       clearTimeout(timer)
@@ -124,14 +113,11 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Comm
 
     // The command's own errors went to stdout, so these are the sandbox's.
     const sandboxErrors = child.collected.stderr.readFrom(0).text.trim()
-    const fatal = runnerFailureRules.flatMap((rule) => rule.fatalSignatures)
+    const isFatal = runnerFailureRules
+      .flatMap((rule) => rule.fatalSignatures)
+      .some((signature) => sandboxErrors.toLowerCase().includes(signature.toLowerCase()))
     const { text, lossy } = child.collected.stdout.readFrom(0)
-    if (
-      exitCode &&
-      !killedBy &&
-      !text &&
-      fatal.some((sign) => sandboxErrors.toLowerCase().includes(sign.toLowerCase()))
-    )
+    if (exitCode && !killedBy && !text && isFatal)
       throw refusal('sandbox_failed', `The sandbox did not start: ${sandboxErrors}`, 'Run muster doctor.')
     return {
       exitCode: killedBy ? null : exitCode,
@@ -142,7 +128,10 @@ export function createRunner(ctx: Context, allowUnconfined: () => boolean): Comm
   }
 }
 
-/** A read-only run proves the refusal, because Muster's home may lie in the writable temporary directory. */
+/**
+ * The forbidden write is tried in read-only mode, because Muster's home may lie in the writable temporary
+ * directory.
+ */
 async function confinementProblem(run: CommandRunner, home: string): Promise<string | undefined> {
   const root = await scratchDirectory(home, 'probe')
   try {
@@ -169,24 +158,20 @@ async function confinementProblem(run: CommandRunner, home: string): Promise<str
 }
 
 export function createShell(ctx: Context, run: CommandRunner, home: string): Shell {
+  const alwaysConfined = createRunner(ctx, () => false)
   let proved = false
   return {
     async run(command, signal) {
-      const job: SandboxedCommand = {
+      const sandboxed: SandboxedCommand = {
         ...command,
         mode: 'workspace-write',
         outputBytes: limits.checkOutputBytes,
       }
-      const { exitCode, timedOut, output } = await run(job, signal)
+      const { exitCode, timedOut, output } = await run(sandboxed, signal)
       return { exitCode, timedOut, output }
     },
     async confinementFault(): Promise<Fault | undefined> {
-      const problem = proved
-        ? undefined
-        : await confinementProblem(
-            createRunner(ctx, () => false),
-            home,
-          )
+      const problem = proved ? undefined : await confinementProblem(alwaysConfined, home)
       proved = problem === undefined
       if (proved) return undefined
       return {

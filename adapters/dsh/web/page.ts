@@ -1,4 +1,4 @@
-// Runs in the browser: all that the panel asks of DSH's page.
+// Implements the page port on DSH's web page. It runs in the browser.
 import type { Page } from '../../../actors/ports/page.ts'
 import { openConversation, openSubagent, releaseCss, shownConversation } from '../releases/page.ts'
 import type { PageContext } from './api.ts'
@@ -39,7 +39,10 @@ export function connectPage(ctx: PageContext): Page {
   return {
     call,
 
-    /** A socket, because a browser allows a site six requests at a time and each tab holds one already. */
+    /**
+     * This uses a socket, because a browser allows a site six requests at a time and each tab holds one
+     * already.
+     */
     listen(listener) {
       ctx.effect(() => {
         let socket: WebSocket | undefined

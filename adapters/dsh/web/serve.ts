@@ -1,4 +1,5 @@
-// The panel's way to the host. Questions go through the host's guarded channel; a socket says only "changed".
+// Connects the page to the panel's backend. Queries use the host's guarded channel, and a socket reports
+// changes.
 import { randomUUID } from 'node:crypto'
 import { STATUS_CODES } from 'node:http'
 import type { WebSocketServer } from 'ws'

@@ -6,10 +6,10 @@ import type { Answer, QueryName } from './protocol.ts'
 import { faultsIn, refusal } from '../../../support/refusal.ts'
 import { panelQueries, type EditableConfig } from './queries.ts'
 
-/** What another process drives shows only in the store. */
+/** The store is polled, because changes that another process makes show nowhere else. */
 const pollMs = 250
 const rowsPolled = 200
-/** A burst of commits is told once. */
+/** A burst of commits causes one notification. */
 const debounceMs = 5
 
 export function panelBackend(missions: Missions, services: Services, config: EditableConfig): PanelBackend {

@@ -1,4 +1,4 @@
-// A mission as the panel reads it: only what is stored, so it does not matter which process drives it.
+// A mission's present and past, read from the store alone, so that it does not matter which process drives it.
 import { setImmediate } from 'node:timers/promises'
 import type { Entry } from '../../../actors/runtime/facts.ts'
 import { Ledger } from '../../../actors/runtime/ledger.ts'
@@ -23,7 +23,7 @@ export class MissionHistory {
   readonly #id: string
   readonly #ledger = new Ledger()
   readonly #feed: FeedEvent[] = []
-  /** The entries at which something can be seen to happen. */
+  /** The sequence numbers of the entries that change what the panel shows. */
   readonly #steps: number[] = []
   readonly #conversations = new Map<string, string>()
   #state: State | undefined
@@ -59,7 +59,7 @@ export class MissionHistory {
     return this.#momentOf(await this.at(step))
   }
 
-  /** As it was after a step, counted from 1. */
+  /** Returns the state after a step. Steps count from 1. */
   async at(step: number): Promise<State> {
     const { row } = this.now()
     const until = this.#steps[step - 1]

@@ -1,4 +1,4 @@
-// What the web panel asks of its host, and what it gets. Plain JSON.
+// The queries that the web panel sends to its backend, and their answers. All of it is plain JSON.
 import type { ParsedConfig } from '../../../schemas/config.ts'
 import type { Fault } from '../../../support/refusal.ts'
 import type { Outcome } from '../../../actors/mission/delivery.ts'
@@ -28,7 +28,7 @@ export interface Overview {
   missions: MissionRow[]
 }
 
-/** A user's command: whatever the panel decides is recorded as the user's. */
+/** A command from the panel has no `by`, because it is always recorded as the user's. */
 export type PanelCommand =
   Exclude<Command, { type: 'decide' | 'primary' }> | { type: 'decide'; control: unknown }
 
@@ -46,7 +46,7 @@ export interface Queries {
   runs(input: { owner: string }): RunView[]
   /** The task statechart, as SVG. */
   chart(input: object): string
-  /** The code of the heavy views. */
+  /** The code of the bundle that `LazyView` loads. */
   views(input: object): string
   settings(input: object): { base: ParsedConfig; override: object; problem: string | null }
   checkSettings(input: { override: object }): null

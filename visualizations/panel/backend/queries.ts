@@ -1,4 +1,4 @@
-// Answers the web panel's questions. None of them asks a model.
+// Answers the web panel's queries. None of them calls a model.
 import { readFile } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'

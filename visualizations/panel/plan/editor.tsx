@@ -19,7 +19,7 @@ export function PlanEditor({ id, stored }: { id: string; stored: NonNullable<Mis
   const draft: Draft = edited ?? { revision: stored.revision, plan: stored.plan }
   const keep = (next: Draft | undefined) => panel.set({ drafts: { ...panel.ui.drafts, [id]: next } })
 
-  // As JSON, since that is what the host will get: a field that was emptied is then absent.
+  // The plan is checked as JSON, because the host gets that, and an emptied field is then absent.
   const written = useDeferredValue(draft.text ?? JSON.stringify(draft.plan))
   const faults = useMemo(() => {
     try {

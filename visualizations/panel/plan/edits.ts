@@ -1,4 +1,4 @@
-// Edits that reach beyond one field, because tasks refer to criteria by place and to each other by id.
+// Edits that change several fields, because tasks refer to criteria by position and to each other by id.
 import { criterionId } from '../../../schemas/criteria.ts'
 import { fieldsIn, listIn, type Fields } from '../values.ts'
 

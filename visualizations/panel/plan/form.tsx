@@ -1,7 +1,16 @@
 import { useState } from 'react'
 import { criterionId } from '../../../schemas/criteria.ts'
 import { limits } from '../../../schemas/limits.ts'
-import { budgetUnits, Choice, Group, ListField, NumberField, TextField, Toggle } from '../fields.tsx'
+import {
+  budgetUnits,
+  Choice,
+  Group,
+  ListField,
+  NumberField,
+  optionsOf,
+  TextField,
+  Toggle,
+} from '../fields.tsx'
 import { Collapsible } from '../collapsible.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { RemoveButton } from '../parts.tsx'
@@ -20,8 +29,6 @@ const binder =
     value: value[key],
     onChange: (field: unknown) => onChange({ ...value, [key]: field }),
   })
-
-const optionsOf = (names: string[]) => Object.fromEntries(names.map((name) => [name, name]))
 
 function Budget({ value, onChange }: Omit<Props, 'value'> & { value: unknown }) {
   const { t } = usePanel()

@@ -1,7 +1,7 @@
 // The settings card. Edits are staged, the host checks them, and only Save stores them.
 import { useState } from 'react'
 import type { Fault } from '../../../support/refusal.ts'
-import { budgetUnits, Choice, NumberField, Toggle } from '../fields.tsx'
+import { budgetUnits, Choice, NumberField, optionsOf, Toggle } from '../fields.tsx'
 import { usePanel, useQuery } from '../hooks.ts'
 import { Block, Button, Faults } from '../parts.tsx'
 import { fieldsIn, type Fields } from '../values.ts'
@@ -18,7 +18,6 @@ const switches = [
 
 function Settings({ staged }: { staged: StagedSettings }) {
   const { t } = usePanel()
-  const specialists = Object.fromEntries(specialistsOf(staged).map((name) => [name, name]))
   return (
     <>
       <Block title={t('settings.policies')}>
@@ -29,7 +28,7 @@ function Settings({ staged }: { staged: StagedSettings }) {
           <Choice
             {...setting(staged, ['defaultSpecialist'], t('setting.defaultSpecialist'))}
             placeholder={t('unset')}
-            options={specialists}
+            options={optionsOf(specialistsOf(staged))}
           />
         </div>
         {switches.map((key) => (

@@ -30,7 +30,7 @@ export function setting({ base, override, onChange }: StagedSettings, path: KeyP
   return { label, mark, value: own ?? valueAt(base, path), onChange: set }
 }
 
-/** For a control that is typed in: it is empty, over the base's value, until it overrides that. */
+/** For a text control, which stays empty and shows the base value as its placeholder until it is overridden. */
 export const typedSetting = (staged: StagedSettings, path: KeyPath, label: string, unset = '') => ({
   ...setting(staged, path, label),
   value: valueAt(staged.override, path),

@@ -45,7 +45,7 @@ function Routes({ staged, name }: { staged: StagedSettings; name: string }) {
 function Specialist({ staged, name }: { staged: StagedSettings; name: string }) {
   const { t } = usePanel()
   const at = (...path: string[]) => ['specialists', name, ...path]
-  // A specialist has one of the two, and an override cannot take a field away.
+  // A specialist has either `agentOptions` or `routes`, and an override cannot remove a field.
   const hasOptions = setting(staged, at('agentOptions'), name).value !== undefined
   const readOnly = setting(staged, at('readOnly'), t('setting.readOnly'))
   const failover = setting(staged, at('failover'), t('setting.failover'))

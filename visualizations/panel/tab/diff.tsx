@@ -12,7 +12,7 @@ interface Line {
 
 function lineOf(change: parseDiff.Change): Line {
   const { type, content } = change
-  if (content.startsWith('\\')) return { type: 'hunk', content } // Git's remark on a missing last line break.
+  if (content.startsWith('\\')) return { type: 'hunk', content } // Git notes a missing last line break.
   if (change.type === 'normal') return { type, content, before: change.ln1, after: change.ln2 }
   return { type, content, [type === 'add' ? 'after' : 'before']: change.ln }
 }

@@ -8,11 +8,8 @@ import { Assignees } from '../task-row.tsx'
 
 const failFirstTones = { evidence: 'good', 'no evidence': 'warn', inconclusive: 'idle' } as const
 
-function Check({
-  check: { command, outcome, output, ms, excused, original, failFirst },
-}: {
-  check: CheckResult
-}) {
+function Check({ check }: { check: CheckResult }) {
+  const { command, outcome, output, ms, excused, original, failFirst } = check
   const { t, ui } = usePanel()
   return (
     <details className="check" open={outcome !== 'green' && !excused}>

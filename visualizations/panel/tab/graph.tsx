@@ -1,8 +1,8 @@
 import { memo, useEffect, useMemo, useRef, useState } from 'react'
 import type { TaskView } from '../../../actors/view/mission.ts'
 import { usePanel } from '../hooks.ts'
-import { StateTag, toneOf } from '../parts.tsx'
-import { Assignees, TaskRows, StageBar } from '../task-row.tsx'
+import { toneOf } from '../parts.tsx'
+import { TaskFooter, TaskHeader, TaskRows } from '../task-row.tsx'
 import { box, layOut, overlap, type Area } from './layout.ts'
 
 /** What is rendered changes only when the graph has scrolled by this many pixels. */
@@ -15,7 +15,7 @@ interface NodeProps {
   onChoose: (part: { task: string }) => void
 }
 
-/** A change brings every task anew, so only those whose content differs are rendered again. */
+/** Every answer holds new task objects, so they are compared by content to avoid rendering them all again. */
 const Node = memo(
   ({ task, area: { left, top }, chosen, onChoose }: NodeProps) => (
     <button
@@ -28,16 +28,8 @@ const Node = memo(
       style={{ ...box, left, top }}
       onClick={() => onChoose({ task: task.id })}
     >
-      <span className="spread">
-        <strong className="clip">{task.id}</strong>
-        <StateTag state={task.state} />
-      </span>
-      <span className="spread">
-        <span className="quiet clip">
-          <Assignees task={task} brief />
-        </span>
-        <StageBar task={task} />
-      </span>
+      <TaskHeader task={task} />
+      <TaskFooter task={task} brief />
     </button>
   ),
   (before, after) => JSON.stringify(before) === JSON.stringify(after),
@@ -48,7 +40,7 @@ interface Props {
   chosen: string | undefined
 }
 
-/** Renders only what is in sight, or nearly. */
+/** Renders only what is in or near the viewport. */
 function Drawing({
   tasks,
   chosen,

@@ -19,7 +19,7 @@ export interface Area {
 export const overlap = (a: Area, b: Area): boolean =>
   a.left <= b.right && b.left <= a.right && a.top <= b.bottom && b.top <= a.bottom
 
-/** A piece of an arrow, which leaves and arrives level. */
+/** One segment of an arrow, which is horizontal at both ends. */
 function curve(from: Point, to: Point, isLast: boolean) {
   const middle = (from.x + to.x) / 2
   return {
@@ -35,7 +35,7 @@ function partsOf(needs: Needs): number {
   return spans.reduce((sum, span) => sum + span, needs.length)
 }
 
-/** Undefined: it is too large to lay out without stalling the page. */
+/** Returns undefined if the graph is too large to lay out without stalling the page. */
 export function layOut(needs: Needs) {
   if (partsOf(needs) > limits.panelGraphParts) return undefined
   const graph = new dagre.graphlib.Graph()

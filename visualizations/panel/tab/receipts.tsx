@@ -79,11 +79,8 @@ function Run({ run: { title, strategy, state, reason, startedAt, result, receipt
 
 /** The delegations and strategy runs of this conversation. */
 export function Receipts() {
-  const {
-    t,
-    ui: { owner },
-  } = usePanel()
-  const { value, faults } = useQuery('runs', { owner: owner ?? '' }, { live: true })
+  const { t, ui } = usePanel()
+  const { value, faults } = useQuery('runs', { owner: ui.owner ?? '' }, { live: true })
   return (
     <>
       <Faults faults={faults} />

@@ -10,21 +10,14 @@ import { Graph } from './graph.tsx'
 
 interface HistoryProps {
   steps: number
-  /** Unset: the present. */
+  /** The step is undefined while the present is shown. */
   step: number | undefined
   moment: Moment
   onChange: (step: number | undefined) => void
 }
 
-function History({
-  steps,
-  step,
-  moment: {
-    mission,
-    feed: [event],
-  },
-  onChange,
-}: HistoryProps) {
+function History({ steps, step, moment: { mission, feed }, onChange }: HistoryProps) {
+  const [event] = feed
   const { t } = usePanel()
   const place = t('history.step', { step: step ?? steps, steps })
   return (
@@ -61,7 +54,7 @@ export function Tasks({ present }: { present: Present }) {
   const { id, tasks } = present.mission
   const past = useQuery('moment', step === undefined ? null : { mission: id, step })
   const moment = (step !== undefined && past.value) || present
-  // Chosen once, so that the evidence does not change under the reader.
+  // The default task is chosen once, so that the evidence does not change while the user reads it.
   const [first] = useState(
     () => (tasks.find(({ state }) => ['warn', 'busy'].includes(toneOf(state))) ?? tasks[0])?.id,
   )
