@@ -10,7 +10,7 @@ const gitAddress = z
     error: 'every machine must be able to use it, which a name or a relative path does not allow',
     params: { next: 'Give the URL of the remote, or an absolute path.' },
   })
-  // It is stored with the mission, and sent to every worker.
+  // The address must hold no secret, because it is stored with the mission and sent to every worker.
   .refine((address) => !/^https?:\/\/([^/]*@|.*\?)|^\w+:\/\/[^/]*:[^/]*@/i.test(address), {
     error: 'it must hold no credentials',
     params: { next: "Leave them out, and use each machine's SSH key or Git credential helper." },

@@ -7,7 +7,7 @@ import { isReadOnly } from './specialist.ts'
 const byName = <Entry>(entries: Readonly<Record<string, Entry>>) =>
   Object.entries(entries).sort(([a], [b]) => (a < b ? -1 : 1))
 
-/** The same for equal data, whatever the order of its keys. */
+/** Equal data gets the same digest, whatever the order of its keys. */
 async function digest(value: unknown): Promise<string> {
   const text = JSON.stringify(value, (_, part: unknown) =>
     part && typeof part === 'object' && !Array.isArray(part) ? Object.fromEntries(byName({ ...part })) : part,

@@ -22,7 +22,7 @@ const modelSchema = z.strictObject({
 export const fixtureSchema = z.strictObject({
   version: z.literal(1),
   kind: z.literal('legion-provider-snapshot'),
-  /** Subagent backends, by name. */
+  /** Despite its name, this holds the subagent backends. */
   providers: z.record(z.string(), backendSchema),
   /** By provider, then model. A provider that lists no model is taken to have any. */
   models: z.record(z.string(), z.record(z.string(), modelSchema)).optional(),

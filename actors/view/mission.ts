@@ -22,7 +22,6 @@ export interface TaskView {
   id: string
   title: string
   state: TaskState
-  /** Why it is blocked. */
   cause: string | null
   needs: string[]
   author: string | null

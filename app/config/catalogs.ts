@@ -14,7 +14,6 @@ export interface Catalogs {
   live: LiveConfig
   /** The config of the row that reaches a conversation, or else that of the first row. */
   configOf: (conversation?: string | null) => LoadedConfig
-  /** Offers the first row's tool. */
   offer(runs: Runs): void
   /** Offers a further row's tool to the conversations that it reaches. Refuses a wrong config. */
   join(ctx: Context, row: unknown, runs: Runs): Promise<void>

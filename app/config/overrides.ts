@@ -16,7 +16,6 @@ export interface Overrides {
   /** Says why a file cannot be read, if so. Its sections then keep their last values. */
   problem(): string | null
   watch(listener: () => Promise<void>): void
-  /** Replaces the last section. */
   write(section: object): Promise<void>
 }
 

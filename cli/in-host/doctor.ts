@@ -47,7 +47,7 @@ export async function examineHost(
     ...as('error', [...noModel, settings || undefined]),
     ...as(config.settings.allowUnconfined ? 'warning' : 'error', [unconfined]),
     ...as('warning', [...new Map(keyless.map((fault) => [fault.what, fault])).values()]),
-    // Only missions need a repository.
+    // A missing repository is only a warning, because delegation works without one.
     ...git.flatMap((fault) => as(fault.code === 'not_a_repository' ? 'warning' : 'error', [fault])),
   )
   return showDiagnosis(compiled, request, request.verbose, {

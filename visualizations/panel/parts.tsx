@@ -1,4 +1,3 @@
-// Small pieces that several views use.
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { useRef, useState, type ButtonHTMLAttributes, type PropsWithChildren, type ReactNode } from 'react'
 import type { Fault } from '../../support/refusal.ts'

@@ -1,4 +1,5 @@
 import type { Agents, TurnSession, TurnEnd } from '../../../actors/ports/host.ts'
+import { KeyedQueue } from '../../../support/concurrency.ts'
 import type { Agent } from '../api.ts'
 import type { TurnHost } from './tools.ts'
 import { isSubagent } from '../log.ts'
@@ -6,7 +7,7 @@ import { createMeter, type ConversationMeter } from '../requests/meter.ts'
 import { eventsOf } from '../releases/calls.ts'
 import { checkRoutes, defaultRoute } from '../requests/routes.ts'
 import { managedAgents, subagentProvider, takeTurn } from './turn.ts'
-import { atMost, unlessAborted } from '../waiting.ts'
+import { atMost } from '../waiting.ts'
 
 export const isMember = (agent: Agent): boolean =>
   isSubagent(agent) &&
@@ -31,7 +32,7 @@ function untilAborted(turnSession: TurnSession, signal: AbortSignal): TurnSessio
 /** `meters` maps a conversation to the meter that its requests must pass. */
 export function createAgents(host: TurnHost, meters: Map<string, ConversationMeter>): Agents {
   const { ctx } = host.dsh
-  const lastTurns = new Map<string, Promise<unknown>>()
+  const turns = new KeyedQueue()
   const unloaded = new AbortController()
   ctx.effect(() => () => unloaded.abort())
 
@@ -59,12 +60,9 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
       const signal = AbortSignal.any([given, halt.signal, unloaded.signal])
       const turnSession = untilAborted(openSession, signal)
       const meter = createMeter(turnSession, signal, () => halt.abort())
-      const earlier = lastTurns.get(id)
       const early = Promise.withResolvers<TurnEnd>()
 
-      async function runAfterEarlier(): Promise<TurnEnd> {
-        await unlessAborted(Promise.resolve(earlier), signal).catch(() => {})
-        if (signal.aborted) return { type: 'aborted' }
+      async function run(): Promise<TurnEnd> {
         meters.set(id, meter)
         const end = await takeTurn(
           { ...host, conversation, meter, turnSession, signal },
@@ -77,11 +75,10 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
         return end
       }
 
-      const end = runAfterEarlier()
-      const both: Promise<unknown> = Promise.all([earlier, end]).then(
-        () => lastTurns.get(id) === both && lastTurns.delete(id),
-      )
-      lastTurns.set(id, both)
+      const end = turns.run(id, run, signal).catch((error: unknown): TurnEnd => {
+        if (signal.aborted) return { type: 'aborted' }
+        throw error
+      })
       // A delegate's caller is waiting, so it gets the result before the log is flushed. The journal keeps that
       // result even if the end of the log is lost.
       return conversation.heritage ? Promise.race([early.promise, end]) : end

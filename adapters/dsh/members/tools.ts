@@ -110,7 +110,7 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
   scope.on(
     'agent/pre-step',
     async ({ signal }, next) => {
-      if (concluded) return { kind: 'enter', messages: [] } // A reminder from the host must not cost a request.
+      if (concluded) return { kind: 'enter', messages: [] } // The turn is over, so a reminder from the host must not cost a request.
       await throttle()
       const decision = await next()
       if (decision.kind === 'reject' || turn.signal.aborted) return decision

@@ -30,7 +30,7 @@ async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
   return presets?.find(({ id }) => id === 'standard')?.id
 }
 
-/** The host refuses to reopen a log that lists one child twice. */
+/** Lists a subagent in its owner's log, but only once, because the host cannot reopen a log that lists it twice. */
 async function listUnderOwner({ dsh, conversation, ownerOf }: Turn, { session }: Agent): Promise<void> {
   const { id: childId, label, owner, heritage } = conversation
   if (owner === null || !parentsListChildren(dsh)) return

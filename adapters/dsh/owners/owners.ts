@@ -54,7 +54,7 @@ export function createOwners(
 
   /** The web profile's lookup restores a conversation's preset and model; others know only loaded ones. */
   async function restore(id: string): Promise<Agent> {
-    await storedEvents(ctx, id) // The lookup's own failure does not say that the conversation is missing.
+    await storedEvents(ctx, id) // This throws a recognisable error for a missing conversation, which the lookup does not.
     const found = await ctx.get('typert')?.lookups.get('agent')?.resolve(id)
     if (found) return found
     const setup = setupFor(await inheritedRoute(ctx, id))
@@ -90,7 +90,7 @@ export function createOwners(
         await ctx.get('sessions').flush(agent.session)
         return true
       }
-      agent.inbox.remove(message.id) // The caller will send it again.
+      agent.inbox.remove(message.id) // Otherwise it would arrive twice, as the caller sends it again.
       return false
     } finally {
       stopListening()

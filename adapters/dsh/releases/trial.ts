@@ -30,7 +30,7 @@ const writes = (directory: string, name: string): ScriptedCall[] => [
 const written = (directory: string, name: string): boolean[] =>
   ['bash', 'write'].map((tool) => existsSync(join(directory, `${name}-by-${tool}`)))
 
-/** Throws what the host got wrong. */
+/** Runs two turns of a scripted member, and throws an error that says what the host got wrong. */
 async function tryMember(dsh: Dsh, { agents, shell }: Tried, root: string): Promise<void> {
   const directory = join(root, 'own')
   await mkdir(directory)

@@ -15,7 +15,7 @@ async function routeOfConversation(ctx: Context, id: string): Promise<Route | un
     const { provider, model } = agent.options
     return lastRoute(eventsOf(agent.session)) ?? (provider && model ? { provider, model } : undefined)
   }
-  return storedEvents(ctx, id).then(lastRoute, () => undefined) // The user has deleted it.
+  return storedEvents(ctx, id).then(lastRoute, () => undefined) // The user may have deleted the conversation.
 }
 
 export async function inheritedRoute(ctx: Context, owner: string | null): Promise<Route> {

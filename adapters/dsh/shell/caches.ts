@@ -24,8 +24,7 @@ export async function cacheEnv(directory: string, line: string): Promise<Record<
     .then(() => lstat(root))
     .catch(() => undefined)
   if (!found?.isDirectory() || found.uid !== user || (found.mode & 0o077) !== 0) return {}
-  // pnpm's settings are left out where they are not needed, because npm warns of each one that it does not
-  // know.
+  // pnpm's settings are set only for pnpm, because npm warns of each setting that it does not know.
   const usesPnpm = line.includes('pnpm') || existsSync(join(directory, 'pnpm-lock.yaml'))
   return {
     ...(usesPnpm && pnpmEnv(root)),

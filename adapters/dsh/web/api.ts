@@ -72,7 +72,7 @@ export interface PageContext {
   }
   locale: Observable<{ active: string }>
   sessions: Sessions | (Sessions & EarlyNavigation)
-  /** From 0.2. */
+  /** This service exists from release 0.2. */
   get(service: 'uiWorkspace'): { openSession(target: string | SubagentAddress): void }
   slots: {
     inject(name: string, register: () => unknown): void

@@ -22,7 +22,7 @@ export function panelBackend(missions: Missions, services: Services, config: Edi
         .map(({ updatedAt }) => updatedAt)
         .join()
     } catch {
-      return '' // The page then asks, and is told what is wrong with the store.
+      return '' // The changed fingerprint makes the page query, and that reports the store's fault.
     }
   }
 
