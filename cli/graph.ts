@@ -1,6 +1,6 @@
-import { missionView } from '../actors/view/mission.ts'
 import { refusal } from '../support/refusal.ts'
 import type { Kind } from '../machines/messages.ts'
+import { stateOf } from '../machines/snapshot.ts'
 import { statechart, taskGraph, type GraphFormat } from '../visualizations/graph/export.ts'
 import type { TaskNode } from '../visualizations/graph/mermaid.ts'
 import { withState } from './lookup.ts'
@@ -10,8 +10,12 @@ type GraphOptions = GlobalOptions & { format?: GraphFormat; plan?: string }
 
 async function tasksOf(id: string | undefined, options: GraphOptions): Promise<TaskNode[]> {
   if (options.plan === undefined)
-    return withState(id, options, (mission) =>
-      missionView(mission).tasks.map((task) => ({ id: task.id, needs: task.needs, state: task.state })),
+    return withState(id, options, (state) =>
+      state.ledger.tasks.map(({ index, spec }) => ({
+        id: spec.id,
+        needs: spec.needs.map((need) => state.ledger.successorOf(state.ledger.tasksById.get(need)!).spec.id),
+        state: stateOf(state.task(index)),
+      })),
     )
   const [{ readDocument }, { parsePlan }] = await Promise.all([
     import('../app/read-document.ts'),
