@@ -1,4 +1,5 @@
 // A turn that Muster starts, to plan or to decide, cannot change the user's checkout.
+import { existsSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
 import { by, does, resultsOf, rounds, writes } from '../missions/support.ts'
@@ -68,6 +69,24 @@ describe("the terminal's planner", () => {
       'swarm_launch',
       'swarm_observe',
     ])
+  })
+
+  test.each([
+    ["the host's first choice of sandbox", () => ({})],
+    ['Landlock', withoutBubblewrap],
+  ])('can write to a temporary directory of its own and nowhere else, with %s', async (_, env) => {
+    const commands = [
+      bash('file=$(mktemp) && echo kept > $file && cat $file && echo $TMPDIR'),
+      bash('touch $TMPDIR/../beside-$$'),
+      bash('ln README.md $TMPDIR/a; ln -s $PWD/README.md $TMPDIR/b; echo x | tee $TMPDIR/a $TMPDIR/b'),
+    ]
+    const p = await project({ script: (request) => steps(request, ...commands), env: env() })
+    await p.muster('run', 'Make a file')
+    const [own, beside, linked] = resultsOf(p.asked('primary'))
+    expect(own).toMatch(/^kept\n\/\S+$/)
+    expect(existsSync(own.split('\n')[1])).toBe(false)
+    for (const result of [beside, linked]) expect(result).toContain('[read_only]')
+    expect(git(p.root, 'status', '--porcelain')).toBe('')
   })
 
   test.each([

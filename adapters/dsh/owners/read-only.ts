@@ -1,11 +1,13 @@
 // A turn that Muster starts in a user's conversation, to plan or to decide, cannot change anything.
 // The host's own sandbox mode is not used: it is stored in the log, so a crash would leave it in force for the user.
+import { tmpdir } from 'node:os'
 import type { Rights } from '../../../actors/ports/host.ts'
 import { faultText } from '../../../support/refusal.ts'
 import type { Agent, Dsh } from '../api.ts'
 import { runBash } from '../shell/bash-tool.ts'
 import { directoryOf, isSubagent, messageSources } from '../log.ts'
 import { callToolsNatively } from '../releases/calls.ts'
+import { remove, scratchDirectory } from '../scratch.ts'
 import type { CommandRunner } from '../shell/shell.ts'
 import { toolOf } from '../tool.ts'
 
@@ -27,6 +29,18 @@ interface Restriction {
   bash: boolean
   undo: (() => unknown)[]
 }
+
+/** Many programs that change nothing still need a temporary directory. Each command gets one of its own. */
+const withTemporaryDirectory =
+  (run: CommandRunner): CommandRunner =>
+  async (job, signal) => {
+    const temporary = await scratchDirectory(tmpdir(), 'muster-planner').catch(() => undefined)
+    try {
+      return await run({ ...job, temporary }, signal)
+    } finally {
+      if (temporary) await remove(temporary).catch(() => {})
+    }
+  }
 
 /** Muster's `ownTools` stay allowed. With `always`, every turn is read-only, as in the terminal's host. */
 export function guardReadOnlyTurns(
@@ -52,7 +66,9 @@ export function guardReadOnlyTurns(
     const spec = tools.schemas(agent).find(({ name }) => name === 'bash')
     if (!spec) return
     const access = { directory: directoryOf(agent), env: {}, mode: 'read-only' } as const
-    const bash = toolOf(spec, (args, { signal }) => runBash(run, access, args, signal))
+    const bash = toolOf(spec, (args, { signal }) =>
+      runBash(withTemporaryDirectory(run), access, args, signal),
+    )
     restriction.undo.push(tools.register(bash))
     restriction.bash = true
   }

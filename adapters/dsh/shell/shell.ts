@@ -7,7 +7,7 @@ import { limits } from '../../../schemas/limits.ts'
 import { messageOf, refusal, type Fault } from '../../../support/refusal.ts'
 import type { Confined, Context, SandboxMode } from '../api.ts'
 import { cacheEnv } from './caches.ts'
-import { confine } from '../releases/sandbox.ts'
+import { alsoWriting, confine } from '../releases/sandbox.ts'
 import { remove, scratchDirectory } from '../scratch.ts'
 import { throttle } from '../waiting.ts'
 
@@ -59,6 +59,8 @@ export interface SandboxedCommand extends ShellCommand {
   mode: SandboxMode
   /** Where it starts, if not in `directory`. */
   cwd?: string
+  /** Its TMPDIR. It may write there in any mode, if the sandbox can allow that. */
+  temporary?: string
   outputBytes: number
 }
 
@@ -68,13 +70,15 @@ export type CommandRunner = (
 ) => Promise<CommandEnd & { truncated: boolean }>
 
 export function createRunner(ctx: Context, allowUnconfined: () => boolean): CommandRunner {
-  async function confined({ line, env, mode, directory }: SandboxedCommand): Promise<Confined> {
+  async function confined({ line, env, mode, directory, temporary }: SandboxedCommand): Promise<Confined> {
     const caches = mode === 'workspace-write' ? await cacheEnv(directory, line) : {}
-    const variables = Object.entries({ ...caches, ...env }).map(([name, value]) => `${name}=${value}`)
+    const all = { ...caches, ...(temporary && { TMPDIR: temporary }), ...env }
+    const variables = Object.entries(all).map(([name, value]) => `${name}=${value}`)
     const argv = ['bash', '-c', entry, line, ...variables]
     if (mode === 'danger-full-access') return { argv }
     try {
-      return await confine(ctx, argv, { mode, workspaceRoot: directory })
+      const command = await confine(ctx, argv, { mode, workspaceRoot: directory })
+      return (temporary && alsoWriting(command, temporary)) || command
     } catch (error) {
       // An unconfined command could write, which a read-only specialist must never do.
       if (allowUnconfined() && mode !== 'read-only') return { argv }
