@@ -249,6 +249,8 @@ interface OptionalServices extends WebServices {
   sandboxPolicy: { resolve(request: { session: Session }): { mode: SandboxMode } }
   settings: { get(namespace: string): unknown } | { describe(): { ns: string; value: unknown }[] }
   subagents: SubagentService
+  /** Through an agent's context, it hides the host's context of that name from that agent. */
+  systemPrompt: { context(context: { name: string; order: number; text: string }): () => unknown }
   typert: { lookups: { get(kind: 'agent'): { resolve(id: string): Promise<Agent | undefined> } | undefined } }
 }
 

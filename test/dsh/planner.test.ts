@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
 import { by, does, resultsOf, rounds, writes } from '../missions/support.ts'
-import { dsh, musterPatch, withoutBubblewrap } from '../support/host.ts'
+import { dsh, isPinned, musterPatch, withoutBubblewrap } from '../support/host.ts'
 import { project, steps, task } from '../support/project.ts'
 import { git } from '../support/repository.ts'
 
@@ -117,6 +117,8 @@ describe('in the headless profile', () => {
     const { code, stderr } = await headless(p, '/agent-swarm Make a file')
     expect(code, stderr).toBe(0)
     await expectUntouched(p)
+    // The pinned host has settled its first request's context by the time that Muster sees the command.
+    expect(p.asked('primary')[isPinned ? 1 : 0].raw).toContain('this turn: read-only')
   })
 
   test("the user's own turn keeps its rights, and the turn that tells it of the end has none", async () => {

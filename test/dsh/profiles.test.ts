@@ -168,6 +168,9 @@ describe('the web profile', () => {
       ['later', 'still', 'user'].flatMap((name) => [name, `${name}.txt`]),
     )
     expect(new Set(model.of(id).map(({ toolSpecs }) => JSON.stringify(toolSpecs))).size).toBe(1)
+    const told = model.of(id).map(({ raw }) => [...raw.matchAll(/file policy.*?: ([\w-]+)/gi)].at(-1)[1])
+    const [muster, user] = ['read-only', 'workspace-write']
+    expect(told).toEqual([muster, muster, user, user, user, muster, muster, user, user])
   })
 
   test('continues a member, and wakes its owner, when neither is loaded', async () => {

@@ -24,6 +24,13 @@ const harmless = new Set([
   'web_fetch',
 ])
 
+/** Takes the place of the host's context, which tells of the user's rights. It goes as a message, so the cache holds. */
+const policy = {
+  name: 'sandbox:policy',
+  order: 110,
+  text: 'File policy for this turn: read-only. write and edit are refused, and commands can write only to $TMPDIR.',
+}
+
 interface Restriction {
   /** Whether `bash` is Muster's, which runs in a read-only sandbox. */
   bash: boolean
@@ -63,6 +70,8 @@ export function guardReadOnlyTurns(
     const tools = agent.ctx.get('tools')
     // Where tools are called through a program, that program could write by itself.
     restriction.undo.push(callToolsNatively(dsh, agent.ctx))
+    const prompt = agent.ctx.get('systemPrompt')
+    if (prompt) restriction.undo.push(prompt.context(policy))
     const spec = tools.schemas(agent).find(({ name }) => name === 'bash')
     if (!spec) return
     const access = { directory: directoryOf(agent), env: {}, mode: 'read-only' } as const
