@@ -13,22 +13,25 @@ import { median } from './measure.ts'
 const warmUp = 5
 const targetRatio = 1.1
 const tools = ['subagent', 'legion']
+const answer = 'The job is done.'
 const job = { description: 'Say done', prompt: 'Say done.', run_in_background: false }
 
 /**
  * One conversation of the stock headless host calls the two tools in turn. A call is timed at the model:
- * from the reply that makes it to the request that carries its result.
+ * from the reply that makes it to the request that carries its result. From 0.2 the host's tool only starts
+ * the subagent, so the conversation ends its turn, and the result comes as a notice.
  */
 async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
   const times = tools.map((): number[] => [])
-  let calledAt = 0
-  const model = await startModel(({ tools: offered, step, lastResult }) => {
-    if (!offered.includes('legion')) return say('Done.', { delayMs })
-    if (step > 0 && !lastResult.startsWith('Done.')) throw new Error(`A call failed: ${lastResult}`)
-    if (step > 2 * warmUp) times[(step - 1) % 2]?.push(performance.now() - calledAt)
+  let [calls, calledAt] = [0, 0]
+  const model = await startModel(({ tools: offered, lastMessage }) => {
+    if (!offered.includes('legion')) return say(answer, { delayMs })
+    if (lastMessage.startsWith('started subagent')) return say('Waiting.')
+    if (calls > 0 && !lastMessage.includes(answer)) throw new Error(`A call failed: ${lastMessage}`)
+    if (calls > 2 * warmUp) times[(calls - 1) % 2]?.push(performance.now() - calledAt)
     calledAt = performance.now()
-    return step < 2 * (warmUp + pairs)
-      ? call(tools[step % 2]!, { ...job, description: `Job ${step}` })
+    return calls < 2 * (warmUp + pairs)
+      ? call(tools[calls++ % 2]!, { ...job, description: `Job ${calls}` })
       : say('Finished.')
   })
   const root = await scratchDirectory(cacheDirectory(), 'bench')
@@ -43,6 +46,7 @@ async function timeCalls(pairs: number, delayMs: number): Promise<number[][]> {
       cwd,
       env: { ...hostEnvironment(), ...model.env, ...homes },
     })
+    if (times.some(({ length }) => length < pairs)) throw new Error('The host ended before the last call.')
     return times
   } finally {
     await remove(root)

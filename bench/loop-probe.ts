@@ -1,9 +1,10 @@
-// Loaded into the host: measures its event loop from the launch on, and its memory.
+// A plugin that measures the host's event loop from the launch on, and its memory.
+// The single-file host ignores NODE_OPTIONS, so it cannot be preloaded.
 import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 
-if (process.argv.includes('--profile')) {
+export function apply(): void {
   const home = process.env.MUSTER_HOME!
   const resolutionMs = 5
   const delay = monitorEventLoopDelay({ resolution: resolutionMs })

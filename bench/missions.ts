@@ -1,5 +1,5 @@
 // Whole missions through the built CLI, in the real host, with a scripted model.
-import { readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { MissionView } from '../actors/view/mission.ts'
@@ -15,11 +15,12 @@ import { atMost, exec, inScratch, median, milliseconds, repeat, type Row } from 
 
 interface Bench {
   home: string
+  dshHome: string
   requests: Exchange[]
   dsh: (...args: string[]) => Promise<string>
   muster: (...args: string[]) => Promise<string>
   /** Rejects unless the mission completes. */
-  run(env?: NodeJS.ProcessEnv): Promise<MissionView>
+  run(): Promise<MissionView>
 }
 
 interface Workload {
@@ -58,19 +59,20 @@ const withBench = <Value>(
     const [cwd, home] = [join(directory, 'project'), join(directory, 'muster')]
     makeSample(cwd)
     const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await selectedHost() }
-    const output = async (program: string, args: string[], env?: NodeJS.ProcessEnv) =>
+    const output = async (program: string, args: string[]) =>
       (
         await exec(...spawnArguments(program, args), {
           cwd,
-          env: { ...hostEnvironment(), ...model.env, ...homes, ...env },
+          env: { ...hostEnvironment(), ...model.env, ...homes },
           maxBuffer: Infinity,
         })
       ).stdout
     const cli = join(root, 'dist/muster.js')
-    const run: Bench['run'] = async (env) =>
-      JSON.parse(await output(cli, ['run', 'Write files', '--json'], env)) as MissionView
+    const run: Bench['run'] = async () =>
+      JSON.parse(await output(cli, ['run', 'Write files', '--json'])) as MissionView
     return use({
       home,
+      dshHome: homes.DSH_HOME,
       requests: model.requests,
       run,
       dsh: (...args) => output(homes.MUSTER_DSH, args),
@@ -156,9 +158,10 @@ async function sizeRows(): Promise<Row[]> {
   )
   // Long enough for all 64 to be at work together.
   return withBench({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
-    const { minutes } = await bench.run({
-      NODE_OPTIONS: `--import=${pathToFileURL(join(import.meta.dirname, 'loop-probe.ts')).href}`,
-    })
+    const probe = { id: 'loop-probe', name: new URL('loop-probe.ts', import.meta.url).href }
+    mkdirSync(bench.dshHome)
+    writeFileSync(join(bench.dshHome, 'cordis.patch.yml'), JSON.stringify([{ insert: [probe] }]))
+    const { minutes } = await bench.run()
     const together =
       new Set(
         bench.requests
