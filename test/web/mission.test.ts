@@ -60,7 +60,7 @@ test('/agent-swarm opens the panel, which follows the work', async () => {
   )
   await expectText(dock.getByRole('region', { name: 'Activity' })).toContain(`Bo rejects · Not yet ${markup}`)
   const { usage, primaryUsage } = (await app.host.ask('overview', { directory: root })).value.shown.mission
-  for (const [name, { input, cached, output }] of Object.entries({ Team: usage, Primary: primaryUsage })) {
+  for (const [name, { input, cached, output }] of Object.entries({ Team: usage, Planner: primaryUsage })) {
     expect(output).toBeGreaterThan(0)
     const cells = () => dock.getByRole('row', { name }).getByRole('cell').allInnerTexts()
     await expect
@@ -169,7 +169,7 @@ test('a question comes first, is counted, and is answered in place', async () =>
   await button(dock, 'Resume').click()
   const attention = dock.getByRole('region', { name: 'Attention' })
   await expectText(attention).toMatch(
-    /A member has a question.*Which one\? <img.*You or the primary agent must decide/s,
+    /A member has a question.*Which one\? <img.*You or the planner must decide/s,
   )
   await button(page, 'Missions 1 to decide').waitFor()
   await button(attention, 'Answer').click()
@@ -194,10 +194,12 @@ test('a conflict shows before Apply; then Apply, Undo and Apply to a branch', as
   await button(tab, 'Check again').click()
   await button(tab, 'Apply').click()
   await expectText(tab).toContain('Applied to your files')
+  expect(await button(tab, 'Apply').isDisabled()).toBe(true)
   expect([read('greet.txt'), existsSync(join(root, 'ask.txt'))]).toEqual([`hello 2 ${markup}\n`, true])
 
   await button(tab, 'Undo').click()
   await expectText(tab).toContain('Undone')
+  await expect.poll(() => button(tab, 'Apply').isEnabled()).toBe(true)
   expect(git(root, 'status', '--porcelain')).toBe('')
 
   await button(tab, 'Apply to a branch').click()

@@ -53,7 +53,7 @@ function Delivery({
         <div className="buttons">
           <Button
             look={applied ? 'outline' : 'primary'}
-            disabled={disabled || state !== 'completed' || conflicts?.length !== 0}
+            disabled={disabled || applied || state !== 'completed' || conflicts?.length !== 0}
             onClick={() => void deliver({ type: 'apply' })}
           >
             {t('apply')}
