@@ -61,7 +61,9 @@ export async function showDiagnosis(
   host?: Record<string, string>,
 ): Promise<number> {
   const view = await explain(compiled)
-  const found = Object.entries(host ?? {}).map(([name, text]) => `${name.padEnd(12)} ${text}`)
+  const found = Object.entries(host ?? {}).map(
+    ([name, text]) => `${name.padEnd(12)} ${text}${name === 'Node' ? ', which the host runs on' : ''}`,
+  )
   show(options, { ...view, host }, () =>
     lines(...found, ...(verbose ? explanationLines : summaryLines)(view)),
   )

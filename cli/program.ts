@@ -44,7 +44,7 @@ inHost(
     'run "Fix duplicate search results"',
     async () => (await import('./run.ts')).runCommand,
   )
-    .option('--plan <file>', 'a plan in YAML or JSON; no primary agent takes part')
+    .option('--plan <file>', 'a plan in YAML or JSON; no planner takes part')
     .option('--apply', 'apply the result when the mission completes'),
 )
 inHost(

@@ -62,7 +62,7 @@ function taskSection({ id, spec, state, basis, rounds, replacedBy, notes }: Task
     `Objective: ${plain(spec.objective)}`,
     last && `Summary: ${plain(last.summary)}`,
     list([
-      `State: ${state}${basis ? `, on the basis of ${basis}` : ''}${replacedBy ? `, replaced by ${plain(replacedBy)}` : ''}`,
+      `State: ${state}${basis ? ` on ${basis === 'checks' ? 'checks and review' : 'review alone'}` : ''}${replacedBy ? `, replaced by ${plain(replacedBy)}` : ''}`,
       ...(last
         ? [
             `Author: ${plain(last.author)}; ${counted(last.changes.length, 'file')} changed${files && `: ${files}`}`,

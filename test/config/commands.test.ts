@@ -40,10 +40,12 @@ test('doctor and explain end with 0, 1 or 2 against a fixture', async () => {
 test('doctor without a fixture asks the real host, and no model', async () => {
   const { muster, save, model } = await project()
   const wrong = only({ routes: [route(pro, { reasoningEffort: 'heroic' }), route('deepseek-v9')] })
-  const [fine, broken] = await Promise.all([
+  const [text, fine, broken] = await Promise.all([
+    muster('doctor'),
     muster('doctor', '--json'),
     muster('doctor', save(wrong), '--json'),
   ])
+  expect(text.stdout).toContain(` ${fine.json.host.Node}, which the host runs on\n`)
   expect(fine).toMatchObject({ code: 0, json: { diagnostics: [], host: { Sandbox: 'confines' } } })
   expect(broken).toMatchObject({
     code: 1,

@@ -110,6 +110,7 @@ test('new tests are run on the old code, and the report accounts for criteria, r
     /No new dependency[^]*no evidence[^]*: evidence[^]*inconclusive/,
   )
   const { stdout } = await p.muster('report')
+  expect(stdout).toContain('State: accepted on checks and review')
   expect(stdout).toContain('| c1 | Sums \\| \\<b>add\\</b> up | sum | yes |')
   expect(stdout).toMatch(
     /fails\.test\.js` \| not run \| green[^]*fail-first: inconclusive \([^]*Review by Cy: accept[^]*\| Members \| 2 \|/,
