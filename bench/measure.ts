@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
 import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
-import { remove, scratchDirectory } from '../adapters/dsh/scratch.ts'
+import { remove, scratchDirectory } from '../support/scratch.ts'
 
 export interface Row {
   name: string

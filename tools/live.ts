@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { parseArgs, promisify } from 'node:util'
 import type { MissionView } from '../actors/view/mission.ts'
 import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
-import { scratchDirectory } from '../adapters/dsh/scratch.ts'
+import { scratchDirectory } from '../support/scratch.ts'
 import { root } from './dev/checkout.ts'
 import { makeSample } from './sample.ts'
 

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { Host } from '../actors/ports/host.ts'
 import type { Repositories } from '../actors/ports/repository.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
-import { ownedName, sweep } from '../adapters/git/locks.ts'
+import { tryLock } from '../support/file-lock.ts'
 import { faultsIn, faultText } from '../support/refusal.ts'
 import { WorkerMission } from './mission.ts'
 
@@ -17,16 +17,14 @@ interface Guest {
 }
 
 /** Each worker of a machine gets a folder of its own: the first that no live process has claimed. */
-export async function claimFolder(home: string): Promise<{ folder: string; number: number }> {
+export async function claimFolder(home: string) {
   for (let number = 1; ; number++) {
     const folder = join(home, 'workers', String(number))
-    const [claims, name] = [join(folder, 'claims'), ownedName()]
-    await mkdir(claims, { recursive: true })
-    await writeFile(join(claims, name), '')
-    // In a container, the worker before had this very process id.
-    if ((await sweep(claims)).every((claim) => Number.parseInt(claim) === process.pid))
-      return { folder, number }
-    await rm(join(claims, name))
+    const lock = tryLock(join(folder, 'lock'))
+    if (!lock) continue
+    // The lock does not tell a person who holds it.
+    await writeFile(join(folder, 'pid'), `${process.pid}\n`)
+    return { folder, number, lock }
   }
 }
 

@@ -55,7 +55,7 @@ export async function runWorker(
   const unconfined = allowUnconfined ? undefined : await host.shell.confinementFault()
   if (unconfined) throw new Refusal([unconfined])
 
-  const { folder, number } = await claimFolder(musterHome())
+  const { folder, number, lock } = await claimFolder(musterHome())
   const checks = Math.min(options.concurrency, parallelChecks)
   const post = {
     name: options.name ?? (number === 1 ? hostname() : `${hostname()}-${number}`),
@@ -83,6 +83,6 @@ export async function runWorker(
   } catch (error) {
     if (error !== drain.reason) throw error
   } finally {
-    await home.clear()
+    await home.clear().finally(() => lock.release())
   }
 }

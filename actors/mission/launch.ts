@@ -1,5 +1,4 @@
-import { parsePlan } from '../../schemas/plan-check.ts'
-import { namedMembers } from '../../schemas/plan.ts'
+import { namedMembers, type ParsedPlan } from '../../schemas/plan.ts'
 import { refusal, Refusal, type Fault } from '../../support/refusal.ts'
 import type { Driver } from '../runtime/driver.ts'
 import { warningOf, type MissionSpec, type Fact } from '../runtime/facts.ts'
@@ -29,15 +28,14 @@ class Faults {
 }
 
 /** Starts a mission, or refuses with every cause before a token is spent. */
-export async function launch(
+export async function launchMission(
   driver: Driver,
-  given: unknown,
+  plan: ParsedPlan,
   services: Services,
   ...facts: Fact[]
 ): Promise<void> {
   const { host, repositories } = services
   const { ledger, state } = driver
-  const plan = parsePlan(given)
   if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
   const config = services.config(state.row.owner)
   const settings = { ...config.settings, checkMinutes: plan.checkMinutes ?? config.settings.checkMinutes }

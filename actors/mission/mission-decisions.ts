@@ -1,7 +1,7 @@
 // Decisions about the mission, its team and its budgets. Each returns what to tell whoever made it.
 import { budgetSchema, type Budget } from '../../schemas/budget.ts'
 import { addition, missionAmendment, type Control } from '../../schemas/control.ts'
-import { checkFaults, memberFaults, planFaults, taskFaults } from '../../schemas/plan-check.ts'
+import { checkFaults, memberFaults, parsePlan, planFaults, taskFaults } from '../../schemas/plan-check.ts'
 import { memberSchema, namedMembers, type Task } from '../../schemas/plan.ts'
 import { faultText, refusal, Refusal } from '../../support/refusal.ts'
 import { bullets, counted, lines, someOf } from '../../support/text.ts'
@@ -13,7 +13,7 @@ import { amount, budgetOf } from '../runtime/meter.ts'
 import { newTasks } from './new-task.ts'
 import { priceFaults } from '../runtime/usage.ts'
 import { isFailure } from '../../verification/check.ts'
-import { launch } from './launch.ts'
+import { launchMission } from './launch.ts'
 import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
 import { queueFaults, existingMissionOf, specOf } from './specs.ts'
 
@@ -68,11 +68,13 @@ export async function launchDraft(context: DecisionContext): Promise<string> {
   const { driver, services, unrecorded } = context
   const { draft } = driver.ledger
   if (!draft || driver.state.missionState !== 'draft') return context.refuse()
-  await launch(driver, draft.plan, services, ...unrecorded).catch((error: unknown) => {
+  try {
+    await launchMission(driver, parsePlan(draft.plan), services, ...unrecorded)
+  } catch (error) {
     if (error instanceof Refusal && error.code !== 'needs_host' && driver.ledger.draft === draft)
       driver.record({ type: 'draft', plan: draft.plan, faults: [...error.faults] })
     throw error
-  })
+  }
   return `Launched ${driver.id}.`
 }
 

@@ -2,13 +2,13 @@ import { parsePlan } from '../../schemas/plan-check.ts'
 import { Refusal } from '../../support/refusal.ts'
 import { newMissionId, type Missions } from '../runtime/missions.ts'
 import { order, saveDraft } from './commands.ts'
-import { launch } from './launch.ts'
+import { launchMission } from './launch.ts'
 import type { Services } from './services.ts'
 
 export interface Start {
   root: string
   owner: string | null
-  /** As it was written. */
+  /** The plan as it was written, which is the form in which a draft is kept. */
   plan: Record<string, unknown>
 }
 
@@ -18,18 +18,18 @@ export interface Start {
  */
 export async function startMission(missions: Missions, services: Services, { root, owner, plan }: Start) {
   const { draft, ...written } = plan
-  if (draft !== true) parsePlan(plan)
+  const parsed = draft === true ? undefined : parsePlan(plan)
   const [latest] = owner === null ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })
   if (latest?.state === 'draft' && latest.root === root) {
     await order(missions, latest.id, { type: 'save', plan: written })
-    if (draft !== true)
+    if (parsed)
       await order(missions, latest.id, { type: 'decide', control: { action: 'launch' }, by: 'primary' })
     return latest.id
   }
   const id = newMissionId()
   await missions.create({ id, kind: 'mission', root, owner }, async (driver) => {
-    if (draft === true) return void saveDraft(driver, written)
-    await launch(driver, written, services).catch((error: unknown) => {
+    if (!parsed) return void saveDraft(driver, written)
+    await launchMission(driver, parsed, services).catch((error: unknown) => {
       // The plan is sound and cost tokens, so it is kept for a retry once the cause is gone.
       if (error instanceof Refusal && owner !== null)
         driver.record({ type: 'draft', plan: written, faults: [...error.faults] })

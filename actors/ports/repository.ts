@@ -87,8 +87,8 @@ export interface Remote {
   push(name: string, commit: string): Promise<void>
   /** Brings the commit into the store. Undefined when the remote has no such name. */
   fetch(name: string): Promise<Revision | undefined>
-  /** Deletes one name, or all of the mission's. Safe to repeat. */
-  remove(name?: string): Promise<void>
+  /** Deletes all of the mission's refs. Safe to repeat. */
+  remove(): Promise<void>
 }
 
 /** The commits of Muster's private store. */
@@ -115,14 +115,20 @@ export interface Workspaces {
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>
 }
 
+export interface WrittenChanges {
+  changes: Change[]
+  /** These files were edited at that very moment, and so were left alone. */
+  skipped: string[]
+}
+
 /** The only ways in which a result reaches the user's repository. */
 export interface ResultDelivery {
   /** What `apply` would do to the working tree as it is now. Writes nothing there. */
   preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>
   /** Merges the result into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. */
-  apply(base: string, result: string): Promise<{ changes: Change[]; skipped: string[] }>
+  apply(base: string, result: string): Promise<WrittenChanges>
   /** Takes back what `apply` changed, and keeps later edits. */
-  undo(): Promise<{ changes: Change[]; skipped: string[] }>
+  undo(): Promise<WrittenChanges>
   /** Creates a branch in the user's repository with one commit for each from `base` to `result`. */
   branch(name: string, base: Snapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
 }

@@ -3,7 +3,7 @@ import { globSync } from 'node:fs'
 import { cp, mkdir, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { isNotFound } from './failures.ts'
-import { remove, scratchDirectory } from './scratch.ts'
+import { remove, scratchDirectory } from '../../support/scratch.ts'
 
 /**
  * Opens a conversation with `load`, after copying it from another home if this host lacks it. Returns undefined

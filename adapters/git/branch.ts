@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../actors/ports/repository.ts'
 import { refusal, type Fault } from '../../support/refusal.ts'
-import { git, quietFetch, run, withEnv } from './git.ts'
+import { git, plainFetch, run, withEnv } from './git.ts'
 import { openProject } from './project.ts'
 import type { Store } from './store.ts'
 
@@ -26,7 +26,12 @@ export async function branch(
   if (existing !== result) {
     if (existing || current === ref)
       throw refusal('branch_exists', `The branch ${name} exists.`, 'Choose another name.')
-    await git(withEnv(place, { GIT_ALLOW_PROTOCOL: 'file' }), [...quietFetch, store.gitDirectory, result])
+    await git(withEnv(place, { GIT_ALLOW_PROTOCOL: 'file' }), [
+      ...plainFetch,
+      '--quiet',
+      store.gitDirectory,
+      result,
+    ])
     await git(place, ['update-ref', '-m', 'muster apply', ref, result, ''])
   }
   const warnings = []

@@ -1,6 +1,7 @@
 import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises'
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { isOrIsIn } from '../../support/paths.ts'
 import {
   blockingParent,
   each,
@@ -44,14 +45,12 @@ const locatedTests = [
 const find = async (args: readonly string[]): Promise<string[]> =>
   (await tool('find', [...args, '-print0'])).split('\0').slice(0, -1)
 
-const isInside = (directory: string, path: string): boolean => `${path}/`.startsWith(`${directory}/`)
-
 async function repointLink(root: string, directory: string, link: string): Promise<void> {
   const target = await readlink(link)
-  if (!isAbsolute(target) && isInside(directory, resolve(dirname(link), target))) return
+  if (!isAbsolute(target) && isOrIsIn(resolve(dirname(link), target), directory)) return
   const named = resolve(root, relative(directory, dirname(link)), target)
   const real = await realpath(named).catch(() => named)
-  const inProject = [named, real].find((path) => isInside(root, path))
+  const inProject = [named, real].find((path) => isOrIsIn(path, root))
   const wanted = inProject ? directory + inProject.slice(root.length) : named
   if (wanted === target) return
   await rm(link)
@@ -155,5 +154,5 @@ export async function tampered(
     changed.push(found.map((file) => relative(directory, file)))
   }
   const all = topmost(changed.flat())
-  return seals.map(({ path }) => all.filter((file) => isInside(path, file)))
+  return seals.map(({ path }) => all.filter((file) => isOrIsIn(file, path)))
 }

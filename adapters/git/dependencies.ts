@@ -1,4 +1,5 @@
 import { basename, delimiter, dirname, join } from 'node:path'
+import { isOrIsIn } from '../../support/paths.ts'
 import { shown } from './git.ts'
 import { markerOf } from './processes.ts'
 import { attributeFiles, type Settings, type Store } from './store.ts'
@@ -65,7 +66,7 @@ export function environmentFor(
 ) {
   const { root } = supplies
   const moved = (path: string): string =>
-    root && `${path}/`.startsWith(`${root}/`) ? directory + path.slice(root.length) : path
+    root && isOrIsIn(path, root) ? directory + path.slice(root.length) : path
   const active = moved(process.env.VIRTUAL_ENV ?? '')
   const copies = virtualEnvironments
     .map((path) => join(directory, path))

@@ -5,6 +5,7 @@ import { copyFile, lstat, mkdir, open, readdir, readFile, rename, stat, utimes }
 import { dirname } from 'node:path'
 import { promisify } from 'node:util'
 import pLimit from 'p-limit'
+import { allOf } from '../../support/concurrency.ts'
 import { onDisk } from './git.ts'
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12)
@@ -30,14 +31,9 @@ export const namesIn = async (path: string): Promise<string[]> => (await ifPrese
 export const textOf = async (path: string): Promise<string> => (await ifPresent(readFile(path, 'utf8'))) ?? ''
 
 /** Like `Promise.all` over a map, with few files open at once and nothing left running after a failure. */
-export async function each<T, R>(
-  items: Iterable<T>,
-  work: (item: T, index: number) => Promise<R>,
-): Promise<R[]> {
+export function each<T, R>(items: Iterable<T>, work: (item: T, index: number) => Promise<R>): Promise<R[]> {
   const limit = pLimit(16)
-  const started = [...items].map((item, index) => limit(work, item, index))
-  await Promise.allSettled(started)
-  return Promise.all(started)
+  return allOf([...items].map((item, index) => limit(work, item, index)))
 }
 
 export async function flush(path: PathLike): Promise<void> {

@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import pLimit from 'p-limit'
@@ -15,8 +16,6 @@ interface Options {
   accept?: readonly number[]
   /** Git is stopped once it has printed more than this. */
   maxBytes?: number
-  /** For a command that talks to a remote. It waits for no slot, so a stalled remote holds up nothing else. */
-  network?: { configFile?: string; signal?: AbortSignal }
 }
 
 interface Output {
@@ -29,13 +28,7 @@ export class GitError extends Error {
   override readonly name = 'GitError'
 }
 
-export const quietFetch = [
-  'fetch',
-  '--quiet',
-  '--no-tags',
-  '--no-write-fetch-head',
-  '--no-recurse-submodules',
-]
+export const plainFetch = ['fetch', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules']
 
 const slots = pLimit(Math.max(8, 2 * availableParallelism()))
 
@@ -61,9 +54,7 @@ function environment(place: Place): Record<string, string | undefined> {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => inheritable.test(name))),
     LC_ALL: 'C',
-    // simple-git waits 50 ms after a command that printed nothing.
-    GIT_TRACE: '1',
-    // No transport, so a partial clone never fetches behind the user's back.
+    // With no transport allowed, a partial clone cannot fetch without the user's knowledge.
     GIT_ALLOW_PROTOCOL: 'none',
     GIT_TERMINAL_PROMPT: '0',
     GIT_OPTIONAL_LOCKS: '0',
@@ -72,46 +63,63 @@ function environment(place: Place): Record<string, string | undefined> {
   }
 }
 
-/** Every Git command goes through here. */
+const settingArguments = Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${value}`])
+
+const failure = (args: readonly string[], cause: string): GitError =>
+  new GitError(`git ${args[0]} failed: ${cause.slice(-2000) || 'it was killed'}`)
+
+/** Runs a local command. It bypasses simple-git, which waits 50 ms after each command that prints nothing. */
 export function run(place: Place, args: readonly string[], options: Options = {}): Promise<Output> {
-  const spawn = async (): Promise<Output> => {
-    if (!existsSync(place.cwd)) throw new GitError(`${place.cwd} does not exist`)
-    const env = environment(place)
-    const { maxBytes = Infinity, accept = [], network } = options
-    const config = { ...(network?.configFile && { 'include.path': network.configFile }), ...settings }
-    const stop = new AbortController()
-    let output: Output | undefined
-    let printed = 0
-    await simpleGit({
-      baseDir: place.cwd,
-      abort: network?.signal ?? stop.signal,
-      config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
-      allowConfig: Object.keys(config),
-      allowEnvironment: Object.keys(env),
-      completion: { onClose: true, onExit: false },
-      input: () => Buffer.from(options.input ?? ''),
-      // simple-git's own verdict takes a killed Git for a success, and its text corrupts bytes.
-      errors: (_, { stdOut, stdErr, exitCode }) => {
-        const stderr = Buffer.concat(stdErr)
-          .toString()
-          .replace(/^\d\d:\d\d:\d\d\.\d+ .*\n/gm, '')
-        output = { stdout: Buffer.concat(stdOut), stderr: stderr.trim(), exitCode }
-        return undefined
-      },
+  const { input = '', maxBytes = Infinity, accept = [] } = options
+  const { cwd } = place
+  return slots(() => {
+    if (!existsSync(cwd)) throw new GitError(`${cwd} does not exist`)
+    const { promise, resolve, reject } = Promise.withResolvers<Output>()
+    const spawnOptions = {
+      cwd,
+      env: environment(place),
+      encoding: 'buffer',
+      maxBuffer: maxBytes + 1,
+    } as const
+    const child = execFile('git', [...settingArguments, ...args], spawnOptions, (error, stdout, messages) => {
+      const stderr = messages.toString().trim()
+      const code = error && stdout.length <= maxBytes ? error.code : 0
+      if (typeof code === 'number' && (code === 0 || accept.includes(code)))
+        resolve({ stdout, stderr, exitCode: code })
+      else reject(failure(args, typeof code === 'string' ? error!.message : stderr))
     })
-      .env(env)
-      .outputHandler((_, stdout) => {
-        stdout.on('data', (chunk: Buffer) => {
-          printed += chunk.length
-          if (printed > maxBytes) stop.abort()
-        })
-      })
-      .raw([...args])
-    if (output && (output.exitCode === 0 || accept.includes(output.exitCode) || stop.signal.aborted))
-      return output
-    throw new GitError(`git ${args[0]} failed: ${output?.stderr.slice(-2000) || 'it was killed'}`)
-  }
-  return options.network ? spawn() : slots(spawn)
+    // Git may exit before it has read its input, and its exit code then says why.
+    child.stdin?.on('error', () => {}).end(input)
+    return promise
+  })
+}
+
+/**
+ * Runs a command that talks to a remote, and returns its text. simple-git vets the arguments, which hold an
+ * address from the user's config. It takes no slot, so a stalled remote holds up nothing else.
+ */
+export function runOnRemote(
+  place: Place,
+  args: readonly string[],
+  configFile?: string,
+  signal?: AbortSignal,
+): Promise<string> {
+  const env = environment(place)
+  const config = { ...(configFile && { 'include.path': configFile }), ...settings }
+  return simpleGit({
+    baseDir: place.cwd,
+    abort: signal,
+    config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
+    allowConfig: Object.keys(config),
+    allowEnvironment: Object.keys(env),
+    completion: { onClose: true, onExit: false },
+    input: () => Buffer.alloc(0),
+    // By itself, simple-git takes a killed Git for a success.
+    errors: (_, { stdErr, exitCode }) =>
+      exitCode === 0 ? undefined : failure(args, Buffer.concat(stdErr).toString().trim()),
+  })
+    .env(env)
+    .raw([...args])
 }
 
 /** A command's text, without the last line break. */

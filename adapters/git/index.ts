@@ -9,13 +9,13 @@ import { codeOf, each, namesIn, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
 import { GitError } from './git.ts'
 import { finishJournal } from './journal.ts'
-import { exclusively, sweep } from './locks.ts'
 import { Mission } from './mission.ts'
 import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
 import { takeSnapshot } from './snapshot.ts'
 import { Store } from './store.ts'
 import { asChange, diff, files, merge, overlay, read } from './trees.ts'
+import { withWorkingTreeLock } from './working-tree-lock.ts'
 import { GitWorkspace } from './workspace.ts'
 
 export { gitFaults } from './doctor.ts'
@@ -58,7 +58,6 @@ async function release(
     })
   })
   await rmdir(mission.workspaces).catch(() => 'It is gone already, or holds a directory that was kept.')
-  await sweep(join(mission.store.directory, 'tmp'))
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
 
@@ -91,22 +90,21 @@ function openStore(mission: Mission, root: string | null): WorkerRepository {
 
 function openRepository(mission: Mission, root: string): MissionRepository {
   const { store } = mission
-  const inCheckout = <T>(job: () => Promise<T>): Promise<T> =>
-    exclusively(join(store.directory, 'lock'), job).catch(explain)
+  const locked = <T>(job: () => Promise<T>): Promise<T> => withWorkingTreeLock(store, job).catch(explain)
   return {
     ...openStore(mission, root),
     snapshot: () =>
-      inCheckout(async () => {
+      locked(async () => {
         await requireGit()
         await finishJournal(store, root)
         const { snapshot, supplies } = await takeSnapshot(store, root)
         await Promise.all([mission.supply(supplies), store.pin(`${mission.refs}/snapshots`, snapshot.commit)])
         return snapshot
       }),
-    preview: (base, result) => inCheckout(() => preview(store, root, base, result)),
-    apply: (base, result) => inCheckout(() => apply(mission, root, base, result)),
-    undo: () => inCheckout(() => undo(mission, root)),
-    branch: (name, base, result) => inCheckout(() => branch(store, root, name, base, result)),
+    preview: (base, result) => locked(() => preview(store, root, base, result)),
+    apply: (base, result) => locked(() => apply(mission, root, base, result)),
+    undo: () => locked(() => undo(mission, root)),
+    branch: (name, base, result) => locked(() => branch(store, root, name, base, result)),
   }
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { copyFile, link, mkdir, rename, stat } from 'node:fs/promises'
 import { isAbsolute, join, resolve } from 'node:path'
@@ -5,7 +6,6 @@ import { quote } from 'shell-quote'
 import { messageOf, refusal } from '../../support/refusal.ts'
 import { codeOf, each, ifPresent, namesIn, publish, textOf } from './disk.ts'
 import { git, records, shown, type Place } from './git.ts'
-import { ownedName } from './locks.ts'
 import type { Settings, Store } from './store.ts'
 
 /** The user's repository. Muster only reads it, until the user asks for a result. */
@@ -114,7 +114,7 @@ async function linkOrCopy(from: string, to: string): Promise<void> {
     if (codeOf(error) === 'EEXIST') return
     if (codeOf(error) === 'ENOENT') throw error
     // Another file system, or one without hard links.
-    const temporary = `${to}.${ownedName()}.tmp`
+    const temporary = `${to}.${randomUUID()}.tmp`
     await copyFile(from, temporary)
     await rename(temporary, to)
   }

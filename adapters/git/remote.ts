@@ -1,21 +1,14 @@
+import { randomUUID } from 'node:crypto'
 import { rename } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Remote, Revision } from '../../actors/ports/repository.ts'
 import { messageOf, refusal } from '../../support/refusal.ts'
 import { inspect, slug } from './disk.ts'
-import { git, quietFetch, withEnv } from './git.ts'
-import { ownedName } from './locks.ts'
+import { git, plainFetch, runOnRemote, withEnv } from './git.ts'
 import type { Mission } from './mission.ts'
 import { openProject } from './project.ts'
 
-const pushCommand = [
-  'push',
-  '--quiet',
-  '--no-verify',
-  '--no-signed',
-  '--no-follow-tags',
-  '--recurse-submodules=no',
-]
+const pushCommand = ['push', '--no-verify', '--no-signed', '--no-follow-tags', '--recurse-submodules=no']
 
 /** The address, and the user's config file, which may hold the credentials for it. */
 async function locate(root: string | null, remote: string): Promise<{ url: string; configFile?: string }> {
@@ -41,7 +34,7 @@ export function openRemote(
     if (!(await store.exists())) await store.configure([])
     const { url, configFile } = await locate(root, remote)
     try {
-      return await git(place, [...command, '--', url, ...refs], { network: { configFile, signal } })
+      return await runOnRemote(place, [...command, '--', url, ...refs], configFile, signal)
     } catch (error) {
       signal?.throwIfAborted()
       const what = `The Git remote ${remote} failed: ${messageOf(error).replace(/\s+/g, ' ')}`
@@ -56,10 +49,10 @@ export function openRemote(
       await talk(pushCommand, [`+${commit}:${prefix}${slug(name)}`])
     },
     async fetch(name): Promise<Revision | undefined> {
-      // Into a ref that no other fetch can lock or move.
-      const arrival = `${prefix}fetched/${ownedName()}`
+      // Each fetch has a ref of its own, which no other fetch can lock or move.
+      const arrival = `${prefix}fetched/${randomUUID()}`
       try {
-        await talk([...quietFetch, '--update-shallow'], [`${prefix}${slug(name)}:${arrival}`])
+        await talk([...plainFetch, '--update-shallow'], [`${prefix}${slug(name)}:${arrival}`])
       } catch (error) {
         if (messageOf(error).includes("couldn't find remote ref")) return undefined
         throw error
@@ -68,9 +61,8 @@ export function openRemote(
       await rename(join(store.gitDirectory, arrival), join(store.gitDirectory, `${prefix}fetched`, commit))
       return { commit, tree: await store.treeOf(commit) }
     },
-    async remove(name) {
-      const pattern = prefix + (name === undefined ? '*' : slug(name))
-      const refs = (await talk(['ls-remote'], [pattern]))
+    async remove() {
+      const refs = (await talk(['ls-remote'], [`${prefix}*`]))
         .split(/\s/)
         .filter((word) => word.startsWith(prefix))
       const deletions = refs.map((ref) => `:${ref}`)

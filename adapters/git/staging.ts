@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { limits } from '../../schemas/limits.ts'
 import { refusal } from '../../support/refusal.ts'
+import { someOf } from '../../support/text.ts'
 import { copyIndex, each, globFor, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
 import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type Place } from './git.ts'
 import type { Project } from './project.ts'
@@ -10,9 +11,7 @@ import { submoduleMode, type Store } from './store.ts'
 
 export const fileLimit = `${limits.fileBytes / 2 ** 20} MiB`
 
-export const listed = (rawNames: readonly string[]): string =>
-  rawNames.slice(0, 10).map(shown).join(', ') +
-  (rawNames.length > 10 ? ` and ${rawNames.length - 10} more` : '')
+export const listed = (rawNames: readonly string[]): string => someOf(rawNames.map(shown), 10)
 
 /** Git's options to pass over these paths. */
 export const excluding = (paths: readonly string[]): string[] =>

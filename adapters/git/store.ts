@@ -1,16 +1,16 @@
-import { chmod, mkdir, rm } from 'node:fs/promises'
+import { chmod, mkdir } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { Revision } from '../../actors/ports/repository.ts'
+import { remove, scratchDirectory } from '../../support/scratch.ts'
 import { digest, inspect, publish, slug } from './disk.ts'
 import { git, records, type Place } from './git.ts'
-import { ownedName } from './locks.ts'
 
 /** Git settings in order: a later one wins. */
 export type Settings = [key: string, value: string][]
 
 /** One path that differs between two trees. */
 export interface Difference {
-  /** Raw. */
+  /** A raw name, with one character for each byte. */
   path: string
   status: 'added' | 'modified' | 'deleted'
   oldMode: string
@@ -22,7 +22,7 @@ export const submoduleMode = '160000'
 export const attributeFiles = ':(glob)**/.gitattributes'
 const rememberedCommits = 256
 
-/** A commit never changes, so what was learned of one holds for good. The oldest makes room. */
+/** A commit never changes, so what was learned of one holds for good. A full map drops its oldest entry. */
 function remember<Value>(known: Map<string, Value>, commit: string, value: Value): Value {
   if (known.size >= rememberedCommits) known.delete(known.keys().next().value!)
   known.set(commit, value)
@@ -60,7 +60,7 @@ export class Store {
   readonly directory: string
   readonly gitDirectory: string
   readonly place: Place
-  /** It only borrows the user's objects. */
+  /** A throwaway store borrows the user's objects instead of linking them. */
   readonly isThrowaway: boolean
   readonly #trees = new Map<string, string>()
   readonly #matches = new Map<string, Map<string, Difference[]>>()
@@ -74,7 +74,7 @@ export class Store {
 
   /** Creates the store if need be, and replaces its settings. */
   async configure(settings: Settings): Promise<void> {
-    // It holds the project's whole history, which may be no other user's business.
+    // It holds the project's whole history, which other users of the machine must not read.
     await mkdir(this.directory, { recursive: true })
     await chmod(this.directory, 0o700)
     for (const name of ['objects/pack', 'refs', 'info'])
@@ -108,13 +108,8 @@ export class Store {
   }
 
   async withTemporary<T>(job: (directory: string) => Promise<T>): Promise<T> {
-    const directory = join(this.directory, 'tmp', ownedName())
-    await mkdir(directory, { recursive: true })
-    try {
-      return await job(directory)
-    } finally {
-      await rm(directory, { recursive: true, force: true })
-    }
+    const directory = await scratchDirectory(join(this.directory, 'tmp'), 'git')
+    return job(directory).finally(() => remove(directory))
   }
 
   async treeOf(commit: string): Promise<string> {
@@ -131,7 +126,7 @@ export class Store {
 
   /** Names a commit, so that a person can find it. */
   async pin(folder: string, commit: string): Promise<void> {
-    // Not `update-ref`, whose lock file would outlive a crash and block the next try.
+    // The ref is written directly, because the lock file of `update-ref` would outlive a crash and block a retry.
     await publish(join(this.gitDirectory, 'refs', folder, commit), `${commit}\n`)
   }
 

@@ -10,6 +10,7 @@ import type {
   WorkOrigin,
   Workspace,
 } from '../../actors/ports/repository.ts'
+import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { captureTree, unchangedTree, type Source } from './capture.ts'
 import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
@@ -17,7 +18,6 @@ import { fill } from './fill.ts'
 import { furnish, salvage, type Furnishing, type Executor } from './provision.ts'
 import { GitError, withEnv, type Place } from './git.ts'
 import { installsOnly, outdatedManifests } from './installs.ts'
-import { inTurn } from './locks.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { Mission } from './mission.ts'
 import { endProcesses, markerOf } from './processes.ts'
@@ -44,6 +44,9 @@ function originOf(label: string): WorkOrigin {
   const [task = '', job, base = ''] = label.split(' ')
   return { task, job: Number(job), base }
 }
+
+/** Several objects may stand for one directory, so they share the queue that orders its operations. */
+const byDirectory = new KeyedQueue()
 
 export class GitWorkspace implements Workspace {
   readonly path: string
@@ -76,7 +79,7 @@ export class GitWorkspace implements Workspace {
   }
 
   checkout(commit: string, options: CheckoutOptions = {}): Promise<CheckoutEnd> {
-    return inTurn(this.path, async () => {
+    return byDirectory.run(this.path, async () => {
       const { store, supplies } = this.#mission
       const [tree, { manifests, attributes }] = await Promise.all([
         store.treeOf(commit),
@@ -122,7 +125,7 @@ export class GitWorkspace implements Workspace {
   }
 
   capture({ parent, message, files }: Parameters<Workspace['capture']>[0]): Promise<Capture> {
-    return inTurn(this.path, async () => {
+    return byDirectory.run(this.path, async () => {
       const state = await this.#read()
       if (!state.holds || !(await inspect(this.path))) {
         throw refusal('workspace_missing', `${this.path} holds no checkout.`, 'Start the task again.')
@@ -142,7 +145,7 @@ export class GitWorkspace implements Workspace {
   }
 
   save(): Promise<SavedWork | undefined> {
-    return inTurn(this.path, async () => {
+    return byDirectory.run(this.path, async () => {
       await endProcesses(this.path)
       const { holds, saved } = await this.#save(await this.#read())
       if (holds && (await inspect(this.path)) && !(await inspect(join(this.path, '.git', 'HEAD')))) {
@@ -160,7 +163,7 @@ export class GitWorkspace implements Workspace {
 
   /** Saves the directory and removes it. Returns its size in bytes if `measure` is set. */
   release(measure: boolean): Promise<number> {
-    return inTurn(this.path, async () => {
+    return byDirectory.run(this.path, async () => {
       await this.#vacate()
       const kibibytes = measure ? Number.parseInt(await tool('du', ['-sk', this.path]).catch(() => '0')) : 0
       await Promise.all([

@@ -1,4 +1,5 @@
 import type { Revision, WorkerRepository } from '../../actors/ports/repository.ts'
+import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 
 /** A remote that stalls must not hold a job, let alone a stop, for ever. */
@@ -11,7 +12,7 @@ export class CommitTransport {
   /** What is both here and on the remote. */
   readonly #sent = new Set<string>()
   readonly #received = new Map<string, Revision>()
-  readonly #underWay = new Map<string, Promise<unknown>>()
+  readonly #byCommit = new KeyedQueue()
 
   constructor(repository: WorkerRepository, git: string) {
     this.#repository = repository
@@ -25,14 +26,14 @@ export class CommitTransport {
   }
 
   send(commit: string, signal: AbortSignal): Promise<void> {
-    return this.#alone(commit, async () => {
+    return this.#byCommit.run(commit, async () => {
       if (!this.#sent.has(commit)) await this.remote(signal).push(commit, commit)
       this.#sent.add(commit)
     })
   }
 
   receive(commit: string, signal: AbortSignal): Promise<Revision> {
-    return this.#alone(commit, async () => {
+    return this.#byCommit.run(commit, async () => {
       const revision = this.#received.get(commit) ?? (await this.remote(signal).fetch(commit))
       if (revision?.commit !== commit)
         throw refusal(
@@ -44,12 +45,5 @@ export class CommitTransport {
       this.#sent.add(commit)
       return revision
     })
-  }
-
-  async #alone<Value>(commit: string, carry: () => Promise<Value>): Promise<Value> {
-    while (this.#underWay.has(commit)) await Promise.allSettled([this.#underWay.get(commit)])
-    const carrying = carry().finally(() => this.#underWay.delete(commit))
-    this.#underWay.set(commit, carrying)
-    return carrying
   }
 }

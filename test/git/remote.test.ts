@@ -39,9 +39,8 @@ test('work travels to a worker and back through a remote, which is left as it wa
     expect(await repository.read(commit, 'a.txt')).toBe(content)
   }
 
-  await repository.remote('hub').remove('start')
-  expect(await worker.remote(hub).fetch('start')).toBeUndefined()
   await repository.remote('hub').remove()
+  expect(await worker.remote(hub).fetch('start')).toBeUndefined()
   await repository.remote('hub').remove()
   expect([git(hub, 'for-each-ref'), contents(root, { withGit: true })]).toEqual([refs, before])
   for (const bad of [`${hub}/absent`, '--all']) {

@@ -1,5 +1,5 @@
 // A real Temporal server, a bare Git remote, and workers that are processes with homes of their own.
-import { readdirSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Client, Connection } from '@temporalio/client'
 import { afterAll, expect, onTestFailed, onTestFinished } from 'vitest'
@@ -48,9 +48,9 @@ export async function cluster({ remote = {}, config = {}, env = {}, ...options }
     onTestFailed(() => console.error(`Worker ${name}:\n${started.output.stderr}`))
     onTestFinished(() => started.child.kill('SIGKILL') && started.ended)
     await expect.poll(() => started.output.stderr).toContain('takes work')
-    // The work is done by the command's DSH host, which names itself in its claim on a folder.
+    // The work is done by the command's DSH host, which names itself in the folder that it claims.
     const folders = join(home, 'muster', 'workers')
-    const host = Number.parseInt(readdirSync(join(folders, readdirSync(folders).at(-1), 'claims'))[0])
+    const host = Number(readFileSync(join(folders, readdirSync(folders).at(-1), 'pid'), 'utf8'))
     const signal = (which) => process.kill(host, which)
     // A frozen host cannot notice that its command has ended.
     onTestFinished(() => started.child.exitCode === null && signal('SIGKILL'))

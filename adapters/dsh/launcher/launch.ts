@@ -10,7 +10,7 @@ import { cacheDirectory } from './pinned.ts'
 import { spawnArguments } from './spawn-arguments.ts'
 import { interruptMessage, type HostMessage } from './protocol.ts'
 import { makeRunHome } from './run-home.ts'
-import { remove } from '../scratch.ts'
+import { remove } from '../../../support/scratch.ts'
 import { atMost } from '../waiting.ts'
 
 /** A wrapper such as `npm run` passes one Ctrl-C on twice. */

@@ -7,7 +7,7 @@ import { homedir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { messageOf, refusal } from '../../../support/refusal.ts'
-import { remove, scratchDirectory } from '../scratch.ts'
+import { remove, scratchDirectory } from '../../../support/scratch.ts'
 
 const run = promisify(execFile)
 

@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url'
 import { releaseHome } from '../home.ts'
 import { requestFlag, type Launch } from './protocol.ts'
 import { setupFrom } from '../releases/layout.ts'
-import { scratchDirectory } from '../scratch.ts'
+import { scratchDirectory } from '../../../support/scratch.ts'
 
 /** A host only reads these, so they can be links into the user's home. */
 const ofUser = ['.env', '.anonymous-user-id', 'AGENTS.md', 'skills', 'node_modules']

@@ -7,7 +7,7 @@ import type { Agent, Dsh } from '../api.ts'
 import { runBash } from '../shell/bash-tool.ts'
 import { directoryOf, isSubagent, messageSources } from '../log.ts'
 import { callToolsNatively } from '../releases/calls.ts'
-import { remove, scratchDirectory } from '../scratch.ts'
+import { remove, scratchDirectory } from '../../../support/scratch.ts'
 import type { CommandRunner } from '../shell/shell.ts'
 import { toolOf } from '../tool.ts'
 

@@ -13,7 +13,7 @@ import manifest from '../../../package.json' with { type: 'json' }
 import type { Dsh } from '../api.ts'
 import { releaseHome } from '../home.ts'
 import { testedReleases } from './versions.ts'
-import { remove, scratchDirectory } from '../scratch.ts'
+import { remove, scratchDirectory } from '../../../support/scratch.ts'
 import { trialModel, type ScriptedCall } from './trial-model.ts'
 
 type Tried = Pick<Host, 'agents' | 'shell'>

@@ -8,7 +8,7 @@ import { messageOf, refusal, type Fault } from '../../../support/refusal.ts'
 import type { Confined, Context, SandboxMode } from '../api.ts'
 import { cacheEnv } from './caches.ts'
 import { alsoWriting, confine } from '../releases/sandbox.ts'
-import { remove, scratchDirectory } from '../scratch.ts'
+import { remove, scratchDirectory } from '../../../support/scratch.ts'
 import { throttle } from '../waiting.ts'
 
 /**
