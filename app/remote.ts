@@ -1,6 +1,6 @@
 // Remote workers, as the coordinator sees them. Temporal's SDK loads only for a mission that uses them.
 import type { Driver } from '../actors/runtime/driver.ts'
-import type { MissionRepository, WorkerRepository } from '../actors/ports/repository.ts'
+import type { WorkerRepository } from '../actors/ports/repository.ts'
 import type { Executor } from '../actors/ports/executor.ts'
 import { refusal } from '../support/refusal.ts'
 import type { RemoteSettings } from '../schemas/settings.ts'
@@ -32,14 +32,14 @@ export async function probeRemote(settings: RemoteSettings, repository: WorkerRe
 
 export async function remoteExecutor(
   driver: Driver,
-  repository: MissionRepository,
+  repository: WorkerRepository,
 ): Promise<Executor | undefined> {
   const { ledger } = driver
   const settings = ledger.missionSpec.settings.remote
   if (!settings) return undefined
   const { RemoteExecutor } = await adapter()
   return new RemoteExecutor({
-    mission: driver.id,
+    id: driver.id,
     release,
     settings,
     repository,

@@ -44,8 +44,8 @@ function manifestOf(text: string | undefined): Manifest {
   }
 }
 
-/** Of a file with other uses too, the parts that steer the runner. A new fixture or version is not one. */
-function steering(path: string, text = ''): string {
+/** The parts of a file that configure the runner, so that a new fixture or version does not count as a change. */
+function runnerSettings(path: string, text = ''): string {
   const parts = (boundary: RegExp, mark: RegExp) =>
     text
       .replaceAll('\r', '')
@@ -117,7 +117,7 @@ export class Definitions {
       else if (scripts || isConfig) {
         if (status === 'added' && ![...(await this.#oldFiles())].some((file) => isTest(file))) continue
         const essence = (text: string | undefined) => {
-          if (!scripts) return steering(path, text)
+          if (!scripts) return runnerSettings(path, text)
           const { scripts: all = {}, jest, mocha, ava } = manifestOf(text)
           return [jest, mocha, ava, ...scripts.map((name) => all[name])]
         }

@@ -4,7 +4,7 @@ import type { Task } from '../schemas/plan.ts'
 import { allOf, KeyedQueue } from '../support/concurrency.ts'
 import { messageOf } from '../support/refusal.ts'
 import type { CheckResult, CheckRun } from './check.ts'
-import { classify, controlCommand, excuse, resultOf, type Classification } from './classify.ts'
+import { classify, controlCommand, excuse, asResult, type Classification } from './classify.ts'
 import { isReusable, runKey, type RecordedRun } from './reuse.ts'
 
 /** What checks need to know of a mission. It is read anew for each run, since a decision can change it. */
@@ -63,7 +63,7 @@ export class Checker {
     const commands = new Set([...task.checks, ...this.#journal.ledger.missionSpec.checks])
     const results = [...commands].map(async (command) => {
       const run = await this.run(on, command, signal, task.queue)
-      if (run.outcome !== 'red' || task.checks.includes(command)) return resultOf(run)
+      if (run.outcome !== 'red' || task.checks.includes(command)) return asResult(run)
       return excuse(run, await this.run(before, command, signal, task.queue))
     })
     return allOf(results)

@@ -38,13 +38,13 @@ export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd
 }
 
 /** A run as a submission's record keeps it. */
-export const resultOf = (run: CheckRun): CheckResult => ({ ...run, output: tail(run.output, 6000) })
+export const asResult = (run: CheckRun): CheckResult => ({ ...run, output: tail(run.output, 6000) })
 
 /** A red mission check is not the task's fault when its `earlier` run, without the work, was not green either. */
 export function excuse(run: CheckRun, earlier: CheckRun): CheckResult {
-  if (earlier.outcome === 'green') return resultOf(run)
+  if (earlier.outcome === 'green') return asResult(run)
   // A run that never took place, as when its worker was lost, excuses nothing.
   if (earlier.outcome === 'fault' && earlier.exitCode === null) return earlier
   const before = { output: tail(earlier.output, 1000), newFailures: newFailures(run.output, earlier.output) }
-  return { ...resultOf(run), excused: true, earlier: before }
+  return { ...asResult(run), excused: true, earlier: before }
 }

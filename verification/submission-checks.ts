@@ -6,7 +6,7 @@ import { allOf } from '../support/concurrency.ts'
 import { Definitions } from './check-definitions.ts'
 import { isFailure, type Changeset, type CheckResult, type Flag } from './check.ts'
 import type { Checker } from './checker.ts'
-import { resultOf } from './classify.ts'
+import { asResult } from './classify.ts'
 import { evidenceOf } from './fail-first.ts'
 import { isTest } from './file-kinds.ts'
 import { testEdits } from './test-edits.ts'
@@ -109,7 +109,7 @@ export async function checkSubmission(
   signal: AbortSignal,
 ): Promise<{ checks: CheckResult[]; flags: Flag[] }> {
   const { task, work, base, namedFiles, droppedChecks, failures } = candidate
-  const run = (on: Revision, command: string) => checker.run(on, command, signal, task.queue).then(resultOf)
+  const run = (on: Revision, command: string) => checker.run(on, command, signal, task.queue).then(asResult)
   const subject = { ...candidate, objects, run }
   const edits = testEdits(work, objects)
   edits.catch(() => undefined) // It is awaited below, unless something else fails first.

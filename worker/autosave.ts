@@ -24,7 +24,7 @@ export class Autosave {
     this.#push = push
   }
 
-  /** A save that fails is made up for by the next. */
+  /** Saves shortly after a tool has run. A failure is ignored, because the next save holds the same files. */
   observe({ type }: Activity): void {
     this.#hasRunTool ||= type === 'tool.started'
     if (type !== 'tool.ended') return
@@ -48,7 +48,7 @@ export class Autosave {
   /** Ends the directory's processes, and saves the files as they are left. */
   async finish(): Promise<void> {
     await this.stop()
-    // Until a tool has run, the directory may hold another job's files, and the ref another delivery's work.
+    // Until a tool has run, the directory may hold another job's files, which must not replace the ref.
     const saved = this.#hasRunTool && (await this.#workspace.save())
     if (saved) await this.#keep(saved)
   }

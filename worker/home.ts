@@ -10,7 +10,7 @@ import { WorkerMission } from './mission.ts'
 /** No worker is told that a mission is over, so its directories go once it has sent nothing for this long. */
 const idleMs = 10 * 60_000
 
-interface Guest {
+interface OpenMission {
   mission: Promise<WorkerMission>
   jobs: number
   idle?: NodeJS.Timeout
@@ -31,52 +31,52 @@ export async function claimFolder(home: string) {
 /** The missions that have directories in a worker's folder. */
 export class WorkerHome {
   readonly #repositories: Repositories
-  /** One empty file for each, so that the next worker can clean up after a killed one. */
-  readonly #register: string
+  /** A folder with an empty file for each mission, so that the next worker can clean up after a killed one. */
+  readonly #registry: string
   readonly #host: Host
   readonly #checkSlots: number
   readonly #say: (text: string) => void
-  readonly #guests = new Map<string, Guest>()
+  readonly #missions = new Map<string, OpenMission>()
   #releasing = Promise.resolve()
 
   constructor(folder: string, host: Host, checkSlots: number, say: (text: string) => void) {
     this.#repositories = gitRepositories(folder)
-    this.#register = join(folder, 'missions')
+    this.#registry = join(folder, 'missions')
     this.#host = host
     this.#checkSlots = checkSlots
     this.#say = say
   }
 
   async within<Value>(id: string, git: string, job: (mission: WorkerMission) => Promise<Value>) {
-    const guest = this.#guests.get(id) ?? { mission: this.#admit(id, git), jobs: 0 }
-    this.#guests.set(id, guest)
-    clearTimeout(guest.idle)
-    guest.jobs++
+    const open = this.#missions.get(id) ?? { mission: this.#open(id, git), jobs: 0 }
+    this.#missions.set(id, open)
+    clearTimeout(open.idle)
+    open.jobs++
     try {
-      return await job(await guest.mission)
+      return await job(await open.mission)
     } finally {
-      if (--guest.jobs === 0) guest.idle = setTimeout(() => void this.#release(id), idleMs).unref()
+      if (--open.jobs === 0) open.idle = setTimeout(() => void this.#release(id), idleMs).unref()
     }
   }
 
   /** Removes every mission's directories. Their files stay in the worker's Git store. */
   async clear(): Promise<void> {
-    await mkdir(this.#register, { recursive: true })
-    for (const name of await readdir(this.#register)) await this.#release(decodeURIComponent(name))
+    await mkdir(this.#registry, { recursive: true })
+    for (const name of await readdir(this.#registry)) await this.#release(decodeURIComponent(name))
   }
 
-  async #admit(id: string, git: string): Promise<WorkerMission> {
+  async #open(id: string, git: string): Promise<WorkerMission> {
     await this.#releasing
-    await writeFile(join(this.#register, encodeURIComponent(id)), '')
+    await writeFile(join(this.#registry, encodeURIComponent(id)), '')
     return new WorkerMission(this.#repositories.workerRepository(id), git, this.#host, this.#checkSlots)
   }
 
   #release(id: string): Promise<void> {
-    clearTimeout(this.#guests.get(id)?.idle)
-    this.#guests.delete(id)
+    clearTimeout(this.#missions.get(id)?.idle)
+    this.#missions.delete(id)
     const release = async () => {
       const { kept } = await this.#repositories.workerRepository(id).release({ measure: false })
-      if (kept.length === 0) await rm(join(this.#register, encodeURIComponent(id)), { force: true })
+      if (kept.length === 0) await rm(join(this.#registry, encodeURIComponent(id)), { force: true })
       return kept
     }
     return (this.#releasing = this.#releasing

@@ -1,6 +1,6 @@
 // A remote worker, put together inside its own DSH host.
 import { availableParallelism, hostname } from 'node:os'
-import type { Hands } from '../adapters/temporal/worker.ts'
+import type { JobHandlers } from '../adapters/temporal/worker.ts'
 import { faultsIn, faultText, messageOf, Refusal } from '../support/refusal.ts'
 import { firstLine } from '../support/text.ts'
 import { musterHome } from '../app/home.ts'
@@ -14,8 +14,8 @@ export interface WorkerOptions {
   name?: string | undefined
 }
 
-function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
-  async function told<Value>(what: string, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
+function handlersOf(home: WorkerHome, say: (text: string) => void): JobHandlers {
+  async function logged<Value>(what: string, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
     say(`${what}: started`)
     try {
       const value = await work
@@ -28,13 +28,13 @@ function handsOf(home: WorkerHome, say: (text: string) => void): Hands {
   }
   return {
     attempt: ({ mission, git, order }, coordinator) =>
-      told(
+      logged(
         `${mission} ${order.conversation.label}`,
         coordinator.signal,
         home.within(mission, git, (executor) => executor.attempt(order, coordinator)),
       ),
     check: ({ mission, git, order }, signal) =>
-      told(
+      logged(
         `${mission} check \`${firstLine(order.command)}\``,
         signal,
         home.within(mission, git, (executor) => executor.check(order, signal)),
@@ -57,7 +57,7 @@ export async function runWorker(
 
   const { folder, number, lock } = await claimFolder(musterHome())
   const checks = Math.min(options.concurrency, parallelChecks)
-  const post = {
+  const spec = {
     name: options.name ?? (number === 1 ? hostname() : `${hostname()}-${number}`),
     release,
     queue: options.queue ?? remote?.queue ?? 'default',
@@ -65,11 +65,11 @@ export async function runWorker(
     attempts: options.concurrency,
     checks,
   }
-  const queue = await joinQueue(post, say)
-  // Members and checks inherit this environment, and have no business with the server.
+  const queue = await joinQueue(spec, say)
+  // Members and checks inherit this environment, and must not get the server's credentials.
   for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name]
 
-  // Only a remark: a mission whose specialists name their routes needs no default one.
+  // These faults stop nothing, because a mission whose specialists name their routes needs no default one.
   const faults = await host.agents
     .defaultRoute(null)
     .then((route) => host.agents.checkRoutes([route]))
@@ -79,7 +79,7 @@ export async function runWorker(
   const home = new WorkerHome(folder, host, checks, say)
   await home.clear()
   try {
-    await queue.serve(handsOf(home, say), drain)
+    await queue.serve(handlersOf(home, say), drain)
   } catch (error) {
     if (error !== drain.reason) throw error
   } finally {

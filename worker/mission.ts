@@ -4,7 +4,7 @@ import type { Host, TurnEnd } from '../actors/ports/host.ts'
 import type { WorkerRepository } from '../actors/ports/repository.ts'
 import type { CheckEnd, CheckOrder, TurnOrder } from '../actors/ports/executor.ts'
 import { CommitTransport } from '../adapters/temporal/commit-transport.ts'
-import { progressRef, type AttemptParcel } from '../adapters/temporal/protocol.ts'
+import { progressRef, type AttemptInput } from '../adapters/temporal/protocol.ts'
 import type { CoordinatorClient } from '../adapters/temporal/coordinator-client.ts'
 import { clip } from '../support/text.ts'
 import { Autosave } from './autosave.ts'
@@ -17,7 +17,7 @@ interface Directory {
   conversation: string
 }
 
-const briefly = (end: TurnEnd): TurnEnd =>
+const clipped = (end: TurnEnd): TurnEnd =>
   end.type === 'ended' ? { ...end, text: clip(end.text, 2000) } : end
 
 /** One mission on a worker: the local executor, with commits that come and go through the Git remote. */
@@ -25,7 +25,7 @@ export class WorkerMission {
   readonly #repository: WorkerRepository
   readonly #transport: CommitTransport
   readonly #executor: LocalExecutor
-  /** Only as many as jobs run at once, since each needs the plan's setup. */
+  /** There are only as many directories as jobs run at once, because each needs the plan's setup. */
   readonly #directories: Directory[] = []
 
   constructor(repository: WorkerRepository, git: string, host: Host, checkSlots: number) {
@@ -39,13 +39,14 @@ export class WorkerMission {
     return this.#executor.check(order, signal)
   }
 
-  async attempt(order: AttemptParcel['order'], coordinator: CoordinatorClient): Promise<TurnEnd> {
+  async attempt(order: AttemptInput['order'], coordinator: CoordinatorClient): Promise<TurnEnd> {
     const directory = this.#directoryFor(order.conversation.id)
     try {
       return await this.#attemptIn(directory.name, order, coordinator)
     } finally {
       directory.busy = false
-      if (coordinator.signal.aborted) await this.#sweepIfOver(order.checkout.commit).catch(() => undefined)
+      if (coordinator.signal.aborted)
+        await this.#removeRefsIfOver(order.checkout.commit).catch(() => undefined)
     }
   }
 
@@ -60,7 +61,7 @@ export class WorkerMission {
 
   async #attemptIn(
     name: string,
-    given: AttemptParcel['order'],
+    given: AttemptInput['order'],
     coordinator: CoordinatorClient,
   ): Promise<TurnEnd> {
     const { checkout, work, placement, conversation } = given
@@ -80,7 +81,7 @@ export class WorkerMission {
     }
     try {
       for (;;) {
-        const end = briefly(await this.#executor.turn(order, session, coordinator.signal))
+        const end = clipped(await this.#executor.turn(order, session, coordinator.signal))
         const message =
           end.type === 'ended' && !session.concluded
             ? await coordinator.ask<string | null>({ type: 'ended', end })
@@ -94,8 +95,8 @@ export class WorkerMission {
     }
   }
 
-  /** A job that was given up may have pushed after the mission had removed its refs, the job's own start among them. */
-  async #sweepIfOver(start: string): Promise<void> {
+  /** An abandoned job may push after its mission has removed all refs. A missing `start` commit shows that it has. */
+  async #removeRefsIfOver(start: string): Promise<void> {
     const remote = this.#transport.remote()
     if (!(await remote.fetch(start))) await remote.remove()
   }

@@ -6,7 +6,7 @@ import type { Driver } from '../runtime/driver.ts'
 import type { Fact } from '../runtime/facts.ts'
 import type { Kind, Missions } from '../runtime/missions.ts'
 import { decide } from './decisions.ts'
-import { apply, branch, undo, type Outcome } from './delivery.ts'
+import { applyResult, createBranch, undoApply, type CommandResult } from './delivery.ts'
 import { MissionEffects } from './effect-handler.ts'
 import { repositoryOf, type Services } from './services.ts'
 
@@ -21,10 +21,10 @@ export type Command =
   | { type: 'undo' }
   | Extract<Fact, { type: 'primary' }>
 
-export const order = (missions: Missions, id: string, command: Command): Promise<Outcome> =>
-  missions.command(id, command) as Promise<Outcome>
+export const order = (missions: Missions, id: string, command: Command): Promise<CommandResult> =>
+  missions.command(id, command) as Promise<CommandResult>
 
-export function saveDraft(driver: Driver, plan: unknown, revision?: number): Outcome {
+export function saveDraft(driver: Driver, plan: unknown, revision?: number): CommandResult {
   const { ledger, state, id } = driver
   if (state.missionState !== 'draft')
     throw refusal('not_a_draft', `Mission ${id} is ${state.row.state}.`, 'Start a new one.')
@@ -40,7 +40,7 @@ export function saveDraft(driver: Driver, plan: unknown, revision?: number): Out
 
 export const missionKind = (services: Services): Kind => ({
   handler: (driver) => new MissionEffects(driver, services),
-  async execute(driver, given): Promise<Outcome> {
+  async execute(driver, given): Promise<CommandResult> {
     const command = given as Command
     const repository = repositoryOf(services.repositories, driver.state)
     switch (command.type) {
@@ -51,11 +51,11 @@ export const missionKind = (services: Services): Kind => ({
       case 'save':
         return saveDraft(driver, command.plan, command.revision)
       case 'apply':
-        return apply(driver, repository)
+        return applyResult(driver, repository)
       case 'branch':
-        return branch(driver, repository, command.name)
+        return createBranch(driver, repository, command.name)
       case 'undo':
-        return undo(driver, repository)
+        return undoApply(driver, repository)
       case 'primary':
         driver.record(command)
         return { text: '' }

@@ -1,20 +1,18 @@
 import { faultText, refusal } from '../../support/refusal.ts'
 import { counted, lines, someOf } from '../../support/text.ts'
 import type { Driver } from '../runtime/driver.ts'
-import type { Change, MissionRepository } from '../ports/repository.ts'
+import type { ResultDelivery, WrittenChanges } from '../ports/repository.ts'
 import { headOf } from './services.ts'
 
-export interface Outcome {
+/** What a command answers. One that wrote to the user's files also says which. */
+export interface CommandResult extends Partial<WrittenChanges> {
   text: string
-  changes?: Change[]
-  /** Files that were edited at the very moment, and so were left alone. */
-  skipped?: string[]
 }
 
 const skippedLine = (skipped: readonly string[]) =>
   skipped.length > 0 && `Left alone, because they changed meanwhile: ${someOf(skipped)}.`
 
-export async function apply(driver: Driver, repository: MissionRepository): Promise<Outcome> {
+export async function applyResult(driver: Driver, repository: ResultDelivery): Promise<CommandResult> {
   const { state, ledger } = driver
   if (state.missionState !== 'completed')
     throw refusal(
@@ -33,7 +31,7 @@ export async function apply(driver: Driver, repository: MissionRepository): Prom
   return { text: lines(text, skippedLine(skipped)), changes, skipped }
 }
 
-export async function undo(driver: Driver, repository: MissionRepository): Promise<Outcome> {
+export async function undoApply(driver: Driver, repository: ResultDelivery): Promise<CommandResult> {
   const { changes, skipped } = await repository.undo()
   driver.record({ type: 'delivered', delivery: { how: 'undone', files: changes.length } })
   return {
@@ -43,7 +41,11 @@ export async function undo(driver: Driver, repository: MissionRepository): Promi
   }
 }
 
-export async function branch(driver: Driver, repository: MissionRepository, name: string): Promise<Outcome> {
+export async function createBranch(
+  driver: Driver,
+  repository: ResultDelivery,
+  name: string,
+): Promise<CommandResult> {
   const { state, ledger } = driver
   if (ledger.accepted.length === 0)
     throw refusal('nothing_accepted', `Mission ${driver.id} has no accepted work.`, 'See "muster status".')

@@ -4,12 +4,12 @@ import type { Driver } from '../runtime/driver.ts'
 import { warningOf, type MissionSpec, type Fact } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import { priceFaults } from '../runtime/usage.ts'
-import { leftBehind } from './remote-warnings.ts'
+import { remoteWarnings } from './remote-warnings.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { missionBudget, queueFaults, specOf } from './specs.ts'
 
 /** Gathers the refusals of several steps, so that all of them are reported at once. */
-class Faults {
+class FaultList {
   readonly all: Fault[] = []
 
   async of<Value>(attempt: () => Value | Promise<Value>): Promise<Value | undefined> {
@@ -43,10 +43,10 @@ export async function launchMission(
   // Remote workers answer for their own sandbox and credentials.
   const { remote } = settings
   const repository = repositoryOf(repositories, state)
-  const faults = new Faults()
+  const faults = new FaultList()
   const [unfit, inherited, unconfined, base] = await Promise.all([
     host.releaseFault(),
-    (remote ? new Faults() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
+    (remote ? new FaultList() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
     settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
     faults.of(() => repository.snapshot()),
   ])
@@ -82,10 +82,10 @@ export async function launchMission(
 
   const policies: MissionSpec['policies'] = { '': await config.policyOf(undefined, inherited) }
   for (const name of config.specialists) {
-    const policy = await new Faults().of(() => config.policyOf(name, inherited))
+    const policy = await new FaultList().of(() => config.policyOf(name, inherited))
     if (policy) policies[name] = policy
   }
-  const warnings = [...base.warnings, ...(remote ? await leftBehind(repository, base.commit) : [])]
+  const warnings = [...base.warnings, ...(remote ? await remoteWarnings(repository, base.commit) : [])]
   const { goal, criteria, checks, setup } = plan
   const result = driver.send(
     {

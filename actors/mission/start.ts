@@ -5,7 +5,7 @@ import { order, saveDraft } from './commands.ts'
 import { launchMission } from './launch.ts'
 import type { Services } from './services.ts'
 
-export interface Start {
+interface MissionRequest {
   root: string
   owner: string | null
   /** The plan as it was written, which is the form in which a draft is kept. */
@@ -16,7 +16,11 @@ export interface Start {
  * Launches a plan, or saves it when it is a draft, and returns the mission's id. A conversation has at
  * most one draft, which its next plan takes the place of.
  */
-export async function startMission(missions: Missions, services: Services, { root, owner, plan }: Start) {
+export async function startMission(
+  missions: Missions,
+  services: Services,
+  { root, owner, plan }: MissionRequest,
+) {
   const { draft, ...written } = plan
   const parsed = draft === true ? undefined : parsePlan(plan)
   const [latest] = owner === null ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })

@@ -25,7 +25,7 @@ export interface WorkOrder {
   files: string[]
 }
 
-/** One turn of an author or a reviewer. Plain JSON, like every order. */
+/** One turn of an author or a reviewer. Every order is plain JSON, so that it can travel to a worker. */
 export interface TurnOrder {
   placement: Placement
   /** What the directory must hold first. Absent for a nudge, which goes on in the job's directory as it is. */
@@ -45,7 +45,7 @@ export interface CheckOrder {
 }
 
 export interface CheckEnd extends CommandEnd {
-  /** It is `setup` that ended so; the command never ran. */
+  /** True when this is the end of a failed `setup`, in which case the command never ran. */
   inSetup: boolean
   /** Dependency manifests that differ from those which the dependencies were installed from. */
   outdated: string[]

@@ -7,7 +7,7 @@ export interface Revision {
   tree: string
 }
 
-export interface Snapshot extends Revision {
+export interface ProjectSnapshot extends Revision {
   /** The user's HEAD at the time, or null before the first commit. */
   head: string | null
   /** Whether the snapshot holds uncommitted edits. */
@@ -130,7 +130,7 @@ export interface ResultDelivery {
   /** Takes back what `apply` changed, and keeps later edits. */
   undo(): Promise<WrittenChanges>
   /** Creates a branch in the user's repository with one commit for each from `base` to `result`. */
-  branch(name: string, base: Snapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
+  branch(name: string, base: ProjectSnapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
 }
 
 /** A repository with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
@@ -139,7 +139,7 @@ export interface WorkerRepository extends ObjectStore, Workspaces {}
 /** One mission in one of the user's repositories. Most code needs only one of its parts. */
 export interface MissionRepository extends ObjectStore, Workspaces, ResultDelivery {
   /** Commits the user's files as they are. Refuses, with the cause, a repository that cannot be worked on. */
-  snapshot(): Promise<Snapshot>
+  snapshot(): Promise<ProjectSnapshot>
 }
 
 export interface Repositories {

@@ -6,7 +6,7 @@ import type { Settings } from '../../schemas/settings.ts'
 import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
 import type { Policy, Route, Tokens } from '../ports/host.ts'
-import type { Change, Revision, Snapshot, WorkOrigin } from '../ports/repository.ts'
+import type { Change, Revision, ProjectSnapshot, WorkOrigin } from '../ports/repository.ts'
 
 /** What a launch fixes. A later change of the config does not reach a running mission. */
 export interface MissionSpec {
@@ -19,7 +19,7 @@ export interface MissionSpec {
   /** By specialist, for a member who joins later. The empty name is for one who is no specialist. */
   policies: Record<string, Policy>
   /** Null when there is no repository, as for a delegation. */
-  base: Snapshot | null
+  base: ProjectSnapshot | null
 }
 
 export interface Member {

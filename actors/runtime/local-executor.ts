@@ -12,25 +12,21 @@ import type {
   TurnOrder,
 } from '../ports/executor.ts'
 import type { CommandEnd, Host } from '../ports/host.ts'
-import type { WorkerRepository, Workspace } from '../ports/repository.ts'
+import type { Workspace, Workspaces } from '../ports/repository.ts'
 
 const envOf = async (workspace: Workspace) => ({ ...workspace.env, PORT: String(await getPort()) })
 
 /** Runs turns and checks in this host, in directories of the repository. */
 export class LocalExecutor implements Executor {
-  readonly #repository: WorkerRepository
+  readonly #workspaces: Workspaces
   readonly #host: Pick<Host, 'agents' | 'shell'> | undefined
   readonly #limit: LimitFunction
-  /** The last one freed is used next: it holds the nearest tree, and needs no new copy of anything. */
+  /** The free check workspaces. The one freed last is used next, because it needs the fewest changes. */
   readonly #free: string[]
 
   /** Without a host it can only save. */
-  constructor(
-    repository: WorkerRepository,
-    host: Pick<Host, 'agents' | 'shell'> | undefined,
-    checkSlots: number,
-  ) {
-    this.#repository = repository
+  constructor(workspaces: Workspaces, host: Pick<Host, 'agents' | 'shell'> | undefined, checkSlots: number) {
+    this.#workspaces = workspaces
     this.#host = host
     this.#limit = pLimit(checkSlots)
     this.#free = Array.from({ length: checkSlots }, (_, slot) => `check-${checkSlots - slot}`)
@@ -38,7 +34,7 @@ export class LocalExecutor implements Executor {
 
   async turn(order: TurnOrder, session: JobSession, signal: AbortSignal) {
     const { placement, checkout, work, conversation, message } = order
-    const workspace = this.#repository.workspace(placement.workspace)
+    const workspace = this.#workspaces.workspace(placement.workspace)
     let remarks = ''
     if (checkout) {
       const options = { origin: work?.origin, files: work?.files }
@@ -68,7 +64,7 @@ export class LocalExecutor implements Executor {
   }
 
   save({ workspace }: Placement) {
-    return this.#repository.workspace(workspace).save()
+    return this.#workspaces.workspace(workspace).save()
   }
 
   check({ commit, command, timeoutMs, setup }: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
@@ -76,7 +72,7 @@ export class LocalExecutor implements Executor {
       signal.throwIfAborted()
       const name = this.#free.pop()!
       try {
-        const workspace = this.#repository.workspace(name)
+        const workspace = this.#workspaces.workspace(name)
         const options = { setup: this.#setupIn(workspace, setup, signal) }
         const { outdated, failedSetup } = await workspace.checkout(commit, options)
         const end = failedSetup ?? (await this.#run(workspace, { command, timeoutMs }, signal))

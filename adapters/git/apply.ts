@@ -1,9 +1,9 @@
 import { chmod, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Change } from '../../actors/ports/repository.ts'
+import type { Change, WrittenChanges } from '../../actors/ports/repository.ts'
 import { refusal } from '../../support/refusal.ts'
 import { blockingParent, each, filesUnder, inspectInside, namesIn } from './disk.ts'
-import { git, joinRaw, onDisk, records, shown, type Place } from './git.ts'
+import { git, joinRaw, onDisk, records, shown, type GitContext } from './git.ts'
 import {
   copyVersion,
   fingerprint,
@@ -11,26 +11,25 @@ import {
   pendingFolder,
   publishJournal,
   readJournal,
-  type Entry,
-  type Journal,
-  type Outcome,
-} from './journal.ts'
-import type { Mission } from './mission.ts'
+  type FileVersions,
+  type ApplyJournal,
+} from './apply-journal.ts'
+import type { MissionFiles } from './mission-files.ts'
 import { openProject } from './project.ts'
 import { stageProject } from './snapshot.ts'
-import { add, listed } from './staging.ts'
-import { submoduleMode, type Difference, type Store } from './store.ts'
+import { addToIndex, listed } from './staging.ts'
+import { submoduleMode, type Difference, type GitStore } from './store.ts'
 import { asChange, mergeTrees } from './trees.ts'
 
 /** How the working tree must change to take in a change. Names are raw. */
-interface Plan {
+interface ApplyPlan {
   /** The working tree with an index of how it was read. */
-  place: Place
+  context: GitContext
   now: string
   merged: string
   differences: Difference[]
   conflicts: string[]
-  /** Left to the user: Muster does not move submodules. */
+  /** These are left to the user, because Muster does not move submodules. */
   submodules: string[]
 }
 
@@ -48,24 +47,24 @@ async function obstacles(root: string, differences: readonly Difference[]): Prom
 
 /** Merges the change from `base` to `result` with the working tree, in the store alone. */
 function withPlan<T>(
-  store: Store,
+  store: GitStore,
   root: string,
   base: string,
   result: string,
-  job: (plan: Plan) => Promise<T>,
+  job: (plan: ApplyPlan) => Promise<T>,
 ): Promise<T> {
   return store.withTemporary(async (directory) => {
-    const { place, files } = await stageProject(store, await openProject(root), directory)
+    const { context, files } = await stageProject(store, await openProject(root), directory)
     // Ignored files take part where the change names them, so that one which is already right is no conflict.
     const staged = new Set(files)
     const unseen = (await store.differences(base, result)).filter(({ path }) => !staged.has(path))
     const found = await each(unseen, ({ path }) => inspectInside(root, path))
     const hidden = unseen.filter((_, at) => found[at]?.isFile() || found[at]?.isSymbolicLink())
-    await add(
-      place,
+    await addToIndex(
+      context,
       hidden.map(({ path }) => path),
     )
-    const now = await git(place, ['write-tree', '--missing-ok'])
+    const now = await git(context, ['write-tree', '--missing-ok'])
     const { tree: merged, conflicts } = await mergeTrees(store, base, now, await store.treeOf(result))
     const all = await store.differences(now, merged)
     const isSubmodule = ({ mode, oldMode }: Difference): boolean => [mode, oldMode].includes(submoduleMode)
@@ -78,12 +77,12 @@ function withPlan<T>(
       ...(await obstacles(root, differences)),
     ])
     const submodules = all.filter(isSubmodule).map(({ path }) => path)
-    return job({ place, now, merged, differences, conflicts: [...blocked].toSorted(), submodules })
+    return job({ context, now, merged, differences, conflicts: [...blocked].toSorted(), submodules })
   })
 }
 
 /** Puts the user's present version of a path into the pending journal, beside the new one. */
-async function entryFor(store: Store, root: string, path: string): Promise<Entry> {
+async function entryFor(store: GitStore, root: string, path: string): Promise<FileVersions> {
   const [old, next] = [join(pendingFolder(store), 'old'), join(pendingFolder(store), 'new')]
   if ((await fingerprint(root, path)) !== null) await copyVersion(onDisk(root, path), old, path)
   return { path, old: await fingerprint(old, path), new: await fingerprint(next, path) }
@@ -91,28 +90,30 @@ async function entryFor(store: Store, root: string, path: string): Promise<Entry
 
 /** Renders the merged files as Git would check them out, into the pending journal. */
 async function entriesFor(
-  store: Store,
+  store: GitStore,
   root: string,
-  plan: Plan,
+  plan: ApplyPlan,
   differences: readonly Difference[],
-): Promise<Entry[]> {
+): Promise<FileVersions[]> {
   if (differences.length === 0) return []
   const written = differences.filter(({ status }) => status !== 'deleted')
-  await store.withIndex(plan.merged, async (place) => {
-    await git(place, ['checkout-index', '-z', '--stdin'], { input: joinRaw(written.map(({ path }) => path)) })
+  await store.withIndex(plan.merged, async (context) => {
+    await git(context, ['checkout-index', '-z', '--stdin'], {
+      input: joinRaw(written.map(({ path }) => path)),
+    })
     await each(written, async ({ path, mode, oldMode }) => {
       const present = await inspectInside(root, path)
       if (present?.isFile() && mode.startsWith('100')) {
         // The user's permissions stay. Where a file becomes a program, whoever may read it may run it.
         const plain = present.mode & 0o666
         const changed = mode === '100755' ? plain | ((plain & 0o444) >> 2) : plain
-        await chmod(onDisk(place.cwd, path), mode === oldMode ? present.mode : changed)
+        await chmod(onDisk(context.cwd, path), mode === oldMode ? present.mode : changed)
       }
-      await copyVersion(onDisk(place.cwd, path), join(pendingFolder(store), 'new'), path)
+      await copyVersion(onDisk(context.cwd, path), join(pendingFolder(store), 'new'), path)
     })
   })
   const entries = await each(differences, ({ path }) => entryFor(store, root, path))
-  const edited = new Set(await records(plan.place, ['ls-files', '-z', '-m']))
+  const edited = new Set(await records(plan.context, ['ls-files', '-z', '-m']))
   const raced = entries.filter(({ path, old }, at) =>
     differences[at]!.status === 'added' ? old !== null : edited.has(path),
   )
@@ -123,13 +124,17 @@ async function entriesFor(
   return entries.filter((entry) => entry.old !== entry.new)
 }
 
-async function carryOut(store: Store, root: string, journal: Journal): Promise<Outcome> {
+async function writeThroughJournal(
+  store: GitStore,
+  root: string,
+  journal: ApplyJournal,
+): Promise<WrittenChanges> {
   await mkdir(pendingFolder(store), { recursive: true })
   await publishJournal(store, journal)
   return (await finishJournal(store, root))!
 }
 
-const combined = (outcomes: readonly (Outcome | undefined)[]): Outcome => ({
+const combined = (outcomes: readonly (WrittenChanges | undefined)[]): WrittenChanges => ({
   changes: [
     ...new Map(
       outcomes.flatMap((outcome) => outcome?.changes ?? []).map((change) => [change.path, change]),
@@ -138,24 +143,24 @@ const combined = (outcomes: readonly (Outcome | undefined)[]): Outcome => ({
   skipped: [...new Set(outcomes.flatMap((outcome) => outcome?.skipped ?? []))],
 })
 
-const appliedFolder = (mission: Mission): string => join(mission.directory, 'applied')
+const appliedFolder = (mission: MissionFiles): string => join(mission.directory, 'applied')
 
 /** The numbers of the mission's applies, the latest first. */
-const applies = async (mission: Mission): Promise<number[]> =>
+const applies = async (mission: MissionFiles): Promise<number[]> =>
   (await namesIn(appliedFolder(mission))).map(Number).toSorted((a, b) => b - a)
 
 /** Finishes what a crash left, and reports it if it was this mission's and of this kind. */
 async function recover(
-  mission: Mission,
+  mission: MissionFiles,
   root: string,
   kind: 'keepAs' | 'undoes',
-): Promise<Outcome | undefined> {
+): Promise<WrittenChanges | undefined> {
   const outcome = await finishJournal(mission.store, root)
   return outcome?.journal[kind]?.startsWith(`${appliedFolder(mission)}/`) ? outcome : undefined
 }
 
 export function preview(
-  store: Store,
+  store: GitStore,
   root: string,
   base: string,
   result: string,
@@ -165,7 +170,12 @@ export function preview(
   )
 }
 
-export async function apply(mission: Mission, root: string, base: string, result: string): Promise<Outcome> {
+export async function applyToWorkingTree(
+  mission: MissionFiles,
+  root: string,
+  base: string,
+  result: string,
+): Promise<WrittenChanges> {
   const { store } = mission
   const recovered = await recover(mission, root, 'keepAs')
   return withPlan(store, root, base, result, async (plan) => {
@@ -182,13 +192,23 @@ export async function apply(mission: Mission, root: string, base: string, result
     const before = await store.commit(plan.now, null, 'Before apply')
     const after = await store.commit(plan.merged, before.commit, 'After apply')
     const keepAs = join(appliedFolder(mission), String(((await applies(mission))[0] ?? 0) + 1))
-    const done = await carryOut(store, root, { entries, before: before.commit, after: after.commit, keepAs })
+    const done = await writeThroughJournal(store, root, {
+      entries,
+      before: before.commit,
+      after: after.commit,
+      keepAs,
+    })
     return combined([recovered, done, untouched])
   })
 }
 
 /** A file that is as apply left it gets its old bytes back. In an edited one the change is merged out. */
-async function undoOne(store: Store, root: string, folder: string, applied: Journal): Promise<Outcome> {
+async function undoOne(
+  store: GitStore,
+  root: string,
+  folder: string,
+  applied: ApplyJournal,
+): Promise<WrittenChanges> {
   const now = await each(applied.entries, ({ path }) => fingerprint(root, path))
   const intact = applied.entries.filter((entry, at) => now[at] === entry.new)
   const edited = new Set(
@@ -210,7 +230,7 @@ async function undoOne(store: Store, root: string, folder: string, applied: Jour
       for (const { path } of clean) edited.delete(path)
     })
   }
-  const done = await carryOut(store, root, {
+  const done = await writeThroughJournal(store, root, {
     entries,
     before: applied.after,
     after: applied.before,
@@ -219,7 +239,7 @@ async function undoOne(store: Store, root: string, folder: string, applied: Jour
   return combined([done, { changes: [], skipped: [...edited].map(shown) }])
 }
 
-export async function undo(mission: Mission, root: string): Promise<Outcome> {
+export async function undo(mission: MissionFiles, root: string): Promise<WrittenChanges> {
   const outcomes = [await recover(mission, root, 'undoes')]
   for (const number of await applies(mission)) {
     const folder = join(appliedFolder(mission), String(number))

@@ -1,38 +1,38 @@
-import type { Snapshot } from '../../actors/ports/repository.ts'
+import type { ProjectSnapshot } from '../../actors/ports/repository.ts'
 import { refusal, type Fault } from '../../support/refusal.ts'
 import { git, plainFetch, run, withEnv } from './git.ts'
 import { openProject } from './project.ts'
-import type { Store } from './store.ts'
+import type { GitStore } from './store.ts'
 
 /** The branch holds the very commits that were verified, so uncommitted edits come first, as one more. */
 export async function branch(
-  store: Store,
+  store: GitStore,
   root: string,
   name: string,
-  base: Snapshot,
+  base: ProjectSnapshot,
   result: string,
 ): Promise<{ commits: number; warnings: Fault[] }> {
-  const { place, settings } = await openProject(root)
+  const { context, settings } = await openProject(root)
   const ref = `refs/heads/${name}`
   const isValid =
     !/^-|^HEAD$|\0/.test(name) &&
-    (await run(place, ['check-ref-format', ref], { accept: [1] })).exitCode === 0
+    (await run(context, ['check-ref-format', ref], { accept: [1] })).exitCode === 0
   if (!isValid)
     throw refusal('branch_invalid', `${JSON.stringify(name)} is not a valid branch name.`, 'Choose another.')
   const [existing, current] = await Promise.all([
-    git(place, ['rev-parse', '--quiet', '--verify', ref], { accept: [1] }),
-    git(place, ['symbolic-ref', '--quiet', 'HEAD'], { accept: [1] }),
+    git(context, ['rev-parse', '--quiet', '--verify', ref], { accept: [1] }),
+    git(context, ['symbolic-ref', '--quiet', 'HEAD'], { accept: [1] }),
   ])
   if (existing !== result) {
     if (existing || current === ref)
       throw refusal('branch_exists', `The branch ${name} exists.`, 'Choose another name.')
-    await git(withEnv(place, { GIT_ALLOW_PROTOCOL: 'file' }), [
+    await git(withEnv(context, { GIT_ALLOW_PROTOCOL: 'file' }), [
       ...plainFetch,
       '--quiet',
       store.gitDirectory,
       result,
     ])
-    await git(place, ['update-ref', '-m', 'muster apply', ref, result, ''])
+    await git(context, ['update-ref', '-m', 'muster apply', ref, result, ''])
   }
   const warnings = []
   if (base.dirty) {
@@ -47,7 +47,7 @@ export async function branch(
     warnings.push({ code: 'commits_unsigned', what: 'The commits are not signed.', next })
   }
   return {
-    commits: Number(await git(store.place, ['rev-list', '--count', `${base.commit}..${result}`])),
+    commits: Number(await git(store.context, ['rev-list', '--count', `${base.commit}..${result}`])),
     warnings,
   }
 }

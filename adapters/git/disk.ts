@@ -14,14 +14,14 @@ export const digest = (text: string): string => createHash('sha256').update(text
 export const slug = (text: string): string =>
   /^[a-z0-9][a-z0-9_-]{0,63}$/.test(text) ? text : `${text.replace(/\W+/g, '_').slice(0, 32)}-${digest(text)}`
 
-export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
+export const errnoOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
 
 /** Undefined when the file is not there. Any other failure is thrown: it must never read as absence. */
 export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {
   try {
     return await reading
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(codeOf(error) ?? '')) return undefined
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')) return undefined
     throw error
   }
 }
@@ -42,7 +42,7 @@ export async function flush(path: PathLike): Promise<void> {
 }
 
 /** Readers see the old content or the new, also after a power cut. */
-export async function publish(path: string, content: string): Promise<void> {
+export async function writeDurably(path: string, content: string): Promise<void> {
   const temporary = `${path}.${randomUUID()}.tmp`
   await mkdir(dirname(path), { recursive: true })
   const file = await open(temporary, 'w', 0o600)
@@ -60,7 +60,7 @@ export async function readJson<T>(path: string): Promise<T | undefined> {
 }
 
 /** Whole trees go to the system's tools, which are several times faster and leave the event loop free. */
-export async function tool(
+export async function runProgram(
   program: string,
   args: readonly string[],
   { env, encoding = 'utf8' }: { env?: Record<string, string>; encoding?: BufferEncoding } = {},
@@ -75,9 +75,9 @@ export const globFor = (text: string): string => text.replace(/[\\*?[ ]/g, '\\$&
 /** Never follows a link. */
 export async function removeTree(path: string): Promise<void> {
   if (!(await inspect(path))) return
-  await tool('rm', ['-rf', path]).catch(async () => {
-    await tool('chmod', ['-R', 'u+rwX', path])
-    await tool('rm', ['-rf', path])
+  await runProgram('rm', ['-rf', path]).catch(async () => {
+    await runProgram('chmod', ['-R', 'u+rwX', path])
+    await runProgram('rm', ['-rf', path])
   })
 }
 

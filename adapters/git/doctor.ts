@@ -6,9 +6,9 @@ import { removeTree } from './disk.ts'
 import { git } from './git.ts'
 import { rootOf } from './project.ts'
 import { takeSnapshot } from './snapshot.ts'
-import { Store } from './store.ts'
+import { GitStore } from './store.ts'
 
-/** 2.38 brought `merge-tree --write-tree`. */
+/** Merges need `merge-tree --write-tree`, which came with Git 2.38. */
 export async function requireGit(): Promise<void> {
   const next = 'Install Git 2.38 or newer.'
   const version = await git({ cwd: '/' }, ['version']).catch((error: unknown) => {
@@ -24,7 +24,7 @@ export async function gitFaults(directory: string): Promise<Fault[]> {
   try {
     await requireGit()
     const root = await rootOf(directory)
-    await takeSnapshot(new Store(home, root, { isThrowaway: true }), root)
+    await takeSnapshot(new GitStore(home, root, { isThrowaway: true }), root)
     return []
   } catch (error) {
     if (error instanceof Refusal) return [...error.faults]

@@ -5,7 +5,7 @@ import pLimit from 'p-limit'
 import { simpleGit } from 'simple-git'
 
 /** Where a command runs, and the variables that tell Git which repository, files and index to use. */
-export interface Place {
+export interface GitContext {
   cwd: string
   env?: Readonly<Record<string, string>>
 }
@@ -50,7 +50,7 @@ const settings = {
 /** Git's other variables would point it at the repository of whoever started us. */
 const inheritable = /^(?!GIT_)|^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$|ASKPASS$|SSH|SSL_|LFS_)/
 
-function environment(place: Place): Record<string, string | undefined> {
+function environment(context: GitContext): Record<string, string | undefined> {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => inheritable.test(name))),
     LC_ALL: 'C',
@@ -59,7 +59,7 @@ function environment(place: Place): Record<string, string | undefined> {
     GIT_TERMINAL_PROMPT: '0',
     GIT_OPTIONAL_LOCKS: '0',
     GIT_NO_REPLACE_OBJECTS: '1',
-    ...place.env,
+    ...context.env,
   }
 }
 
@@ -69,15 +69,15 @@ const failure = (args: readonly string[], cause: string): GitError =>
   new GitError(`git ${args[0]} failed: ${cause.slice(-2000) || 'it was killed'}`)
 
 /** Runs a local command. It bypasses simple-git, which waits 50 ms after each command that prints nothing. */
-export function run(place: Place, args: readonly string[], options: Options = {}): Promise<Output> {
+export function run(context: GitContext, args: readonly string[], options: Options = {}): Promise<Output> {
   const { input = '', maxBytes = Infinity, accept = [] } = options
-  const { cwd } = place
+  const { cwd } = context
   return slots(() => {
     if (!existsSync(cwd)) throw new GitError(`${cwd} does not exist`)
     const { promise, resolve, reject } = Promise.withResolvers<Output>()
     const spawnOptions = {
       cwd,
-      env: environment(place),
+      env: environment(context),
       encoding: 'buffer',
       maxBuffer: maxBytes + 1,
     } as const
@@ -99,15 +99,15 @@ export function run(place: Place, args: readonly string[], options: Options = {}
  * address from the user's config. It takes no slot, so a stalled remote holds up nothing else.
  */
 export function runOnRemote(
-  place: Place,
+  context: GitContext,
   args: readonly string[],
   configFile?: string,
   signal?: AbortSignal,
 ): Promise<string> {
-  const env = environment(place)
+  const env = environment(context)
   const config = { ...(configFile && { 'include.path': configFile }), ...settings }
   return simpleGit({
-    baseDir: place.cwd,
+    baseDir: context.cwd,
     abort: signal,
     config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
     allowConfig: Object.keys(config),
@@ -123,8 +123,8 @@ export function runOnRemote(
 }
 
 /** A command's text, without the last line break. */
-export async function git(place: Place, args: readonly string[], options?: Options): Promise<string> {
-  return (await run(place, args, options)).stdout.toString().replace(/\n$/, '')
+export async function git(context: GitContext, args: readonly string[], options?: Options): Promise<string> {
+  return (await run(context, args, options)).stdout.toString().replace(/\n$/, '')
 }
 
 // File names are bytes and need not be UTF-8. A "raw" name holds one character for each byte.
@@ -137,11 +137,15 @@ export const joinRaw = (records: readonly string[]): Buffer =>
 export const splitRaw = (bytes: Buffer): string[] => bytes.toString('latin1').split('\0').slice(0, -1)
 
 /** The raw records of a command run with `-z`. */
-export async function records(place: Place, args: readonly string[], options?: Options): Promise<string[]> {
-  return splitRaw((await run(place, args, options)).stdout)
+export async function records(
+  context: GitContext,
+  args: readonly string[],
+  options?: Options,
+): Promise<string[]> {
+  return splitRaw((await run(context, args, options)).stdout)
 }
 
-export const withEnv = (place: Place, env: Record<string, string>): Place => ({
-  cwd: place.cwd,
-  env: { ...place.env, ...env },
+export const withEnv = (context: GitContext, env: Record<string, string>): GitContext => ({
+  cwd: context.cwd,
+  env: { ...context.env, ...env },
 })

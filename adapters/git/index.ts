@@ -3,18 +3,18 @@ import { rmdir } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import type { MissionRepository, Repositories, WorkerRepository } from '../../actors/ports/repository.ts'
 import { messageOf, Refusal, refusal, type Fault } from '../../support/refusal.ts'
-import { apply, preview, undo } from './apply.ts'
+import { applyToWorkingTree, preview, undo } from './apply.ts'
 import { branch } from './branch.ts'
-import { codeOf, each, namesIn, slug } from './disk.ts'
+import { errnoOf, each, namesIn, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
 import { GitError } from './git.ts'
-import { finishJournal } from './journal.ts'
-import { Mission } from './mission.ts'
+import { finishJournal } from './apply-journal.ts'
+import { MissionFiles } from './mission-files.ts'
 import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
 import { takeSnapshot } from './snapshot.ts'
-import { Store } from './store.ts'
-import { asChange, diff, files, merge, overlay, read } from './trees.ts'
+import { GitStore } from './store.ts'
+import { asChange, diff, files, merge, overlayPaths, readText } from './trees.ts'
 import { withWorkingTreeLock } from './working-tree-lock.ts'
 import { GitWorkspace } from './workspace.ts'
 
@@ -27,7 +27,7 @@ function explain(error: unknown): never {
   if (/ENOSPC|EDQUOT|No space left|quota exceeded/.test(cause)) {
     throw refusal('disk_full', `The disk is full (${cause}).`, 'Free some space, then try again.', error)
   }
-  if (!(error instanceof GitError) && codeOf(error) === undefined) throw error
+  if (!(error instanceof GitError) && errnoOf(error) === undefined) throw error
   throw refusal(
     'git_failed',
     `Work on the repository failed (${cause}).`,
@@ -41,7 +41,7 @@ const real = (path: string): string =>
   existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path))
 
 async function release(
-  mission: Mission,
+  mission: MissionFiles,
   measure: boolean,
 ): Promise<{ freedBytes: number | null; kept: Fault[] }> {
   const kept: Fault[] = []
@@ -61,7 +61,7 @@ async function release(
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
 
-function openStore(mission: Mission, root: string | null): WorkerRepository {
+function openStore(mission: MissionFiles, root: string | null): WorkerRepository {
   const { store } = mission
   return {
     workspace(name) {
@@ -78,9 +78,9 @@ function openStore(mission: Mission, root: string | null): WorkerRepository {
     },
     changes: async (from, to) => (await store.differences(from, to).catch(explain)).map(asChange),
     diff: (from, to, options) => diff(store, from, to, options).catch(explain),
-    read: (commit, path) => read(store, commit, path).catch(explain),
+    read: (commit, path) => readText(store, commit, path).catch(explain),
     files: (commit) => files(store, commit).catch(explain),
-    overlay: (onto, from, paths) => overlay(store, onto, from, paths).catch(explain),
+    overlay: (onto, from, paths) => overlayPaths(store, onto, from, paths).catch(explain),
     merge: (request) => merge(store, request).catch(explain),
     hasDirectories: async () => (await namesIn(mission.workspaces)).length > 0,
     release: ({ measure = true } = {}) => release(mission, measure).catch(explain),
@@ -88,7 +88,7 @@ function openStore(mission: Mission, root: string | null): WorkerRepository {
   }
 }
 
-function openRepository(mission: Mission, root: string): MissionRepository {
+function openRepository(mission: MissionFiles, root: string): MissionRepository {
   const { store } = mission
   const locked = <T>(job: () => Promise<T>): Promise<T> => withWorkingTreeLock(store, job).catch(explain)
   return {
@@ -97,12 +97,15 @@ function openRepository(mission: Mission, root: string): MissionRepository {
       locked(async () => {
         await requireGit()
         await finishJournal(store, root)
-        const { snapshot, supplies } = await takeSnapshot(store, root)
-        await Promise.all([mission.supply(supplies), store.pin(`${mission.refs}/snapshots`, snapshot.commit)])
+        const { snapshot, inputs } = await takeSnapshot(store, root)
+        await Promise.all([
+          mission.saveInputs(inputs),
+          store.pin(`${mission.refs}/snapshots`, snapshot.commit),
+        ])
         return snapshot
       }),
     preview: (base, result) => locked(() => preview(store, root, base, result)),
-    apply: (base, result) => locked(() => apply(mission, root, base, result)),
+    apply: (base, result) => locked(() => applyToWorkingTree(mission, root, base, result)),
     undo: () => locked(() => undo(mission, root)),
     branch: (name, base, result) => locked(() => branch(store, root, name, base, result)),
   }
@@ -110,8 +113,8 @@ function openRepository(mission: Mission, root: string): MissionRepository {
 
 /** `home` is $MUSTER_HOME. */
 export function gitRepositories(home: string): Repositories {
-  const missionIn = (root: string, mission: string): Mission =>
-    new Mission(new Store(real(resolve(home)), root), mission)
+  const missionIn = (root: string, mission: string): MissionFiles =>
+    new MissionFiles(new GitStore(real(resolve(home)), root), mission)
   return {
     rootOf,
     repository: (root, mission) => openRepository(missionIn(root, mission), root),

@@ -2,17 +2,17 @@ import { randomUUID } from 'node:crypto'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { copyIndex, each, inspect, namesIn, removeTree, textOf } from './disk.ts'
-import { configText, formatSettings, type Settings, type Store } from './store.ts'
+import { configText, formatSettings, type GitSettings, type GitStore } from './store.ts'
 
 // The `.git` that a member sees. It borrows the store's objects, and the host never runs Git in it.
 
 export async function createMemberGit(
-  store: Store,
+  store: GitStore,
   directory: string,
-  { commit, index, settings }: { commit: string; index: string; settings: Settings },
+  { commit, index, settings }: { commit: string; index: string; settings: GitSettings },
 ): Promise<void> {
   const gitDirectory = join(directory, '.git')
-  const config: Settings = [
+  const config: GitSettings = [
     ...formatSettings(commit),
     ['user.name', 'Muster'],
     ['user.email', 'muster@localhost'],

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../support/refusal.ts'
-import { codeOf, digest, tool } from './disk.ts'
+import { errnoOf, digest, runProgram } from './disk.ts'
 
 const mostRounds = 100
 
@@ -14,10 +14,10 @@ export const markerOf = (directory: string): string => `MUSTER_WORKSPACE_${diges
 async function marked(marker: string): Promise<number[]> {
   const mark = `${marker}=1`
   if (process.platform !== 'linux') {
-    const lines = (await tool('ps', ['-axEww', '-o', 'pid=,command='])).split('\n')
+    const lines = (await runProgram('ps', ['-axEww', '-o', 'pid=,command='])).split('\n')
     return lines.filter((line) => line.includes(mark)).map((line) => Number.parseInt(line))
   }
-  // The kernel makes these files up from memory: a trip through the thread pool would cost ten times the read.
+  // These files are in memory, so an asynchronous read would cost ten times as much.
   return readdirSync('/proc')
     .map(Number)
     .filter((id) => id > 0 && environmentOf(id).includes(mark))
@@ -44,7 +44,7 @@ export async function endProcesses(directory: string): Promise<void> {
       try {
         process.kill(id, 'SIGKILL')
       } catch (error) {
-        if (codeOf(error) !== 'ESRCH') throw error
+        if (errnoOf(error) !== 'ESRCH') throw error
       }
     }
     await sleep(2 * round)

@@ -4,14 +4,14 @@ import { copyFile, link, mkdir, rename, stat } from 'node:fs/promises'
 import { isAbsolute, join, resolve } from 'node:path'
 import { quote } from 'shell-quote'
 import { messageOf, refusal } from '../../support/refusal.ts'
-import { codeOf, each, ifPresent, namesIn, publish, textOf } from './disk.ts'
-import { git, records, shown, type Place } from './git.ts'
-import type { Settings, Store } from './store.ts'
+import { errnoOf, each, ifPresent, namesIn, writeDurably, textOf } from './disk.ts'
+import { git, records, shown, type GitContext } from './git.ts'
+import type { GitSettings, GitStore } from './store.ts'
 
 /** The user's repository. Muster only reads it, until the user asks for a result. */
 export interface Project {
   root: string
-  place: Place
+  context: GitContext
   commonDirectory: string
   index: string
   head: string | null
@@ -48,14 +48,14 @@ export async function rootOf(directory: string): Promise<string> {
 }
 
 export async function openProject(root: string): Promise<Project> {
-  const place = { cwd: await rootOf(root) }
+  const context = { cwd: await rootOf(root) }
   const locate = (...args: string[]): Promise<string> =>
-    git(place, ['rev-parse', '--path-format=absolute', ...args])
+    git(context, ['rev-parse', '--path-format=absolute', ...args])
   const [commonDirectory, index, head, config] = await Promise.all([
     locate('--git-common-dir'),
     locate('--git-path', 'index'),
-    git(place, ['rev-parse', '--quiet', '--verify', 'HEAD'], { accept: [1] }),
-    records(place, ['config', '--list', '-z']),
+    git(context, ['rev-parse', '--quiet', '--verify', 'HEAD'], { accept: [1] }),
+    records(context, ['config', '--list', '-z']),
   ])
   const settings = new Map(
     config.map((record) => {
@@ -64,10 +64,10 @@ export async function openProject(root: string): Promise<Project> {
     }),
   )
   const objectFormat = settings.get('extensions.objectformat') ?? 'sha1'
-  return { root: place.cwd, place, commonDirectory, index, head: head || null, objectFormat, settings }
+  return { root: context.cwd, context, commonDirectory, index, head: head || null, objectFormat, settings }
 }
 
-export const carriedSettings = (project: Project): Settings =>
+export const carriedSettings = (project: Project): GitSettings =>
   [...project.settings].filter(([key, value]) => carriedKeys.test(key) && (value || !key.startsWith('user.')))
 
 /** The filters that have a program. */
@@ -84,25 +84,25 @@ const anchored = (command: string, root: string): string =>
     /\w/.test(word) && /[./]/.test(word) && existsSync(join(root, word)) ? quote([join(root, word)]) : whole,
   )
 
-function storeSettings(project: Project): Settings {
+function storeSettings(project: Project): GitSettings {
   const { root, commonDirectory, objectFormat, settings } = project
-  const format: Settings = [
+  const format: GitSettings = [
     ['core.repositoryformatversion', '1'],
     ['extensions.objectformat', objectFormat],
   ]
-  const carried = carriedSettings(project).map(([key, value]): Settings[number] => {
+  const carried = carriedSettings(project).map(([key, value]): GitSettings[number] => {
     if (/\.(clean|smudge|process|driver)$/.test(key)) return [key, anchored(value, root)]
     return [key, /^core\.\w+file$/.test(key) && /^[^~]/.test(value) ? resolve(root, value) : value]
   })
   return [
     ...format,
-    ...filtersOf(project).flatMap((name): Settings => [
+    ...filtersOf(project).flatMap((name): GitSettings => [
       [`filter.${name}.clean`, 'cat'],
       [`filter.${name}.smudge`, 'cat'],
     ]),
     ...carried,
     // Otherwise Git passes the content on unfiltered when the program fails.
-    ...filtersOf(project).map((name): Settings[number] => [`filter.${name}.required`, 'true']),
+    ...filtersOf(project).map((name): GitSettings[number] => [`filter.${name}.required`, 'true']),
     ['lfs.storage', resolve(commonDirectory, settings.get('lfs.storage') ?? 'lfs')],
   ]
 }
@@ -111,9 +111,9 @@ async function linkOrCopy(from: string, to: string): Promise<void> {
   try {
     await link(from, to)
   } catch (error) {
-    if (codeOf(error) === 'EEXIST') return
-    if (codeOf(error) === 'ENOENT') throw error
-    // Another file system, or one without hard links.
+    if (errnoOf(error) === 'EEXIST') return
+    if (errnoOf(error) === 'ENOENT') throw error
+    // The store is on another file system, or on one without hard links.
     const temporary = `${to}.${randomUUID()}.tmp`
     await copyFile(from, temporary)
     await rename(temporary, to)
@@ -131,40 +131,40 @@ async function linkObjects(from: string, to: string, seen = new Set<string>()): 
     const names = (await namesIn(join(from, folder))).filter(
       (name) => /^([0-9a-f]+|[^.].*\.(pack|idx))$/.test(name) && !present.has(name),
     )
-    // Backwards, so that a pack arrives before the index that announces it.
+    // In reverse order, each pack is linked before the index that refers to it.
     for (const name of names.toSorted().toReversed()) {
       const done = linkOrCopy(join(from, folder, name), join(to, folder, name)).then(() => true)
       if (!(await ifPresent(done)) && !(await namesIn(join(from, folder))).includes(name)) return true
     }
     return false
   })
-  // A repack moved objects under our feet.
+  // A repack moved objects meanwhile, so the new packs must be linked too.
   if (vanished.includes(true)) await linkObjects(from, to)
   for (const line of (await textOf(join(from, 'info', 'alternates'))).split('\n')) {
     if (/^[^#]/.test(line)) await linkObjects(isAbsolute(line) ? line : join(from, line), to, seen)
   }
 }
 
-export async function importObjects(store: Store, { commonDirectory }: Project): Promise<void> {
+export async function importObjects(store: GitStore, { commonDirectory }: Project): Promise<void> {
   const [from, to] = [join(commonDirectory, 'objects'), join(store.gitDirectory, 'objects')]
   const alternates = join(to, 'info', 'alternates')
   await (store.isThrowaway
-    ? publish(alternates, `${await textOf(alternates)}${from}\n`)
+    ? writeDurably(alternates, `${await textOf(alternates)}${from}\n`)
     : linkObjects(from, to))
   const shallow = await textOf(join(commonDirectory, 'shallow'))
   if (!shallow) return
-  // Earlier missions may still end at an earlier boundary.
+  // The old boundaries stay, because the history of an earlier mission may end at one.
   const path = join(store.gitDirectory, 'shallow')
-  await publish(path, [...new Set((shallow + (await textOf(path))).match(/\w+\n/g))].join(''))
+  await writeDurably(path, [...new Set((shallow + (await textOf(path))).match(/\w+\n/g))].join(''))
 }
 
 /** Brings the store up to date with the user's objects and settings. */
-export async function mirror(store: Store, project: Project): Promise<void> {
+export async function mirror(store: GitStore, project: Project): Promise<void> {
   await store.configure(storeSettings(project))
   await Promise.all([
     importObjects(store, project),
     ...['info/exclude', 'info/attributes'].map(async (name) =>
-      publish(join(store.gitDirectory, name), await textOf(join(project.commonDirectory, name))),
+      writeDurably(join(store.gitDirectory, name), await textOf(join(project.commonDirectory, name))),
     ),
   ])
 }

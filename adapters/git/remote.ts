@@ -5,7 +5,7 @@ import type { Remote, Revision } from '../../actors/ports/repository.ts'
 import { messageOf, refusal } from '../../support/refusal.ts'
 import { inspect, slug } from './disk.ts'
 import { git, plainFetch, runOnRemote, withEnv } from './git.ts'
-import type { Mission } from './mission.ts'
+import type { MissionFiles } from './mission-files.ts'
 import { openProject } from './project.ts'
 
 const pushCommand = ['push', '--no-verify', '--no-signed', '--no-follow-tags', '--recurse-submodules=no']
@@ -21,20 +21,20 @@ async function locate(root: string | null, remote: string): Promise<{ url: strin
 
 /** Commits that travel through a remote, under `refs/muster/<mission>/` and nowhere else. */
 export function openRemote(
-  mission: Mission,
+  mission: MissionFiles,
   root: string | null,
   remote: string,
   signal?: AbortSignal,
 ): Remote {
   const { store } = mission
   const prefix = `refs/${mission.refs}/`
-  const place = withEnv(store.place, { GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' })
+  const context = withEnv(store.context, { GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' })
 
-  const talk = async (command: readonly string[], refs: readonly string[]): Promise<string> => {
+  const runThere = async (command: readonly string[], refs: readonly string[]): Promise<string> => {
     if (!(await store.exists())) await store.configure([])
     const { url, configFile } = await locate(root, remote)
     try {
-      return await runOnRemote(place, [...command, '--', url, ...refs], configFile, signal)
+      return await runOnRemote(context, [...command, '--', url, ...refs], configFile, signal)
     } catch (error) {
       signal?.throwIfAborted()
       const what = `The Git remote ${remote} failed: ${messageOf(error).replace(/\s+/g, ' ')}`
@@ -46,27 +46,27 @@ export function openRemote(
 
   return {
     async push(name, commit) {
-      await talk(pushCommand, [`+${commit}:${prefix}${slug(name)}`])
+      await runThere(pushCommand, [`+${commit}:${prefix}${slug(name)}`])
     },
     async fetch(name): Promise<Revision | undefined> {
       // Each fetch has a ref of its own, which no other fetch can lock or move.
-      const arrival = `${prefix}fetched/${randomUUID()}`
+      const fetched = `${prefix}fetched/${randomUUID()}`
       try {
-        await talk([...plainFetch, '--update-shallow'], [`${prefix}${slug(name)}:${arrival}`])
+        await runThere([...plainFetch, '--update-shallow'], [`${prefix}${slug(name)}:${fetched}`])
       } catch (error) {
         if (messageOf(error).includes("couldn't find remote ref")) return undefined
         throw error
       }
-      const commit = await git(store.place, ['rev-parse', '--verify', arrival])
-      await rename(join(store.gitDirectory, arrival), join(store.gitDirectory, `${prefix}fetched`, commit))
+      const commit = await git(store.context, ['rev-parse', '--verify', fetched])
+      await rename(join(store.gitDirectory, fetched), join(store.gitDirectory, `${prefix}fetched`, commit))
       return { commit, tree: await store.treeOf(commit) }
     },
     async remove() {
-      const refs = (await talk(['ls-remote'], [`${prefix}*`]))
+      const refs = (await runThere(['ls-remote'], [`${prefix}*`]))
         .split(/\s/)
         .filter((word) => word.startsWith(prefix))
       const deletions = refs.map((ref) => `:${ref}`)
-      while (deletions.length > 0) await talk(pushCommand, deletions.splice(0, 500))
+      while (deletions.length > 0) await runThere(pushCommand, deletions.splice(0, 500))
     },
   }
 }

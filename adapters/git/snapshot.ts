@@ -1,14 +1,14 @@
 import { realpath } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
-import type { Snapshot } from '../../actors/ports/repository.ts'
+import type { ProjectSnapshot } from '../../actors/ports/repository.ts'
 import { messageOf, refusal, type Fault } from '../../support/refusal.ts'
 import { inspect, within } from './disk.ts'
-import { git, joinRaw, raw, records, shown, withEnv, type Place } from './git.ts'
-import { packedFolders, pythonRoots } from './installs.ts'
-import { manifestsOf, type Supplies } from './dependencies.ts'
+import { git, joinRaw, raw, records, shown, withEnv, type GitContext } from './git.ts'
+import { packedFolders, pythonRoots } from './package-managers.ts'
+import { manifestsOf, type WorkspaceInputs } from './workspace-inputs.ts'
 import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Project } from './project.ts'
 import {
-  add,
+  addToIndex,
   dependenciesAmong,
   fileLimit,
   ignored,
@@ -18,30 +18,30 @@ import {
   untracked,
   type Staged,
 } from './staging.ts'
-import { emptyTreeLike, submoduleMode, type Store } from './store.ts'
+import { emptyTreeLike, submoduleMode, type GitStore } from './store.ts'
 
 const leftOut = (code: string, what: string, names: readonly string[], next: string): Fault[] =>
   names.length > 0 ? [{ code, what: `${what} left out: ${listed(names)}.`, next }] : []
 
-async function includedFiles({ root }: Project, place: Place): Promise<string[]> {
+async function includedFiles({ root }: Project, context: GitContext): Promise<string[]> {
   if (!(await inspect(join(root, '.worktreeinclude')))) return []
-  const names = await records(place, ['ls-files', '-z', '-o', '-i', '--exclude-from=.worktreeinclude'])
+  const names = await records(context, ['ls-files', '-z', '-o', '-i', '--exclude-from=.worktreeinclude'])
   return names.filter((name) => !name.endsWith('/'))
 }
 
 /** Stages the user's working tree as it is now, in a private index under `directory`. */
-export async function stageProject(store: Store, project: Project, directory: string) {
+export async function stageProject(store: GitStore, project: Project, directory: string) {
   await mirror(store, project)
   const staged = await stageTracked(store, project, directory)
-  const { place, tracked } = staged
+  const { context, tracked } = staged
   // Muster's home may lie in the repository, as it does when that holds the user's dotfiles.
   const home = relative(project.root, await realpath(dirname(dirname(store.directory))))
   const own = home.startsWith('../') ? [] : [home]
   const isOwn = within(own.map(raw))
   const [fresh, hidden, wanted] = await Promise.all([
-    untracked(place, own),
-    ignored(place),
-    includedFiles(project, place),
+    untracked(context, own),
+    ignored(context),
+    includedFiles(project, context),
   ])
   const dependencies = await dependenciesAmong(project.root, {
     ignored: hidden.filter((name) => !isOwn(name)),
@@ -50,13 +50,13 @@ export async function stageProject(store: Store, project: Project, directory: st
   })
   const isDependency = within(dependencies)
   const included = wanted.filter((name) => !isDependency(name) && !isOwn(name))
-  const isSupplied = within([...dependencies, ...included])
-  const candidates = fresh.filter((name) => !isSupplied(name))
+  const isProvided = within([...dependencies, ...included])
+  const candidates = fresh.filter((name) => !isProvided(name))
   const nested = candidates.filter((name) => name.endsWith('/'))
   const huge = await oversized(project.root, candidates)
   const isLeftOut = within(huge)
   const added = candidates.filter((name) => !name.endsWith('/') && !isLeftOut(name))
-  await add(place, added)
+  await addToIndex(context, added)
   const warnings = [
     ...leftOut(
       'nested_repository',
@@ -74,9 +74,9 @@ export async function stageProject(store: Store, project: Project, directory: st
   return { ...staged, files: [...tracked, ...added], dependencies, included, warnings }
 }
 
-async function requireObjects(store: Store, project: Project, tree: string): Promise<void> {
+async function requireObjects(store: GitStore, project: Project, tree: string): Promise<void> {
   if (![...project.settings.keys()].some((key) => /\.promisor$|^extensions\.partialclone$/.test(key))) return
-  const objects = await git(store.place, ['rev-list', '--objects', '--quiet', '--missing=print', tree])
+  const objects = await git(store.context, ['rev-list', '--objects', '--quiet', '--missing=print', tree])
   if (!objects.includes('?')) return
   throw refusal(
     'partial_clone',
@@ -87,24 +87,24 @@ async function requireObjects(store: Store, project: Project, tree: string): Pro
 
 /** Tries each filter in use on one file, both ways, as workspaces will run it. */
 async function requireFilters(
-  store: Store,
+  store: GitStore,
   project: Project,
   files: readonly string[],
   tree: string,
 ): Promise<void> {
   const filters = filtersOf(project)
   if (filters.length === 0) return
-  await store.withIndex(tree, async (place) => {
-    const fields = await records(place, ['check-attr', '--cached', '-z', '--stdin', 'filter'], {
+  await store.withIndex(tree, async (context) => {
+    const fields = await records(context, ['check-attr', '--cached', '-z', '--stdin', 'filter'], {
       input: joinRaw(files),
     })
     for (const filter of filters) {
       const sample = fields.filter((_, at) => at % 3 === 0 && fields[at + 2] === raw(filter))
-      const present = new Set(sample.length > 0 ? await records(place, ['ls-files', '-z']) : [])
+      const present = new Set(sample.length > 0 ? await records(context, ['ls-files', '-z']) : [])
       const input = joinRaw(sample.filter((name) => present.has(name)).slice(0, 1))
       try {
-        await git(place, ['checkout-index', '-z', '--stdin'], { input })
-        await git(place, ['update-index', '-z', '--stdin'], { input })
+        await git(context, ['checkout-index', '-z', '--stdin'], { input })
+        await git(context, ['update-index', '-z', '--stdin'], { input })
       } catch (error) {
         throw filterRefusal(error)
       }
@@ -122,11 +122,11 @@ const filterRefusal = (error: unknown): Error =>
 
 /** The submodules, outermost first. The objects of the initialised ones are brought into the store. */
 async function importSubmodules(
-  store: Store,
+  store: GitStore,
   root: string,
   pointers: Staged['submodules'],
   warnings: Fault[],
-): Promise<Supplies['submodules']> {
+): Promise<WorkspaceInputs['submodules']> {
   const found = []
   for (const { path: rawPath, commit } of pointers) {
     const path = shown(rawPath)
@@ -136,7 +136,7 @@ async function importSubmodules(
     }
     const project = await openProject(join(root, path))
     await importObjects(store, project)
-    if (await git(project.place, ['status', '--porcelain', '--ignore-submodules=dirty'])) {
+    if (await git(project.context, ['status', '--porcelain', '--ignore-submodules=dirty'])) {
       const next = 'Commit them in the submodule if members need them.'
       warnings.push(...leftOut('submodule_dirty', 'Uncommitted edits in a submodule are', [rawPath], next))
     }
@@ -149,16 +149,19 @@ async function importSubmodules(
 }
 
 export async function takeSnapshot(
-  store: Store,
+  store: GitStore,
   root: string,
-): Promise<{ snapshot: Snapshot; supplies: Supplies }> {
+): Promise<{ snapshot: ProjectSnapshot; inputs: WorkspaceInputs }> {
   const project = await openProject(root)
   const { head } = project
   return store.withTemporary(async (directory) => {
     const staged = await stageProject(store, project, directory).catch((error: unknown) => {
       throw /filter '?\S+ failed|filter-process/.test(messageOf(error)) ? filterRefusal(error) : error
     })
-    const tree = await git(withEnv(staged.place, { GIT_NO_LAZY_FETCH: '1' }), ['write-tree', '--missing-ok'])
+    const tree = await git(withEnv(staged.context, { GIT_NO_LAZY_FETCH: '1' }), [
+      'write-tree',
+      '--missing-ok',
+    ])
     await requireObjects(store, project, tree)
     await requireFilters(store, project, staged.files, tree)
     const { warnings } = staged
@@ -176,7 +179,7 @@ export async function takeSnapshot(
         dirty: !unchanged && (head !== null || staged.files.length > 0),
         warnings,
       },
-      supplies: {
+      inputs: {
         root: project.root,
         dependencies,
         included: staged.included.map(shown),

@@ -3,9 +3,9 @@ import { limits } from '../../schemas/limits.ts'
 import { refusal } from '../../support/refusal.ts'
 import { someOf } from '../../support/text.ts'
 import { copyIndex, each, globFor, inspect, inspectInside, parentsOf, topmost } from './disk.ts'
-import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type Place } from './git.ts'
+import { git, joinRaw, onDisk, records, run, shown, splitRaw, withEnv, type GitContext } from './git.ts'
 import type { Project } from './project.ts'
-import { submoduleMode, type Store } from './store.ts'
+import { submoduleMode, type GitStore } from './store.ts'
 
 // Turning a directory into a tree, for the user's checkout and for workspaces alike. Names are raw.
 
@@ -19,11 +19,11 @@ export const excluding = (paths: readonly string[]): string[] =>
 
 /** New files that are not ignored. A nested repository is one name with a final slash. */
 export async function untracked(
-  place: Place,
+  context: GitContext,
   skipped: readonly string[] = [],
   { orModified = false } = {},
 ): Promise<string[]> {
-  const { stdout, stderr } = await run(place, [
+  const { stdout, stderr } = await run(context, [
     'ls-files',
     '-z',
     '-o',
@@ -34,15 +34,15 @@ export async function untracked(
   // Git only warns, and the directory would pass for empty.
   const unread = /could not open directory (.*)/.exec(stderr)?.[1]
   if (unread) {
-    const what = `Git cannot read a directory in ${place.cwd}: ${unread}.`
+    const what = `Git cannot read a directory in ${context.cwd}: ${unread}.`
     throw refusal('directory_unreadable', what, 'Make it readable, or ignore it.')
   }
   return splitRaw(stdout)
 }
 
 /** Ignored files, and whole ignored directories by their name alone. */
-export async function ignored(place: Place): Promise<string[]> {
-  const names = await records(place, ['ls-files', '-z', '-o', '-i', '--exclude-standard', '--directory'])
+export async function ignored(context: GitContext): Promise<string[]> {
+  const names = await records(context, ['ls-files', '-z', '-o', '-i', '--exclude-standard', '--directory'])
   return names.map((name) => name.replace(/\/$/, ''))
 }
 
@@ -52,30 +52,30 @@ export async function oversized(directory: string, names: readonly string[]): Pr
 }
 
 /** Adds files to the index, ignored or not. One that has vanished meanwhile is no error. */
-export async function add(place: Place, names: readonly string[]): Promise<void> {
+export async function addToIndex(context: GitContext, names: readonly string[]): Promise<void> {
   if (names.length === 0) return
-  await git(place, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+  await git(context, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
     input: joinRaw(names),
   })
 }
 
 export interface Staged {
   /** The user's working tree, with a private index. */
-  place: Place
+  context: GitContext
   tracked: string[]
   submodules: { path: string; commit: string }[]
 }
 
 /** Copies the user's index into `directory`, and brings the copy up to date with the tracked files. */
-export async function stageTracked(store: Store, project: Project, directory: string): Promise<Staged> {
+export async function stageTracked(store: GitStore, project: Project, directory: string): Promise<Staged> {
   const index = join(directory, 'index')
   await copyIndex(project.index, index)
-  const place = withEnv(project.place, {
+  const context = withEnv(project.context, {
     GIT_INDEX_FILE: index,
     GIT_OBJECT_DIRECTORY: join(store.gitDirectory, 'objects'),
   })
   const list = async () =>
-    (await records(place, ['ls-files', '-z', '-v', '-s'])).map((record) => {
+    (await records(context, ['ls-files', '-z', '-v', '-s'])).map((record) => {
       const tab = record.indexOf('\t')
       const [tag = '', mode, commit = '', stage] = record.slice(0, tab).split(' ')
       return { tag, mode, commit, stage, path: record.slice(tab + 1) }
@@ -95,12 +95,12 @@ export async function stageTracked(store: Store, project: Project, directory: st
     ['--no-skip-worktree', skipped.filter((_, at) => present[at])],
   ] as const) {
     const input = joinRaw(flagged.map(({ path }) => path))
-    if (flagged.length > 0) await git(place, ['update-index', flag, '-z', '--stdin'], { input })
+    if (flagged.length > 0) await git(context, ['update-index', flag, '-z', '--stdin'], { input })
   }
-  await git(place, ['add', '--update', '--sparse'])
+  await git(context, ['add', '--update', '--sparse'])
   const isSubmodule = ({ mode }: { mode?: string }): boolean => mode === submoduleMode
   const submodules = entries.some(isSubmodule) ? (await list()).filter(isSubmodule) : []
-  return { place, tracked: entries.map(({ path }) => path), submodules }
+  return { context, tracked: entries.map(({ path }) => path), submodules }
 }
 
 /**

@@ -2,11 +2,11 @@ import { chmod, mkdir } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { Revision } from '../../actors/ports/repository.ts'
 import { remove, scratchDirectory } from '../../support/scratch.ts'
-import { digest, inspect, publish, slug } from './disk.ts'
-import { git, records, type Place } from './git.ts'
+import { digest, inspect, writeDurably, slug } from './disk.ts'
+import { git, records, type GitContext } from './git.ts'
 
 /** Git settings in order: a later one wins. */
-export type Settings = [key: string, value: string][]
+export type GitSettings = [key: string, value: string][]
 
 /** One path that differs between two trees. */
 export interface Difference {
@@ -31,7 +31,7 @@ function remember<Value>(known: Map<string, Value>, commit: string, value: Value
 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
 
-export function configText(settings: Settings): string {
+export function configText(settings: GitSettings): string {
   return settings
     .map(([key, value]) => {
       const [section, ...rest] = key.split('.')
@@ -41,7 +41,7 @@ export function configText(settings: Settings): string {
     .join('')
 }
 
-export const formatSettings = (objectId: string): Settings =>
+export const formatSettings = (objectId: string): GitSettings =>
   objectId.length === 64
     ? [
         ['core.repositoryformatversion', '1'],
@@ -55,11 +55,11 @@ export const emptyTreeLike = (objectId: string): string =>
     : '4b825dc642cb6eb9a060e54bf8d69288fbee4904'
 
 /** A bare repository of Muster's own, one for each working tree. It is never pruned. */
-export class Store {
+export class GitStore {
   /** Holds the repository and all that missions keep beside it. */
   readonly directory: string
   readonly gitDirectory: string
-  readonly place: Place
+  readonly context: GitContext
   /** A throwaway store borrows the user's objects instead of linking them. */
   readonly isThrowaway: boolean
   readonly #trees = new Map<string, string>()
@@ -69,17 +69,17 @@ export class Store {
     this.isThrowaway = isThrowaway
     this.directory = join(home, 'repositories', `${slug(basename(root))}-${digest(root)}`)
     this.gitDirectory = join(this.directory, 'store.git')
-    this.place = { cwd: this.gitDirectory, env: { GIT_DIR: this.gitDirectory } }
+    this.context = { cwd: this.gitDirectory, env: { GIT_DIR: this.gitDirectory } }
   }
 
   /** Creates the store if need be, and replaces its settings. */
-  async configure(settings: Settings): Promise<void> {
+  async configure(settings: GitSettings): Promise<void> {
     // It holds the project's whole history, which other users of the machine must not read.
     await mkdir(this.directory, { recursive: true })
     await chmod(this.directory, 0o700)
     for (const name of ['objects/pack', 'refs', 'info'])
       await mkdir(join(this.gitDirectory, name), { recursive: true })
-    const all: Settings = [
+    const all: GitSettings = [
       ['user.name', 'Muster'],
       ['user.email', 'muster@localhost'],
       ...settings,
@@ -91,8 +91,8 @@ export class Store {
       ['merge.directoryRenames', 'false'],
       ['uploadpack.allowAnySHA1InWant', 'true'],
     ]
-    await publish(join(this.gitDirectory, 'config'), configText(all))
-    if (!(await this.exists())) await publish(join(this.gitDirectory, 'HEAD'), 'ref: refs/heads/main\n')
+    await writeDurably(join(this.gitDirectory, 'config'), configText(all))
+    if (!(await this.exists())) await writeDurably(join(this.gitDirectory, 'HEAD'), 'ref: refs/heads/main\n')
   }
 
   async exists(): Promise<boolean> {
@@ -100,7 +100,7 @@ export class Store {
   }
 
   /** The store with a working tree and an index. */
-  at(directory: string, index: string): Place {
+  at(directory: string, index: string): GitContext {
     return {
       cwd: directory,
       env: { GIT_DIR: this.gitDirectory, GIT_WORK_TREE: directory, GIT_INDEX_FILE: index },
@@ -114,11 +114,11 @@ export class Store {
 
   async treeOf(commit: string): Promise<string> {
     const args = ['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]
-    return this.#trees.get(commit) ?? remember(this.#trees, commit, await git(this.place, args))
+    return this.#trees.get(commit) ?? remember(this.#trees, commit, await git(this.context, args))
   }
 
   async commit(tree: string, parent: string | null, message: string): Promise<Revision> {
-    const commit = await git(this.place, ['commit-tree', ...(parent ? ['-p', parent] : []), tree], {
+    const commit = await git(this.context, ['commit-tree', ...(parent ? ['-p', parent] : []), tree], {
       input: `${message.replaceAll('\0', '').trim()}\n`,
     })
     return { commit, tree: remember(this.#trees, commit, tree) }
@@ -127,12 +127,12 @@ export class Store {
   /** Names a commit, so that a person can find it. */
   async pin(folder: string, commit: string): Promise<void> {
     // The ref is written directly, because the lock file of `update-ref` would outlive a crash and block a retry.
-    await publish(join(this.gitDirectory, 'refs', folder, commit), `${commit}\n`)
+    await writeDurably(join(this.gitDirectory, 'refs', folder, commit), `${commit}\n`)
   }
 
   async differences(from: string, to: string, pathspecs: readonly string[] = []): Promise<Difference[]> {
     const args = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', '--end-of-options']
-    const fields = await records(this.place, [...args, from, to, '--', ...pathspecs])
+    const fields = await records(this.context, [...args, from, to, '--', ...pathspecs])
     return Array.from({ length: fields.length / 2 }, (_, index) => {
       const [oldMode = '', mode = '', , object = '', letter] = fields[2 * index]!.slice(1).split(' ')
       const status = letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified'
@@ -157,12 +157,12 @@ export class Store {
   }
 
   /** Runs `job` with an index that holds `tree`, and an empty working tree. */
-  withIndex<T>(tree: string, job: (place: Place) => Promise<T>): Promise<T> {
+  withIndex<T>(tree: string, job: (context: GitContext) => Promise<T>): Promise<T> {
     return this.withTemporary(async (directory) => {
       await mkdir(join(directory, 'files'))
-      const place = this.at(join(directory, 'files'), join(directory, 'index'))
-      await git(place, ['read-tree', '--end-of-options', tree])
-      return job(place)
+      const context = this.at(join(directory, 'files'), join(directory, 'index'))
+      await git(context, ['read-tree', '--end-of-options', tree])
+      return job(context)
     })
   }
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import type { Change, Merge, Revision } from '../../actors/ports/repository.ts'
 import { each, within } from './disk.ts'
 import { git, GitError, joinRaw, onDisk, raw, records, run, shown, splitRaw } from './git.ts'
-import { attributeFiles, type Difference, type Store } from './store.ts'
+import { attributeFiles, type Difference, type GitStore } from './store.ts'
 
 const cutMark = '\n[The diff is cut here.]\n'
 
@@ -13,66 +13,66 @@ export const asChange = ({ path, status }: Pick<Difference, 'path' | 'status'>):
 })
 
 export async function diff(
-  store: Store,
+  store: GitStore,
   from: string,
   to: string,
   { paths = [], maxBytes = Infinity }: { paths?: readonly string[]; maxBytes?: number } = {},
 ): Promise<string> {
   const pathspecs = paths.map((path) => `:(literal)${path}`)
   const args = ['diff-tree', '-p', '-M', '--end-of-options', from, to, '--', ...pathspecs]
-  const { stdout } = await run(store.place, args, { maxBytes })
+  const { stdout } = await run(store.context, args, { maxBytes })
   if (stdout.length <= maxBytes) return stdout.toString()
-  // As a stream, so that half a character is held back.
+  // Decoding as a stream drops a character that the cut has split.
   return (
     new TextDecoder().decode(stdout.subarray(0, Math.max(0, maxBytes - cutMark.length)), { stream: true }) +
     cutMark
   )
 }
 
-export async function read(store: Store, commit: string, path: string): Promise<string | undefined> {
+export async function readText(store: GitStore, commit: string, path: string): Promise<string | undefined> {
   const name = `${await store.treeOf(commit)}:${path.replace(/^(\.\/)+/, '')}`
   if (path.includes('\0') || path.startsWith('../')) return undefined
-  const { stdout } = await run(store.place, ['cat-file', '--batch', '-z'], { input: `${name}\0` })
+  const { stdout } = await run(store.context, ['cat-file', '--batch', '-z'], { input: `${name}\0` })
   const start = stdout.indexOf('\n') + 1
   return /^\w+ blob \d+\n/.test(stdout.toString('latin1', 0, start))
     ? stdout.subarray(start, -1).toString()
     : undefined
 }
 
-export async function files(store: Store, commit: string): Promise<string[]> {
-  return (await records(store.place, ['ls-tree', '-r', '-z', '--name-only', '--end-of-options', commit])).map(
-    shown,
-  )
+export async function files(store: GitStore, commit: string): Promise<string[]> {
+  return (
+    await records(store.context, ['ls-tree', '-r', '-z', '--name-only', '--end-of-options', commit])
+  ).map(shown)
 }
 
-export async function overlay(
-  store: Store,
+export async function overlayPaths(
+  store: GitStore,
   onto: string,
   from: string,
   paths: readonly string[],
 ): Promise<Revision> {
   const wanted = within(paths.map(raw))
   const entries = (await store.differences(onto, from)).filter(({ path }) => wanted(path))
-  const tree = await store.withIndex(onto, async (place) => {
+  const tree = await store.withIndex(onto, async (context) => {
     // A deleted path has mode 0, which removes the entry.
     const input = joinRaw(entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}`))
-    await git(place, ['update-index', '-z', '--index-info'], { input })
-    return git(place, ['write-tree'])
+    await git(context, ['update-index', '-z', '--index-info'], { input })
+    return git(context, ['write-tree'])
   })
   return store.commit(tree, onto, 'Overlay')
 }
 
 /** Git reads merge attributes from a working tree only. */
-async function writeAttributes(store: Store, tree: string, directory: string): Promise<void> {
+async function writeAttributes(store: GitStore, tree: string, directory: string): Promise<void> {
   await each(await store.matching(tree, [attributeFiles]), async ({ path, object }) => {
     await mkdir(onDisk(directory, dirname(path)), { recursive: true })
-    await writeFile(onDisk(directory, path), (await run(store.place, ['cat-file', 'blob', object])).stdout)
+    await writeFile(onDisk(directory, path), (await run(store.context, ['cat-file', 'blob', object])).stdout)
   })
 }
 
 /** Three-way merge of two trees over the commit `base`. The conflicts are raw names. */
 export function mergeTrees(
-  store: Store,
+  store: GitStore,
   base: string,
   ours: string,
   theirs: string,
@@ -104,7 +104,7 @@ export function mergeTrees(
 }
 
 export async function merge(
-  store: Store,
+  store: GitStore,
   { head, base, work, message }: { head: string; base: string; work: string; message: string },
 ): Promise<Merge> {
   const theirs = await store.treeOf(work)

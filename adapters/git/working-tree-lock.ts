@@ -2,12 +2,12 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { tryLock } from '../../support/file-lock.ts'
 import { refusal } from '../../support/refusal.ts'
-import type { Store } from './store.ts'
+import type { GitStore } from './store.ts'
 
 const waitMs = 120_000
 
 /** Runs `job` while no other job, in any process, reads or changes the working tree that the store serves. */
-export async function withWorkingTreeLock<T>(store: Store, job: () => Promise<T>): Promise<T> {
+export async function withWorkingTreeLock<T>(store: GitStore, job: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + waitMs
   while (Date.now() < deadline) {
     const lock = tryLock(join(store.directory, 'working-tree.lock'))

@@ -12,27 +12,27 @@ import type {
 } from '../../actors/ports/repository.ts'
 import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
-import { captureTree, unchangedTree, type Source } from './capture.ts'
-import { inspect, namesIn, publish, readJson, removeTree, slug, tool } from './disk.ts'
-import { fill } from './fill.ts'
-import { furnish, salvage, type Furnishing, type Executor } from './provision.ts'
-import { GitError, withEnv, type Place } from './git.ts'
-import { installsOnly, outdatedManifests } from './installs.ts'
+import { captureTree, unchangedTree, type CaptureSource } from './capture.ts'
+import { inspect, namesIn, writeDurably, readJson, removeTree, slug, runProgram } from './disk.ts'
+import { checkOut } from './checkout.ts'
+import { provision, keepReusable, type Provisioned, type ProvisionTarget } from './provision.ts'
+import { GitError, withEnv, type GitContext } from './git.ts'
+import { installsOnly, outdatedManifests } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
-import type { Mission } from './mission.ts'
+import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
 import { emptyTreeLike } from './store.ts'
-import { editedSubmodules, fillSubmodules } from './submodules.ts'
-import { environmentFor, manifestsOf, type Supplies } from './dependencies.ts'
+import { editedSubmodules, checkOutSubmodules } from './submodules.ts'
+import { environmentFor, manifestsOf, type WorkspaceInputs } from './workspace-inputs.ts'
 
 /** What a directory holds. It is on disk, out of the member's reach, and written before it is relied on. */
-interface State extends Furnishing {
+interface WorkspaceState extends Provisioned {
   /** Absent while a checkout is under way, and after release: the files are then nobody's work. */
   holds?: Revision & {
     attributes: string
     label?: string
     files: string[]
-    submodules: Supplies['submodules']
+    submodules: WorkspaceInputs['submodules']
   }
   saved?: Revision & { label: string }
 }
@@ -50,13 +50,13 @@ const byDirectory = new KeyedQueue()
 
 export class GitWorkspace implements Workspace {
   readonly path: string
-  readonly #mission: Mission
+  readonly #mission: MissionFiles
   readonly #records: string
   readonly #stateFile: string
   readonly #index: string
 
   /** `folder` is a slug. */
-  constructor(mission: Mission, folder: string) {
+  constructor(mission: MissionFiles, folder: string) {
     this.#mission = mission
     this.path = join(mission.workspaces, folder)
     this.#records = join(mission.directory, 'workspaces', folder)
@@ -65,9 +65,9 @@ export class GitWorkspace implements Workspace {
   }
 
   get env(): Readonly<Record<string, string>> {
-    const { root, dependencies } = this.#mission.supplies
+    const { root, dependencies } = this.#mission.inputs
     const state = existsSync(this.#stateFile)
-      ? (JSON.parse(readFileSync(this.#stateFile, 'utf8')) as State)
+      ? (JSON.parse(readFileSync(this.#stateFile, 'utf8')) as WorkspaceState)
       : undefined
     const environments = [
       ...dependencies.filter(
@@ -75,12 +75,12 @@ export class GitWorkspace implements Workspace {
       ),
       ...(state?.kept.filter((kept) => kept.isVirtualEnvironment).map((kept) => kept.path) ?? []),
     ]
-    return environmentFor(this.path, this.#mission.supplies, environments)
+    return environmentFor(this.path, this.#mission.inputs, environments)
   }
 
   checkout(commit: string, options: CheckoutOptions = {}): Promise<CheckoutEnd> {
     return byDirectory.run(this.path, async () => {
-      const { store, supplies } = this.#mission
+      const { store, inputs } = this.#mission
       const [tree, { manifests, attributes }] = await Promise.all([
         store.treeOf(commit),
         manifestsOf(store, commit),
@@ -93,34 +93,34 @@ export class GitWorkspace implements Workspace {
         setup,
         installsOnly: () => installsOnly(store, manifests, setup?.command),
       }
-      const before = await this.#vacate()
-      let salvaged = await salvage(this.#site(), before, wanted)
+      const before = await this.#saveAndDisown()
+      let reusable = await keepReusable(this.#target(), before, wanted)
       try {
         // With other attributes, files that Git takes for unchanged would keep their old line endings.
-        await fill(
-          this.#place(),
+        await checkOut(
+          this.#context(),
           commit,
           before.holds?.attributes === attributes,
-          salvaged.kept.map(({ path }) => path),
+          reusable.kept.map(({ path }) => path),
         )
       } catch (error) {
         if (!(error instanceof GitError)) throw error
         // The content is saved, so whatever is in the way can go.
-        salvaged = { kept: [] }
+        reusable = { kept: [] }
         await removeTree(this.path)
-        await fill(this.#place(), commit, false, [])
+        await checkOut(this.#context(), commit, false, [])
       }
-      const submodules = await fillSubmodules(store, this.#place(), commit, supplies.submodules)
-      await createMemberGit(store, this.path, { commit, index: this.#index, settings: supplies.settings })
-      const { failedSetup, ...furnishing } = await furnish(this.#site(), salvaged, wanted)
+      const submodules = await checkOutSubmodules(store, this.#context(), commit, inputs.submodules)
+      await createMemberGit(store, this.path, { commit, index: this.#index, settings: inputs.settings })
+      const { failedSetup, ...provisioned } = await provision(this.#target(), reusable, wanted)
       if (failedSetup) return { outdated: [], failedSetup }
       const saved = before.saved?.label === label ? before.saved : undefined
       await this.#write({
-        ...furnishing,
+        ...provisioned,
         saved,
         holds: { commit, tree, attributes, label, files: [...files], submodules },
       })
-      return { outdated: setup ? [] : await outdatedManifests(store, supplies, commit, manifests) }
+      return { outdated: setup ? [] : await outdatedManifests(store, inputs, commit, manifests) }
     })
   }
 
@@ -130,7 +130,7 @@ export class GitWorkspace implements Workspace {
       if (!state.holds || !(await inspect(this.path))) {
         throw refusal('workspace_missing', `${this.path} holds no checkout.`, 'Start the task again.')
       }
-      const [edited] = await editedSubmodules(this.#mission.store, this.#place(), state.holds.submodules)
+      const [edited] = await editedSubmodules(this.#mission.store, this.#context(), state.holds.submodules)
       if (edited) {
         throw refusal(
           'submodule_edited',
@@ -150,11 +150,11 @@ export class GitWorkspace implements Workspace {
       const { holds, saved } = await this.#save(await this.#read())
       if (holds && (await inspect(this.path)) && !(await inspect(join(this.path, '.git', 'HEAD')))) {
         await retireMemberGit(this.path, this.#archive(holds.label))
-        const { store, supplies } = this.#mission
+        const { store, inputs } = this.#mission
         await createMemberGit(store, this.path, {
           commit: holds.commit,
           index: this.#index,
-          settings: supplies.settings,
+          settings: inputs.settings,
         })
       }
       return saved && { commit: saved.commit, tree: saved.tree, origin: originOf(saved.label) }
@@ -164,8 +164,10 @@ export class GitWorkspace implements Workspace {
   /** Saves the directory and removes it. Returns its size in bytes if `measure` is set. */
   release(measure: boolean): Promise<number> {
     return byDirectory.run(this.path, async () => {
-      await this.#vacate()
-      const kibibytes = measure ? Number.parseInt(await tool('du', ['-sk', this.path]).catch(() => '0')) : 0
+      await this.#saveAndDisown()
+      const kibibytes = measure
+        ? Number.parseInt(await runProgram('du', ['-sk', this.path]).catch(() => '0'))
+        : 0
       await Promise.all([
         removeTree(this.path),
         rm(join(this.#records, 'cache'), { recursive: true, force: true }),
@@ -174,8 +176,8 @@ export class GitWorkspace implements Workspace {
     })
   }
 
-  async #read(): Promise<State> {
-    const state = await readJson<State>(this.#stateFile).catch(() => undefined)
+  async #read(): Promise<WorkspaceState> {
+    const state = await readJson<WorkspaceState>(this.#stateFile).catch(() => undefined)
     if (state) return state
     if ((await namesIn(this.path)).length === 0) return { kept: [] }
     throw refusal(
@@ -185,12 +187,12 @@ export class GitWorkspace implements Workspace {
     )
   }
 
-  #write(state: State): Promise<void> {
-    return publish(this.#stateFile, JSON.stringify(state))
+  #write(state: WorkspaceState): Promise<void> {
+    return writeDurably(this.#stateFile, JSON.stringify(state))
   }
 
-  /** Later saves, which nobody passes the names to, must keep these ignored files too. */
-  async #remember(state: State, files: readonly string[]): Promise<State> {
+  /** Records the names of ignored files that were captured, because later saves must keep them too. */
+  async #remember(state: WorkspaceState, files: readonly string[]): Promise<WorkspaceState> {
     const { holds } = state
     if (!holds || files.every((file) => holds.files.includes(file))) return state
     const next = { ...state, holds: { ...holds, files: [...new Set([...holds.files, ...files])] } }
@@ -198,35 +200,35 @@ export class GitWorkspace implements Workspace {
     return next
   }
 
-  /** Our own Git is marked too: after a crash it must not write into the next checkout. */
-  #place(): Place {
+  /** Muster's own Git carries the marker too, so that one which outlives a crash is ended before the next checkout. */
+  #context(): GitContext {
     return withEnv(this.#mission.store.at(this.path, this.#index), { [markerOf(this.path)]: '1' })
   }
 
-  #site(): Executor {
+  #target(): ProvisionTarget {
     const stampFile = join(this.#records, 'cache', 'stamp')
-    return { directory: this.path, place: this.#place(), stampFile, supplies: this.#mission.supplies }
+    return { directory: this.path, context: this.#context(), stampFile, inputs: this.#mission.inputs }
   }
 
   #archive(label: string | undefined): string | undefined {
     return label === undefined ? undefined : join(this.#mission.directory, 'history', slug(label))
   }
 
-  #source({ holds, kept }: State, files: readonly string[]): Source {
-    const { place, stampFile, supplies } = this.#site()
+  #source({ holds, kept }: WorkspaceState, files: readonly string[]): CaptureSource {
+    const { context, stampFile, inputs } = this.#target()
     const paths = (generated: boolean): string[] =>
       kept.filter(({ kind }) => (kind === 'generated') === generated).map(({ path }) => path)
     return {
-      place,
+      context,
       commit: holds!.commit,
       dependencies: paths(false),
-      included: supplies.included,
+      included: inputs.included,
       generated: { paths: paths(true), stampFile },
       files,
     }
   }
 
-  async #save(state: State): Promise<State> {
+  async #save(state: WorkspaceState): Promise<WorkspaceState> {
     const { holds } = state
     if (holds?.label === undefined || !(await inspect(this.path))) return state
     const { store, refs } = this.#mission
@@ -236,7 +238,7 @@ export class GitWorkspace implements Workspace {
       await store.pin(`${refs}/saved`, revision.commit)
       return revision
     }
-    for (const { path, commit, tree } of await editedSubmodules(store, this.#place(), holds.submodules)) {
+    for (const { path, commit, tree } of await editedSubmodules(store, this.#context(), holds.submodules)) {
       await keep(tree, commit === emptyTreeLike(commit) ? null : commit, `${label} in ${path}`)
     }
     const source = this.#source(state, holds.files)
@@ -249,7 +251,7 @@ export class GitWorkspace implements Workspace {
   }
 
   /** Ends processes, saves the work and records that the files may now go. Returns what was there. */
-  async #vacate(): Promise<State> {
+  async #saveAndDisown(): Promise<WorkspaceState> {
     await endProcesses(this.path)
     const state = await this.#save(await this.#read())
     await retireMemberGit(this.path, this.#archive(state.holds?.label))

@@ -4,11 +4,11 @@ import { limits } from '../../schemas/limits.ts'
 import { messageOf } from '../../support/refusal.ts'
 import { clip } from '../../support/text.ts'
 import type { CommitTransport } from './commit-transport.ts'
-import type { Letter, Notes, Outcome, Question } from './protocol.ts'
+import type { QuestionInput, Notes, ActivityResult, Question } from './protocol.ts'
 
-export const over = { error: 'This assignment is over.' }
+export const jobOver = { error: 'This assignment is over.' }
 
-/** JSON spends up to six bytes on a character. */
+/** JSON spends up to six bytes on a character, so an answer of this length always fits a payload. */
 const answerChars = Math.floor(limits.remotePayloadBytes / 7)
 
 /**
@@ -21,9 +21,9 @@ export class RemoteAttempt {
   readonly #halt = new AbortController()
   readonly #session: JobSession
   readonly #transport: CommitTransport
-  readonly #answers = new Map<number, Promise<Outcome<unknown>>>()
+  readonly #answers = new Map<number, Promise<ActivityResult<unknown>>>()
   readonly #closed = Promise.withResolvers<void>()
-  #heard = 0
+  #lastNote = 0
   #turn: PromiseWithResolvers<TurnEnd> | undefined
   /** Set while the worker waits to learn whether there is another turn. */
   #next: PromiseWithResolvers<string | null> | undefined
@@ -62,21 +62,21 @@ export class RemoteAttempt {
     void this.halt()
   }
 
-  hear(notes: Notes): void {
+  receiveNotes(notes: Notes): void {
     for (const note of notes) {
-      if (!this.#turn || note.number <= this.#heard) continue
-      this.#heard = note.number
+      if (!this.#turn || note.number <= this.#lastNote) continue
+      this.#lastNote = note.number
       if (note.type === 'locate') this.#session.locate(note.place)
       else if (note.type === 'observe') this.#session.observe(note.activity)
       else this.#session.settle(note.grant, note.used).catch((error: unknown) => this.#turn?.reject(error))
     }
   }
 
-  answer({ number, notes, question }: Letter): Promise<Outcome<unknown>> {
+  answer({ number, notes, question }: QuestionInput): Promise<ActivityResult<unknown>> {
     const answering = async () => {
-      this.hear(notes)
+      this.receiveNotes(notes)
       const isOpen = !this.signal.aborted && (this.#turn || question.type === 'wanted')
-      return isOpen ? { value: await this.#serve(question) } : over
+      return isOpen ? { value: await this.#serve(question) } : jobOver
     }
     const answer = this.#answers.get(number) ?? answering().catch((error) => ({ error: messageOf(error) }))
     this.#answers.set(number, answer)

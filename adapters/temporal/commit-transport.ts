@@ -1,27 +1,27 @@
-import type { Revision, WorkerRepository } from '../../actors/ports/repository.ts'
+import type { ObjectStore, Revision } from '../../actors/ports/repository.ts'
 import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 
 /** A remote that stalls must not hold a job, let alone a stop, for ever. */
-const patienceMs = { job: 30 * 60_000, windUp: 2 * 60_000 }
+const timeoutMs = { job: 30 * 60_000, shutdown: 2 * 60_000 }
 
 /** Carries a mission's commits through its Git remote, each at most once, under a ref named by its id. */
 export class CommitTransport {
-  readonly #repository: WorkerRepository
+  readonly #repository: ObjectStore
   readonly #git: string
-  /** What is both here and on the remote. */
+  /** The commits that are both here and on the remote. */
   readonly #sent = new Set<string>()
   readonly #received = new Map<string, Revision>()
   readonly #byCommit = new KeyedQueue()
 
-  constructor(repository: WorkerRepository, git: string) {
+  constructor(repository: ObjectStore, git: string) {
     this.#repository = repository
     this.#git = git
   }
 
-  /** Without a signal it serves a job that is being wound up, and waits less. */
+  /** Without a signal it serves a job that is ending, and waits less. */
   remote(signal?: AbortSignal) {
-    const deadline = AbortSignal.timeout(signal ? patienceMs.job : patienceMs.windUp)
+    const deadline = AbortSignal.timeout(signal ? timeoutMs.job : timeoutMs.shutdown)
     return this.#repository.remote(this.#git, signal ? AbortSignal.any([signal, deadline]) : deadline)
   }
 

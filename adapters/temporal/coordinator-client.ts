@@ -1,7 +1,7 @@
 import { refusal } from '../../support/refusal.ts'
-import { fitting, valueOf } from './protocol.ts'
-import type { AttemptParcel, Letter, Note, Notes, Outcome, Question } from './protocol.ts'
-import { foreverMs, Lost, type Server } from './server.ts'
+import { withinPayloadLimit, valueOf } from './protocol.ts'
+import type { AttemptInput, QuestionInput, Note, Notes, ActivityResult, Question } from './protocol.ts'
+import { foreverMs, ActivityLost, type TemporalServer } from './server.ts'
 
 /** A question whose delivery or answer got lost is sent again after this long. The coordinator answers it once. */
 const repeatMs = 5000
@@ -12,29 +12,29 @@ const isStreaming = (note?: Note) => note?.type === 'observe' && note.activity.t
 export class CoordinatorClient {
   /** Aborts when the job is halted, or the coordinator is gone. */
   readonly signal: AbortSignal
-  /** Those that the coordinator may not have yet. */
+  /** The notes that the coordinator may not have yet. */
   notes: Notes = []
   /** Why this client ended the job itself. */
   failure: unknown
-  readonly #server: Server
-  readonly #parcel: AttemptParcel
-  readonly #cutOff = new AbortController()
+  readonly #server: TemporalServer
+  readonly #input: AttemptInput
+  readonly #disconnected = new AbortController()
   readonly #timer: NodeJS.Timeout
   #count = 0
 
-  constructor(server: Server, parcel: AttemptParcel, cancelled: AbortSignal) {
+  constructor(server: TemporalServer, input: AttemptInput, cancelled: AbortSignal) {
     this.#server = server
-    this.#parcel = parcel
-    this.signal = AbortSignal.any([cancelled, this.#cutOff.signal])
+    this.#input = input
+    this.signal = AbortSignal.any([cancelled, this.#disconnected.signal])
     // A dead coordinator cancels nothing, and a long command or request would keep the slot for its sake.
     const ask = () => void this.ask({ type: 'wanted' }).catch(() => undefined)
-    this.#timer = setInterval(ask, parcel.lostAfterMs / 2)
+    this.#timer = setInterval(ask, input.lostAfterMs / 2)
   }
 
   /** Ends the questions that nobody waits for any more. */
   close(): void {
     clearInterval(this.#timer)
-    this.#cutOff.abort()
+    this.#disconnected.abort()
   }
 
   note(note: Note): void {
@@ -44,17 +44,20 @@ export class CoordinatorClient {
   }
 
   async ask<Value>(question: Question): Promise<Value> {
-    const { session, ticket, lostAfterMs } = this.#parcel
+    const { questionQueue, deliveryId, lostAfterMs } = this.#input
     const number = ++this.#count
-    const id = `${ticket}/${number}`
-    const letter: Letter = fitting({ ticket, number, notes: [...this.notes], question }, 'This call')
+    const id = `${deliveryId}/${number}`
+    const asked: QuestionInput = withinPayloadLimit(
+      { deliveryId, number, notes: [...this.notes], question },
+      'This call',
+    )
     try {
       await this.#server.start(
         'question',
         {
           id,
-          taskQueue: session,
-          args: [letter],
+          taskQueue: questionQueue,
+          args: [asked],
           scheduleToStartTimeout: lostAfterMs,
           startToCloseTimeout: repeatMs,
           scheduleToCloseTimeout: foreverMs,
@@ -62,16 +65,16 @@ export class CoordinatorClient {
         },
         this.signal,
       )
-      const value = valueOf(await this.#server.result<Outcome<Value>>(id, this.signal))
+      const value = valueOf(await this.#server.result<ActivityResult<Value>>(id, this.signal))
       this.notes = this.notes.filter((note) => note.number > number)
       return value
     } catch (error) {
       if (!this.signal.aborted)
         this.failure =
-          error instanceof Lost
+          error instanceof ActivityLost
             ? refusal('coordinator_lost', 'The coordinator does not answer.', 'Resume the mission.', error)
             : error
-      this.#cutOff.abort()
+      this.#disconnected.abort()
       throw error
     }
   }

@@ -1,42 +1,42 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../support/refusal.ts'
-import { fitting, queuesOf, type Notes, type Outcome } from './protocol.ts'
-import type { Roster } from './roster.ts'
-import { foreverMs, heartbeatMs, Lost, type Server } from './server.ts'
+import { withinPayloadLimit, queuesOf, type Notes, type ActivityResult } from './protocol.ts'
+import type { QueueMonitor } from './queue-monitor.ts'
+import { foreverMs, heartbeatMs, ActivityLost, type TemporalServer } from './server.ts'
 
 export interface Dispatch {
   id: string
   activity: 'attempt' | 'check'
   queue: string
   /** The activity's input, for its first delivery or a later one. */
-  parcel(delivery: number): unknown
-  hear?(notes: Notes): void
+  input(delivery: number): unknown
+  receiveNotes?(notes: Notes): void
   hasAsked?(): boolean
 }
 
 const deliveries = 3
 /** How long a worker has to save its work once it is told to stop. */
-const windUpMs = 20_000
+const shutdownMs = 20_000
 const briefMs = 2000
 
 const ignore = () => undefined
 
-/** Runs each job as one standalone activity, which Temporal never retries: that is for the machines. */
+/** Runs each job as one standalone activity, which Temporal never retries, because the statecharts decide that. */
 export class Dispatcher {
-  readonly #server: Server
-  readonly #roster: Roster
+  readonly #server: TemporalServer
+  readonly #monitor: QueueMonitor
   readonly #release: string
   readonly #lostAfterMs: number
 
-  constructor(server: Server, roster: Roster, release: string, lostAfterMs: number) {
+  constructor(server: TemporalServer, monitor: QueueMonitor, release: string, lostAfterMs: number) {
     this.#server = server
-    this.#roster = roster
+    this.#monitor = monitor
     this.#release = release
     this.#lostAfterMs = lostAfterMs
   }
 
   /** An abort only ends the wait. The activity goes on until `cancel` or `terminate`. */
-  async run<Value>(job: Dispatch, signal: AbortSignal): Promise<Outcome<Value>> {
+  async run<Value>(job: Dispatch, signal: AbortSignal): Promise<ActivityResult<Value>> {
     const closed = new AbortController()
     void this.#watch(job, closed.signal)
     try {
@@ -45,8 +45,8 @@ export class Dispatcher {
         try {
           return await this.#server.result(job.id, signal)
         } catch (error) {
-          if (!(error instanceof Lost)) throw error
-          // With no sign of life, it went to a poll whose worker was gone, and nothing has been tried yet.
+          if (!(error instanceof ActivityLost)) throw error
+          // A job that gave no sign of life went to a worker that was already gone, so it is safe to send again.
           const isUntried = async () =>
             !job.hasAsked?.() && !(await this.#server.look(job.id, signal)).heartbeat
           if (error.timedOut && delivery < deliveries && (await isUntried())) continue
@@ -63,12 +63,12 @@ export class Dispatcher {
 
   /** Gives the worker time to save, and returns its last notes. Never rejects, and is safe to repeat. */
   async cancel(id: string): Promise<Notes> {
-    const deadline = AbortSignal.timeout(windUpMs)
+    const deadline = AbortSignal.timeout(shutdownMs)
     await this.#server.end(id, 'cancel', deadline).catch(ignore) // It may have closed, or never started.
     try {
-      return (await this.#server.result<Outcome<unknown>>(id, deadline)).notes ?? []
+      return (await this.#server.result<ActivityResult<unknown>>(id, deadline)).notes ?? []
     } catch (error) {
-      if (!(error instanceof Lost)) await this.terminate(id)
+      if (!(error instanceof ActivityLost)) await this.terminate(id)
       const last = await this.#server.look(id, AbortSignal.timeout(briefMs)).catch(ignore)
       return (last?.heartbeat ?? []) as Notes
     }
@@ -84,7 +84,7 @@ export class Dispatcher {
       {
         id: job.id,
         taskQueue: queuesOf(job.queue, this.#release)[job.activity],
-        args: [fitting(job.parcel(delivery), `The ${job.activity}'s order`)],
+        args: [withinPayloadLimit(job.input(delivery), `The ${job.activity}'s order`)],
         retry: { maximumAttempts: 1 },
         heartbeatTimeout: this.#lostAfterMs,
         // Budgets, the watch for silence and a check's own timeout bound the job.
@@ -100,8 +100,8 @@ export class Dispatcher {
     const look = async () => {
       await sleep(heartbeatMs, undefined, { signal: closed })
       const { waiting, heartbeat } = await this.#server.look(job.id, closed)
-      if (waiting) await this.#roster.look(job.queue, closed)
-      else if (!closed.aborted) job.hear?.((heartbeat ?? []) as Notes)
+      if (waiting) await this.#monitor.look(job.queue, closed)
+      else if (!closed.aborted) job.receiveNotes?.((heartbeat ?? []) as Notes)
     }
     while (!closed.aborted) await look().catch(ignore)
   }

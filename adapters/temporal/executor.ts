@@ -11,30 +11,31 @@ import type {
   TurnOrder,
 } from '../../actors/ports/executor.ts'
 import type { RemoteSettings } from '../../schemas/settings.ts'
-import { over, RemoteAttempt } from './attempt.ts'
+import { jobOver, RemoteAttempt } from './attempt.ts'
 import { CommitTransport } from './commit-transport.ts'
 import { Dispatcher, type Dispatch } from './dispatcher.ts'
-import { progressRef, valueOf, type AttemptParcel, type CheckParcel, type Letter } from './protocol.ts'
-import { Roster, type Warning } from './roster.ts'
-import { Server } from './server.ts'
+import { progressRef, valueOf, type AttemptInput, type CheckInput, type QuestionInput } from './protocol.ts'
+import { QueueMonitor, type RemoteWarning } from './queue-monitor.ts'
+import { TemporalServer } from './server.ts'
 
 /** What the executor needs from the mission that it serves. */
-export interface Principal {
-  mission: string
+export interface RemoteMission {
+  id: string
   release: string
   settings: RemoteSettings
   repository: WorkerRepository
   /** A later process needs it to collect the job's work, so it is on disk when this resolves. */
   recordOrigin(origin: WorkOrigin): Promise<void>
   originOf(job: number): WorkOrigin | undefined
-  warn(warning: Warning): void
+  warn(warning: RemoteWarning): void
 }
 
 const graceMs = 15_000
 /** A question that waits long is delivered again and again, and each delivery takes a slot. */
 const questionSlots = 512
 
-const serverOf = ({ profile }: RemoteSettings) => new Server(`muster coordinator@${hostname()}`, profile)
+const serverOf = ({ profile }: RemoteSettings) =>
+  new TemporalServer(`muster coordinator@${hostname()}`, profile)
 
 /** Refuses, with the cause, a server that a mission could not use. */
 export async function probeServer(settings: RemoteSettings): Promise<void> {
@@ -44,36 +45,36 @@ export async function probeServer(settings: RemoteSettings): Promise<void> {
 
 /** Runs turns and checks on workers. They reach the mission through activities on a task queue of this process. */
 export class RemoteExecutor implements Executor {
-  readonly #principal: Principal
-  readonly #server: Server
+  readonly #mission: RemoteMission
+  readonly #server: TemporalServer
   readonly #transport: CommitTransport
   readonly #dispatcher: Dispatcher
-  /** Nothing that was meant for an earlier driver of the mission reaches this one. */
-  readonly #tenure = randomUUID().slice(0, 8)
+  /** It is part of queue names and ids, so that nothing meant for an earlier driver reaches this one. */
+  readonly #instanceId = randomUUID().slice(0, 8)
   readonly #disposed = new AbortController()
   readonly #attempts = new Map<number, RemoteAttempt>()
-  readonly #tickets = new Map<string, RemoteAttempt>()
+  readonly #byDelivery = new Map<string, RemoteAttempt>()
   /** Jobs whose activity this process has seen the end of. */
   readonly #closed = new Set<number>()
   /** Jobs whose saved work is still only on the remote. */
   readonly #uncollected = new Set<number>()
-  readonly #strayChecks: Promise<unknown>
+  readonly #orphanedChecks: Promise<unknown>
   #isServing = false
 
-  constructor(principal: Principal) {
-    const { settings, release, repository } = principal
+  constructor(mission: RemoteMission) {
+    const { settings, release, repository } = mission
     const lostAfterMs = settings.lostAfterSeconds * 1000
-    const warn = (warning: Warning) => principal.warn(warning)
+    const warn = (warning: RemoteWarning) => mission.warn(warning)
     const server = (this.#server = serverOf(settings))
-    const roster = new Roster(server, release, Math.min(graceMs, lostAfterMs), warn)
-    this.#principal = principal
+    const monitor = new QueueMonitor(server, release, Math.min(graceMs, lostAfterMs), warn)
+    this.#mission = mission
     this.#transport = new CommitTransport(repository, settings.git)
-    this.#dispatcher = new Dispatcher(server, roster, release, lostAfterMs)
+    this.#dispatcher = new Dispatcher(server, monitor, release, lostAfterMs)
     const code = 'temporal_unreachable'
     const message = `Temporal at ${server.address} does not answer. The mission goes on once it does.`
     server.onOutage = (ms) => ms > lostAfterMs && warn({ key: code, code, message, urgent: true })
-    // Should this fail, they run to their end, and nobody reads the result.
-    this.#strayChecks = this.#endStrayChecks().catch(() => undefined)
+    // If this fails, the checks of an earlier driver run to their end, and nobody reads their results.
+    this.#orphanedChecks = this.#endOrphanedChecks().catch(() => undefined)
   }
 
   async turn(order: TurnOrder, session: JobSession, signal: AbortSignal): Promise<TurnEnd> {
@@ -86,12 +87,12 @@ export class RemoteExecutor implements Executor {
     this.#serveQuestions()
     await Promise.all([
       this.#transport.send(checkout.commit, signal),
-      work && this.#principal.recordOrigin(work.origin),
+      work && this.#mission.recordOrigin(work.origin),
     ])
     signal.throwIfAborted()
     const attempt = new RemoteAttempt(session, this.#transport)
     const end = attempt.turn(signal)
-    void this.#attend(attempt, { ...order, checkout })
+    void this.#runAttempt(attempt, { ...order, checkout })
     return end
   }
 
@@ -102,13 +103,13 @@ export class RemoteExecutor implements Executor {
   }
 
   async check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
-    const { mission, settings } = this.#principal
-    const id = this.#idOf(`check/${this.#tenure}/${randomUUID()}`)
-    const parcel = (): CheckParcel => ({ mission, git: settings.git, order })
+    const { id: mission, settings } = this.#mission
+    const id = this.#idOf(`check/${this.#instanceId}/${randomUUID()}`)
+    const input = (): CheckInput => ({ mission, git: settings.git, order })
     await this.#transport.send(order.commit, signal)
     try {
       const queue = order.queue ?? settings.queue
-      return valueOf(await this.#dispatcher.run<CheckEnd>({ id, activity: 'check', queue, parcel }, signal))
+      return valueOf(await this.#dispatcher.run<CheckEnd>({ id, activity: 'check', queue, input }, signal))
     } finally {
       if (signal.aborted) await this.#dispatcher.terminate(id)
     }
@@ -123,13 +124,13 @@ export class RemoteExecutor implements Executor {
   async dispose(): Promise<void> {
     await this.#haltAll()
     this.#disposed.abort()
-    await this.#strayChecks
-    // The session is not waited for: its last polls end only when the server lets them go.
+    await this.#orphanedChecks
+    // Nothing waits for the question queue, because its last polls end only when the server lets them go.
     await this.#server.close()
   }
 
   #idOf(name: string): string {
-    return `muster/${this.#principal.mission}/${name}`
+    return `muster/${this.#mission.id}/${name}`
   }
 
   #haltAll(): Promise<unknown> {
@@ -137,7 +138,7 @@ export class RemoteExecutor implements Executor {
   }
 
   async #collect(job: number): Promise<SavedWork | undefined> {
-    const origin = this.#principal.originOf(job)
+    const origin = this.#mission.originOf(job)
     if (origin === undefined) return undefined
     this.#uncollected.add(job)
     const revision = await this.#transport.remote().fetch(progressRef(job))
@@ -145,16 +146,17 @@ export class RemoteExecutor implements Executor {
     return revision && { ...revision, origin }
   }
 
-  async #endStrayChecks(): Promise<void> {
+  async #endOrphanedChecks(): Promise<void> {
     const prefix = this.#idOf('check/')
     for (const id of await this.#server.running(prefix, this.#disposed.signal))
-      if (!id.startsWith(prefix + this.#tenure)) await this.#dispatcher.terminate(id)
+      if (!id.startsWith(prefix + this.#instanceId)) await this.#dispatcher.terminate(id)
   }
 
   #serveQuestions(): void {
     if (this.#isServing) return
     this.#isServing = true
-    const run = async (letter: Letter) => (await this.#tickets.get(letter.ticket)?.answer(letter)) ?? over
+    const run = async (asked: QuestionInput) =>
+      (await this.#byDelivery.get(asked.deliveryId)?.answer(asked)) ?? jobOver
     const service = { queue: this.#questionQueue(), activity: 'question', concurrency: questionSlots, run }
     this.#server.serve([service], this.#disposed.signal).catch((error: unknown) => {
       this.#isServing = false
@@ -163,37 +165,44 @@ export class RemoteExecutor implements Executor {
   }
 
   #questionQueue(): string {
-    return this.#idOf(`session/${this.#tenure}`)
+    return this.#idOf(`session/${this.#instanceId}`)
   }
 
-  async #attend(attempt: RemoteAttempt, order: AttemptParcel['order']): Promise<void> {
-    const { mission, settings } = this.#principal
+  async #runAttempt(attempt: RemoteAttempt, order: AttemptInput['order']): Promise<void> {
+    const { id: mission, settings } = this.#mission
     const { job, queue = settings.queue } = order.placement
     const id = this.#idOf(`job/${job}`)
-    let ticket = ''
-    const parcel = (delivery: number): AttemptParcel => {
-      this.#tickets.delete(ticket)
-      this.#tickets.set((ticket = `${id}/${delivery}`), attempt)
+    let deliveryId = ''
+    const input = (delivery: number): AttemptInput => {
+      this.#byDelivery.delete(deliveryId)
+      this.#byDelivery.set((deliveryId = `${id}/${delivery}`), attempt)
       const lostAfterMs = settings.lostAfterSeconds * 1000
-      return { mission, git: settings.git, order, session: this.#questionQueue(), ticket, lostAfterMs }
+      return {
+        mission,
+        git: settings.git,
+        order,
+        questionQueue: this.#questionQueue(),
+        deliveryId,
+        lostAfterMs,
+      }
     }
     const dispatch: Dispatch = {
       id,
       activity: 'attempt',
       queue,
-      parcel,
-      hear: (notes) => attempt.hear(notes),
+      input,
+      receiveNotes: (notes) => attempt.receiveNotes(notes),
       hasAsked: () => attempt.hasAsked(),
     }
     this.#attempts.set(job, attempt)
     const ending = async (): Promise<TurnEnd> => {
       try {
-        const outcome = await this.#dispatcher.run<TurnEnd>(dispatch, attempt.signal)
-        attempt.hear(outcome.notes ?? [])
-        return valueOf(outcome)
+        const result = await this.#dispatcher.run<TurnEnd>(dispatch, attempt.signal)
+        attempt.receiveNotes(result.notes ?? [])
+        return valueOf(result)
       } catch (error) {
         const halted = attempt.signal.aborted
-        attempt.hear(await this.#dispatcher.cancel(id))
+        attempt.receiveNotes(await this.#dispatcher.cancel(id))
         if (halted) return { type: 'aborted' }
         throw error
       }
@@ -203,7 +212,7 @@ export class RemoteExecutor implements Executor {
       (error: unknown) => ({ error }),
     )
     this.#attempts.delete(job)
-    this.#tickets.delete(ticket)
+    this.#byDelivery.delete(deliveryId)
     this.#closed.add(job)
     attempt.close(how)
   }

@@ -10,10 +10,10 @@ export const lineOf = (release: string): string => release.split('.', 2).join('.
 
 /**
  * Temporal's task queues behind one of Muster's. Jobs go to queues of one release line, so no other line
- * ever gets one. Every worker also polls the roster, where nothing is sent: that shows it even when busy.
+ * ever gets one. Every worker also polls `presence`, where nothing is sent, so that it shows even when busy.
  */
 export const queuesOf = (queue: string, release: string) => ({
-  roster: `muster/${queue}`,
+  presence: `muster/${queue}`,
   attempt: `muster/${queue}/${lineOf(release)}/attempts`,
   check: `muster/${queue}/${lineOf(release)}/checks`,
 })
@@ -34,20 +34,20 @@ interface Origin {
   git: string
 }
 
-export interface CheckParcel extends Origin {
+export interface CheckInput extends Origin {
   order: CheckOrder
 }
 
-export interface AttemptParcel extends Origin {
+export interface AttemptInput extends Origin {
   order: TurnOrder & Required<Pick<TurnOrder, 'checkout'>>
   /** The task queue on which the coordinator answers questions. */
-  session: string
+  questionQueue: string
   /** Tells this delivery of the attempt from any other. */
-  ticket: string
+  deliveryId: string
   lostAfterMs: number
 }
 
-/** What needs no answer. A note is repeated, in heartbeats, questions and the outcome, until an answer came. */
+/** A note needs no answer. It is repeated in heartbeats, questions and the result, until a later question is answered. */
 export type Note =
   | { type: 'locate'; place: string }
   | { type: 'observe'; activity: Activity }
@@ -65,22 +65,22 @@ export type Question =
   /** The turn ended and the job did not. The answer is the next message, or null. */
   | { type: 'ended'; end: TurnEnd }
 
-export interface Letter {
-  ticket: string
+export interface QuestionInput {
+  deliveryId: string
   number: number
   notes: Notes
   question: Question
 }
 
 /** A failure travels as a value, because Temporal would take a thrown one for a reason to try again. */
-export type Outcome<Value> = ({ value: Value } | { error: string }) & { notes?: Notes }
+export type ActivityResult<Value> = ({ value: Value } | { error: string }) & { notes?: Notes }
 
-export function valueOf<Value>(outcome: Outcome<Value>): Value {
-  if ('error' in outcome) throw new Error(outcome.error)
-  return outcome.value
+export function valueOf<Value>(result: ActivityResult<Value>): Value {
+  if ('error' in result) throw new Error(result.error)
+  return result.value
 }
 
-export function fitting<Payload>(payload: Payload, what: string): Payload {
+export function withinPayloadLimit<Payload>(payload: Payload, what: string): Payload {
   const bytes = Buffer.byteLength(JSON.stringify(payload))
   if (bytes <= limits.remotePayloadBytes) return payload
   throw refusal(

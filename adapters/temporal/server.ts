@@ -21,17 +21,17 @@ import {
 } from '@temporalio/worker'
 import { messageOf, refusal } from '../../support/refusal.ts'
 
-export type Running = Parameters<ActivityInterceptorsFactory>[0]
+export type ActivityContext = Parameters<ActivityInterceptorsFactory>[0]
 
 export interface Service {
   queue: string
   concurrency: number
   activity: string
-  run: (input: never, running: Running) => Promise<unknown>
+  run: (input: never, running: ActivityContext) => Promise<unknown>
 }
 
 /** Why an activity gave no result. */
-export class Lost extends Error {
+export class ActivityLost extends Error {
   readonly timedOut: boolean
 
   constructor(cause: unknown) {
@@ -47,25 +47,25 @@ const retryMs = 500
 const probeMs = 10_000
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, ABORTED, INTERNAL and UNAVAILABLE. */
-const passingCodes = new Set([1, 2, 4, 8, 10, 13, 14])
+const transientCodes = new Set([1, 2, 4, 8, 10, 13, 14])
 
 const rootOf = (error: unknown): unknown =>
   error instanceof Error && error.cause && !isGrpcServiceError(error) ? rootOf(error.cause) : error
 
-function mayPass(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   const root = rootOf(error)
-  return isGrpcServiceError(root) ? passingCodes.has(root.code) : (root as Error).name === 'TransportError'
+  return isGrpcServiceError(root) ? transientCodes.has(root.code) : (root as Error).name === 'TransportError'
 }
 
 function installRuntime(): void {
   try {
     Runtime.install({
-      shutdownSignals: [], // They are the host's.
+      shutdownSignals: [], // The host handles signals.
       logger: new DefaultLogger('ERROR', ({ message }) => console.error(`Temporal: ${message}`)),
       telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
     })
   } catch (error) {
-    if (!(error instanceof IllegalStateError)) throw error // A process has one, and it is there already.
+    if (!(error instanceof IllegalStateError)) throw error // A process has only one runtime, and it is installed already.
   }
 }
 
@@ -83,9 +83,9 @@ function configOf(profile: string | undefined) {
 }
 
 /** A Temporal server, found as Temporal's own tools find it. Calls wait out an outage until their signal aborts. */
-export class Server {
+export class TemporalServer {
   readonly address: string
-  /** Hears of each call that found the server out of reach, with how long that has lasted. */
+  /** Is told of each call that found the server out of reach, with how long that has lasted. */
   onOutage: (ms: number) => void = () => undefined
   readonly #config: ReturnType<typeof configOf>
   readonly #namespace: string
@@ -131,7 +131,7 @@ export class Server {
   /** Safe to repeat: an id is used once, whether its activity still runs or has closed. */
   start(activity: string, options: ActivityOptions, signal: AbortSignal): Promise<unknown> {
     const once = { idConflictPolicy: 'USE_EXISTING', idReusePolicy: 'REJECT_DUPLICATE' } as const
-    return this.#persist(signal, () =>
+    return this.#retrying(signal, () =>
       this.#client.activity.start(activity, { ...once, ...options }).catch((error: unknown) => {
         if (!(error instanceof ActivityExecutionAlreadyStartedError)) throw error
       }),
@@ -139,34 +139,34 @@ export class Server {
   }
 
   result<Result>(id: string, signal: AbortSignal): Promise<Result> {
-    return this.#persist(signal, () =>
+    return this.#retrying(signal, () =>
       this.#client.activity
         .getHandle<Result>(id)
         .result()
         .catch((error: unknown) => {
-          if (error instanceof ActivityExecutionFailedError) throw new Lost(error.cause ?? error)
-          throw error instanceof ActivityNotFoundError ? new Lost(error) : error
+          if (error instanceof ActivityExecutionFailedError) throw new ActivityLost(error.cause ?? error)
+          throw error instanceof ActivityNotFoundError ? new ActivityLost(error) : error
         }),
     )
   }
 
-  /** The last heartbeat is only here: a standalone activity's timeout does not carry it. */
+  /** This is the only way to the last heartbeat, because a standalone activity's timeout does not carry it. */
   look(id: string, signal: AbortSignal): Promise<{ waiting: boolean; heartbeat: unknown }> {
-    return this.#persist(signal, async () => {
+    return this.#retrying(signal, async () => {
       const found = await this.#client.activity.getHandle(id).describe({ includeHeartbeatDetails: true })
       return { waiting: found.runState === 'SCHEDULED', heartbeat: await found.getHeartbeatDetails() }
     })
   }
 
-  /** `cancel` asks the worker to wind up; `terminate` closes the activity at once. */
+  /** `cancel` asks the worker to finish; `terminate` closes the activity at once. */
   end(id: string, how: 'cancel' | 'terminate', signal: AbortSignal): Promise<void> {
-    return this.#persist(signal, () => this.#client.activity.getHandle(id)[how]('Muster halted it'))
+    return this.#retrying(signal, () => this.#client.activity.getHandle(id)[how]('Muster halted it'))
   }
 
   /** The list may lag a little. */
   running(idPrefix: string, signal: AbortSignal): Promise<string[]> {
     const query = `ActivityId STARTS_WITH ${JSON.stringify(idPrefix)} AND ExecutionStatus = "Running"`
-    return this.#persist(signal, async () => {
+    return this.#retrying(signal, async () => {
       const ids = []
       for await (const { activityId } of this.#client.activity.list(query)) ids.push(activityId)
       return ids
@@ -175,7 +175,7 @@ export class Server {
 
   /** The identities that have polled a task queue since the given time. */
   pollers(queue: string, since: number, signal: AbortSignal): Promise<string[]> {
-    return this.#persist(signal, async () => {
+    return this.#retrying(signal, async () => {
       const { pollers } = await this.#client.workflowService.describeTaskQueue({
         namespace: this.#namespace,
         taskQueue: { name: queue },
@@ -190,14 +190,14 @@ export class Server {
   /** Polls until the signal aborts, then lets the running activities finish. */
   async serve(services: Service[], signal: AbortSignal, onReady?: () => void): Promise<void> {
     installRuntime()
-    const connection = await this.#persist(signal, () =>
+    const connection = await this.#retrying(signal, () =>
       NativeConnection.connect(this.#config.connectionOptions),
     )
     const failed = new AbortController()
     const stop = AbortSignal.any([signal, failed.signal])
     let starting = services.length
     const serving = services.map(async (service) => {
-      const worker = await this.#persist(stop, () => this.#workerOf(service, connection))
+      const worker = await this.#retrying(stop, () => this.#workerOf(service, connection))
       const running = worker.run()
       const shutDown = () => worker.getState() === 'RUNNING' && worker.shutdown()
       stop.addEventListener('abort', shutDown)
@@ -223,7 +223,7 @@ export class Server {
       activities: { [activity]: run },
       interceptors: { activity: [passingContext] },
       maxConcurrentActivityTaskExecutions: concurrency,
-      // A frozen process swallows one job for each poll that it has open.
+      // Polls are few, because a frozen process takes one job for each open poll and never runs it.
       maxConcurrentActivityTaskPolls: Math.ceil(concurrency / 64),
       // A cancellation arrives only as the answer to a heartbeat.
       maxHeartbeatThrottleInterval: heartbeatMs,
@@ -231,7 +231,7 @@ export class Server {
     })
   }
 
-  async #persist<Value>(signal: AbortSignal, call: () => Promise<Value>): Promise<Value> {
+  async #retrying<Value>(signal: AbortSignal, call: () => Promise<Value>): Promise<Value> {
     let since: number | undefined
     for (;;) {
       signal.throwIfAborted()
@@ -243,8 +243,8 @@ export class Server {
         return await this.#connection.withAbortSignal(own.signal, call)
       } catch (error) {
         signal.throwIfAborted()
-        if (error instanceof Lost) throw error
-        if (!mayPass(error)) {
+        if (error instanceof ActivityLost) throw error
+        if (!isTransient(error)) {
           const what = `Temporal at ${this.address} refused a call (${messageOf(rootOf(error))}).`
           throw refusal('temporal_failed', what, 'Check the namespace and the credentials.', error)
         }

@@ -1,7 +1,7 @@
 // The queries that the web panel sends to its backend, and their answers. All of it is plain JSON.
 import type { ParsedConfig } from '../../../schemas/config.ts'
 import type { Fault } from '../../../support/refusal.ts'
-import type { Outcome } from '../../../actors/mission/delivery.ts'
+import type { CommandResult } from '../../../actors/mission/delivery.ts'
 import type { Command } from '../../../actors/mission/commands.ts'
 import type { FeedEvent } from '../../../actors/view/feed.ts'
 import type { RunView } from '../../../actors/view/runs.ts'
@@ -42,7 +42,7 @@ export interface Queries {
   /** The accepted work, and the files in which it conflicts with the working tree as it is now. */
   changes(input: { mission: string }): { changes: Change[]; conflicts: string[] }
   diff(input: { mission: string; path: string }): { patch: string; cut: boolean }
-  order(input: { mission: string; command: PanelCommand }): Outcome
+  order(input: { mission: string; command: PanelCommand }): CommandResult
   runs(input: { owner: string }): RunView[]
   /** The task statechart, as SVG. */
   chart(input: object): string

@@ -3,8 +3,8 @@ import { pathToFileURL } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
 import { each, inspect, namesIn, textOf } from './disk.ts'
 import { git, shown } from './git.ts'
-import type { Store } from './store.ts'
-import { changedManifests, type Manifests, type Supplies } from './dependencies.ts'
+import type { GitStore } from './store.ts'
+import { changedManifests, type Manifests, type WorkspaceInputs } from './workspace-inputs.ts'
 
 // What Muster knows of package managers.
 
@@ -12,15 +12,15 @@ const dependencyFields = /dependencies|^(overrides|resolutions|workspaces|pnpm)$
 const installScripts = /^((pre|post)?(install|prepare)|prepublish)$/
 const installer = /^(npm (ci|install|i)|pnpm (install|i)|yarn( install)?|bun install)( --[\w=-]+)*$/
 
-/** Whose manifests describe which folder. A change matters only where such a folder was copied. */
+/** Pairs each kind of manifest with the folders that it installs. A change matters only where such a folder was copied. */
 const ecosystems: [manifest: RegExp, folder: RegExp][] = [
   [/^(package|npm-|pnpm-|yarn|bun)/, /node_modules$|\.yarn|\.pnp/],
   [/^(composer|Gemfile|go\.)/, /vendor/],
   [/./, /^(?!.*(node_modules|vendor|\.yarn|\.pnp|\.egg-info))/],
 ]
 
-async function packageJson(store: Store, object: string | undefined): Promise<Record<string, unknown>> {
-  const text = object ? await git(store.place, ['cat-file', 'blob', object]) : '{}'
+async function packageJson(store: GitStore, object: string | undefined): Promise<Record<string, unknown>> {
+  const text = object ? await git(store.context, ['cat-file', 'blob', object]) : '{}'
   try {
     return { ...(JSON.parse(text.trim()) as object) }
   } catch {
@@ -28,17 +28,17 @@ async function packageJson(store: Store, object: string | undefined): Promise<Re
   }
 }
 
-/** The changed manifests that the copied dependencies no longer answer to. A changed script is not one. */
+/** The changed manifests that the copied dependencies no longer match. A changed script does not count. */
 export async function outdatedManifests(
-  store: Store,
-  supplies: Supplies,
+  store: GitStore,
+  inputs: WorkspaceInputs,
   commit: string,
   manifests: Manifests,
 ): Promise<string[]> {
-  const changed = changedManifests(supplies.manifests, manifests)
+  const changed = changedManifests(inputs.manifests, manifests)
   const matters = await each(changed, async (path) => {
     if (basename(path) === 'package.json') {
-      const [before, after] = await each([supplies.manifests[path], manifests[path]], async (object) =>
+      const [before, after] = await each([inputs.manifests[path], manifests[path]], async (object) =>
         Object.fromEntries(
           Object.entries(await packageJson(store, object)).filter(([key]) => dependencyFields.test(key)),
         ),
@@ -46,9 +46,9 @@ export async function outdatedManifests(
       return !isDeepStrictEqual(before, after)
     }
     const [, folder] = ecosystems.find(([manifest]) => manifest.test(basename(path)))!
-    return supplies.dependencies.some((dependency) => folder.test(dependency))
+    return inputs.dependencies.some((dependency) => folder.test(dependency))
   })
-  const { packed } = supplies
+  const { packed } = inputs
   const stale = await each(packed?.folders ?? [], async (folder) => {
     const edits = await store.differences(packed!.commit, commit, [`:(literal)${folder}`])
     return edits.length > 0 ? [join(folder, 'package.json')] : []
@@ -56,8 +56,8 @@ export async function outdatedManifests(
   return [...new Set([...changed.filter((_, at) => matters[at]), ...stale.flat()])]
 }
 
-/** Whether a `setup` command reads nothing of the project but its manifests. When in doubt, it does not. */
-export async function installsOnly(store: Store, manifests: Manifests, command = ''): Promise<boolean> {
+/** Whether a `setup` command reads nothing of the project but its manifests. In doubt, the answer is no. */
+export async function installsOnly(store: GitStore, manifests: Manifests, command = ''): Promise<boolean> {
   if (!installer.test(command.trim())) return false
   const packages = Object.entries(manifests).filter(([path]) => basename(path) === 'package.json')
   const readsSources = await each(packages, async ([, object]) => {

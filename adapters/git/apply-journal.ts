@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs'
 import { copyFile, mkdir, readdir, readFile, readlink, rename, rm, rmdir, symlink } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import type { Change } from '../../actors/ports/repository.ts'
+import type { WrittenChanges } from '../../actors/ports/repository.ts'
 import { messageOf, refusal } from '../../support/refusal.ts'
 import {
   blockingParent,
@@ -14,25 +14,25 @@ import {
   inspect,
   inspectInside,
   parentsOf,
-  publish,
+  writeDurably,
   readJson,
 } from './disk.ts'
 import { onDisk, shown } from './git.ts'
-import type { Store } from './store.ts'
+import type { GitStore } from './store.ts'
 import { asChange } from './trees.ts'
 
 // The only code that writes to the user's files. A journal is a folder with both versions of each
 // file, under `old/` and `new/`, and a list that is published once they are safely on disk.
 
 /** One raw path, with the fingerprints of its two versions. Null is no file. */
-export interface Entry {
+export interface FileVersions {
   path: string
   old: string | null
   new: string | null
 }
 
-export interface Journal {
-  entries: Entry[]
+export interface ApplyJournal {
+  entries: FileVersions[]
   /** The working tree before and after, as commits. */
   before: string
   after: string
@@ -42,13 +42,8 @@ export interface Journal {
   undoes?: string
 }
 
-export interface Outcome {
-  changes: Change[]
-  skipped: string[]
-}
-
-export const pendingFolder = (store: Store): string => join(store.directory, 'journal')
-export const readJournal = (folder: string): Promise<Journal | undefined> =>
+export const pendingFolder = (store: GitStore): string => join(store.directory, 'journal')
+export const readJournal = (folder: string): Promise<ApplyJournal | undefined> =>
   readJson(join(folder, 'journal.json'))
 
 export async function fingerprint(directory: string, path: string): Promise<string | null> {
@@ -73,10 +68,10 @@ export async function copyVersion(from: Buffer, directory: string, path: string)
   await flush(to)
 }
 
-async function flushFolders(directory: string, entries: readonly Entry[]): Promise<void> {
+async function flushFolders(directory: string, entries: readonly FileVersions[]): Promise<void> {
   const folders = new Set(['', ...entries.flatMap(({ path }) => parentsOf(path))])
   await each(folders, async (folder) => {
-    // On this side, a parent may be a file or a link.
+    // In this version of the files, a parent may be a file or a link.
     if ((await inspectInside(directory, folder))?.isDirectory()) await flush(onDisk(directory, folder))
   })
 }
@@ -91,12 +86,12 @@ async function removeEmpty(root: string, path: string): Promise<void> {
 async function replay(
   root: string,
   folder: string,
-  entries: readonly Entry[],
+  entries: readonly FileVersions[],
   to: 'old' | 'new',
 ): Promise<Set<string>> {
   const from = to === 'new' ? 'old' : 'new'
   const skipped = new Set<string>()
-  const isDue = async (entry: Entry): Promise<boolean> => {
+  const isDue = async (entry: FileVersions): Promise<boolean> => {
     const now = await fingerprint(root, entry.path)
     if (now !== entry[from] && now !== entry[to]) skipped.add(entry.path)
     return now === entry[from]
@@ -125,7 +120,7 @@ async function replay(
     if (isFolder) await removeEmpty(root, path)
     const sibling = onDisk(root, siblingOf(path))
     await copyVersion(onDisk(join(folder, to), path), root, siblingOf(path))
-    // Once more, as late as can be: an editor may have saved during the copy.
+    // The file is checked again at the last moment, because an editor may have saved it during the copy.
     await ((await isDue(entry)) ? rename(sibling, onDisk(root, path)) : rm(sibling))
   })
   await flushFolders(root, entries)
@@ -140,9 +135,9 @@ async function discard(folder: string): Promise<void> {
 
 /** Carries out the pending journal, if there is one. If a write fails, the others are taken back. */
 export async function finishJournal(
-  store: Store,
+  store: GitStore,
   root: string,
-): Promise<(Outcome & { journal: Journal }) | undefined> {
+): Promise<(WrittenChanges & { journal: ApplyJournal }) | undefined> {
   const folder = pendingFolder(store)
   const journal = await readJournal(folder)
   if (!journal) return discard(folder).then(() => undefined)
@@ -170,9 +165,9 @@ export async function finishJournal(
 }
 
 /** From here on the change happens, whatever becomes of this process. */
-export async function publishJournal(store: Store, journal: Journal): Promise<void> {
+export async function publishJournal(store: GitStore, journal: ApplyJournal): Promise<void> {
   const folder = pendingFolder(store)
   for (const side of ['old', 'new']) await flushFolders(join(folder, side), journal.entries)
-  await publish(join(folder, 'journal.json'), JSON.stringify(journal))
+  await writeDurably(join(folder, 'journal.json'), JSON.stringify(journal))
   await flush(store.directory)
 }

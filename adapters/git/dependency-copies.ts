@@ -11,7 +11,7 @@ import {
   inspectInside,
   namesIn,
   removeTree,
-  tool,
+  runProgram,
   topmost,
 } from './disk.ts'
 import { raw } from './git.ts'
@@ -20,7 +20,7 @@ import { markerOf } from './processes.ts'
 // Copies of the user's dependencies: making them, and telling later what was done to them.
 
 /** How a file or directory looked when it was known to be right. */
-export interface Seal {
+export interface PathState {
   path: string
   inode: number
   /** A directory's entries. Tools add caches there, which is no reason to copy it all again. */
@@ -43,7 +43,7 @@ const locatedTests = [
 ].flatMap((test) => ['-o', ...test])
 
 const find = async (args: readonly string[]): Promise<string[]> =>
-  (await tool('find', [...args, '-print0'])).split('\0').slice(0, -1)
+  (await runProgram('find', [...args, '-print0'])).split('\0').slice(0, -1)
 
 async function repointLink(root: string, directory: string, link: string): Promise<void> {
   const target = await readlink(link)
@@ -86,7 +86,7 @@ export async function copyDependency(
   const source = real && join(real, relative(top, path))
   if (!source || !(await ifPresent(lstat(source)))) return
   await mkdir(dirname(target), { recursive: true })
-  await tool('cp', [...copyFlags, source, target], { env: { [markerOf(directory)]: '1' } })
+  await runProgram('cp', [...copyFlags, source, target], { env: { [markerOf(directory)]: '1' } })
   const launchers = `${globFor(join(directory, top))}/bin/*`
   await each(
     await find([target, '(', '-type', 'l', '-o', '-path', launchers, ...locatedTests, ')']),
@@ -98,7 +98,7 @@ export async function copyDependency(
   )
 }
 
-export async function sealOf(directory: string, path: string): Promise<Seal | undefined> {
+export async function pathStateOf(directory: string, path: string): Promise<PathState | undefined> {
   const found = await inspectInside(directory, raw(path))
   return (
     found && {
@@ -109,9 +109,9 @@ export async function sealOf(directory: string, path: string): Promise<Seal | un
   )
 }
 
-/** Sets the time from which `tampered` counts changes. */
+/** Sets the time from which `changesSince` counts changes. */
 export async function stamp(file: string): Promise<void> {
-  await writeFile(file, 'sealed')
+  await writeFile(file, 'stamp')
   // File times advance in ticks, and an edit within this tick would go unseen.
   const { mtimeMs } = await lstat(file)
   do {
@@ -120,39 +120,39 @@ export async function stamp(file: string): Promise<void> {
   } while ((await lstat(`${file}.tick`)).mtimeMs <= mtimeMs)
 }
 
-/** Removes the entries that were added at the top of a sealed directory. */
-export async function removeAdditions(directory: string, seal: Seal): Promise<void> {
-  const now = await sealOf(directory, seal.path)
-  const sealed = new Set(seal.names)
-  const added = now?.inode === seal.inode ? now.names.filter((name) => !sealed.has(name)) : []
-  await each(added, (name) => removeTree(join(directory, seal.path, name)))
+/** Removes the entries that were added at the top of a recorded directory. */
+export async function removeAdditions(directory: string, recorded: PathState): Promise<void> {
+  const now = await pathStateOf(directory, recorded.path)
+  const known = new Set(recorded.names)
+  const added = now?.inode === recorded.inode ? now.names.filter((name) => !known.has(name)) : []
+  await each(added, (name) => removeTree(join(directory, recorded.path, name)))
 }
 
 /**
- * For each seal, what was edited, added or removed under it since the stamp.
+ * For each recorded path, what was edited, added or removed under it since the stamp.
  * It goes by the inode's change time, which a program cannot set back.
  */
-export async function tampered(
+export async function changesSince(
   directory: string,
-  seals: readonly Seal[],
+  states: readonly PathState[],
   stampFile: string,
 ): Promise<string[][]> {
-  const sealedAt = (await inspect(stampFile))?.mtimeMs ?? 0
+  const stampedAt = (await inspect(stampFile))?.mtimeMs ?? 0
   const folders: string[] = []
-  const changed = await each(seals, async ({ path, inode, names }) => {
+  const changed = await each(states, async ({ path, inode, names }) => {
     const found = await inspectInside(directory, raw(path))
     if (found?.ino !== inode) return [path]
-    if (!found.isDirectory()) return found.ctimeMs > sealedAt ? [path] : []
+    if (!found.isDirectory()) return found.ctimeMs > stampedAt ? [path] : []
     folders.push(join(directory, path))
     const present = new Set(await namesIn(join(directory, path)))
     return names.filter((name) => !present.has(name)).map((name) => join(path, name))
   })
-  // One search for many, since a monorepo has a dependency folder in every package.
+  // One search covers many folders, because a monorepo has a dependency folder in every package.
   while (folders.length > 0) {
     const some = folders.splice(0, 500)
     const found = await find([...some, '-mindepth', '1', '-cnewer', stampFile, '-prune']).catch(() => some)
     changed.push(found.map((file) => relative(directory, file)))
   }
   const all = topmost(changed.flat())
-  return seals.map(({ path }) => all.filter((file) => isOrIsIn(file, path)))
+  return states.map(({ path }) => all.filter((file) => isOrIsIn(file, path)))
 }

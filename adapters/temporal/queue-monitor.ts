@@ -1,8 +1,8 @@
 import { someOf } from '../../support/text.ts'
 import { lineOf, parseIdentity, queuesOf } from './protocol.ts'
-import type { Server } from './server.ts'
+import type { TemporalServer } from './server.ts'
 
-export interface Warning {
+export interface RemoteWarning {
   /** A mission raises each key once. */
   key: string
   code: string
@@ -15,15 +15,20 @@ const lookEveryMs = 2000
 const staleMs = 120_000
 
 /** Says why jobs wait, when no worker is there to take them. */
-export class Roster {
-  readonly #server: Server
+export class QueueMonitor {
+  readonly #server: TemporalServer
   readonly #release: string
   readonly #graceMs: number
-  readonly #warn: (warning: Warning) => void
+  readonly #warn: (warning: RemoteWarning) => void
   readonly #queues = new Map<string, { lookedAt: number; emptySince: number }>()
 
   /** A queue may be empty for `graceMs`, as while its workers start. */
-  constructor(server: Server, release: string, graceMs: number, warn: (warning: Warning) => void) {
+  constructor(
+    server: TemporalServer,
+    release: string,
+    graceMs: number,
+    warn: (warning: RemoteWarning) => void,
+  ) {
     this.#server = server
     this.#release = release
     this.#graceMs = graceMs
@@ -40,7 +45,7 @@ export class Roster {
     this.#queues.set(queue, seen)
 
     const line = lineOf(this.#release)
-    const identities = await this.#server.pollers(queuesOf(queue, line).roster, now - staleMs, signal)
+    const identities = await this.#server.pollers(queuesOf(queue, line).presence, now - staleMs, signal)
     const workers = identities.flatMap((identity) => parseIdentity(identity) ?? [])
     const refused = workers.filter(({ release }) => lineOf(release) !== line)
     const served = refused.length < workers.length

@@ -2,13 +2,13 @@ import { basename, delimiter, dirname, join } from 'node:path'
 import { isOrIsIn } from '../../support/paths.ts'
 import { shown } from './git.ts'
 import { markerOf } from './processes.ts'
-import { attributeFiles, type Settings, type Store } from './store.ts'
+import { attributeFiles, type GitSettings, type GitStore } from './store.ts'
 
 /** Object ids by path. */
 export type Manifests = Record<string, string>
 
 /** What a workspace needs besides a commit, as the snapshot found it. Paths are relative to `root`. */
-export interface Supplies {
+export interface WorkspaceInputs {
   /** The user's checkout. A worker has none. */
   root: string | null
   dependencies: string[]
@@ -16,16 +16,16 @@ export interface Supplies {
   included: string[]
   /** One that is not initialised has the empty tree for a commit. */
   submodules: { path: string; commit: string }[]
-  /** Those from which the dependencies were installed. */
+  /** The manifests from which the dependencies were installed. */
   manifests: Manifests
   /** What goes on PYTHONPATH, so that the workspace's packages win over installed ones. */
   pythonRoots: string[]
   /** Folders of the project that were installed as copies, and the commit that they were copied from. */
   packed?: { commit: string; folders: string[] }
-  settings: Settings
+  settings: GitSettings
 }
 
-export const noSupplies: Supplies = {
+export const noInputs: WorkspaceInputs = {
   root: null,
   dependencies: [],
   included: [],
@@ -43,7 +43,7 @@ const manifestPatterns = [
 
 /** A commit's dependency manifests, and a text that changes whenever its attribute files do. */
 export async function manifestsOf(
-  store: Store,
+  store: GitStore,
   commit: string,
 ): Promise<{ manifests: Manifests; attributes: string }> {
   const entries = (await store.matching(commit, [attributeFiles, ...manifestPatterns])).map(
@@ -61,10 +61,10 @@ export const changedManifests = (before: Manifests, after: Manifests): string[] 
 /** The variables that make a process in `directory` load its code and dependencies, not the user's. */
 export function environmentFor(
   directory: string,
-  supplies: Supplies,
+  inputs: WorkspaceInputs,
   virtualEnvironments: readonly string[],
 ) {
-  const { root } = supplies
+  const { root } = inputs
   const moved = (path: string): string =>
     root && isOrIsIn(path, root) ? directory + path.slice(root.length) : path
   const active = moved(process.env.VIRTUAL_ENV ?? '')
@@ -75,7 +75,7 @@ export function environmentFor(
   const searchPaths = {
     PATH: python ? [join(python, 'bin')] : [],
     NODE_PATH: [],
-    PYTHONPATH: supplies.pythonRoots.map((path) => join(directory, path)),
+    PYTHONPATH: inputs.pythonRoots.map((path) => join(directory, path)),
   }
   const env: Record<string, string> = {
     [markerOf(directory)]: '1',

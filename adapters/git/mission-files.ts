@@ -1,0 +1,38 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { writeDurably, slug } from './disk.ts'
+import type { GitStore } from './store.ts'
+import { noInputs, type WorkspaceInputs } from './workspace-inputs.ts'
+
+/** Where one mission keeps its things. Members can write to their own directory under `workspaces` only. */
+export class MissionFiles {
+  readonly store: GitStore
+  readonly name: string
+  /** The records that outlive the workspaces. */
+  readonly directory: string
+  readonly workspaces: string
+  /** The prefix of its refs, below `refs/`. */
+  readonly refs: string
+  #inputs?: WorkspaceInputs
+
+  constructor(store: GitStore, mission: string) {
+    this.store = store
+    this.name = slug(mission)
+    this.directory = join(store.directory, 'missions', this.name)
+    this.workspaces = join(store.directory, 'work', this.name)
+    this.refs = `muster/${this.name}`
+  }
+
+  /** The file is read synchronously, because a workspace's `env` is a plain property. */
+  get inputs(): WorkspaceInputs {
+    const path = join(this.directory, 'supplies.json')
+    if (!this.#inputs && existsSync(path))
+      this.#inputs = JSON.parse(readFileSync(path, 'utf8')) as WorkspaceInputs
+    return this.#inputs ?? noInputs
+  }
+
+  async saveInputs(inputs: WorkspaceInputs): Promise<void> {
+    await writeDurably(join(this.directory, 'supplies.json'), JSON.stringify(inputs))
+    this.#inputs = inputs
+  }
+}
