@@ -3,8 +3,11 @@ import { join } from 'node:path'
 import type { Host } from '../actors/ports/host.ts'
 import type { Repositories } from '../actors/ports/repository.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
+import type { CoordinatorClient } from '../adapters/temporal/coordinator-client.ts'
+import type { AttemptInput, CheckInput } from '../adapters/temporal/protocol.ts'
 import { tryLock } from '../support/file-lock.ts'
-import { faultsIn, faultText } from '../support/refusal.ts'
+import { faultsIn, faultText, messageOf } from '../support/refusal.ts'
+import { firstLine } from '../support/text.ts'
 import { WorkerMission } from './mission.ts'
 
 /** No worker is told that a mission is over, so its directories go once it has sent nothing for this long. */
@@ -28,7 +31,7 @@ export async function claimFolder(home: string) {
   }
 }
 
-/** The missions that have directories in a worker's folder. */
+/** Runs a worker's jobs, each among the directories that its mission has in the worker's folder. */
 export class WorkerHome {
   readonly #repositories: Repositories
   /** A folder with an empty file for each mission, so that the next worker can clean up after a killed one. */
@@ -47,22 +50,42 @@ export class WorkerHome {
     this.#say = say
   }
 
-  async within<Value>(id: string, git: string, job: (mission: WorkerMission) => Promise<Value>) {
-    const open = this.#missions.get(id) ?? { mission: this.#open(id, git), jobs: 0 }
-    this.#missions.set(id, open)
-    clearTimeout(open.idle)
-    open.jobs++
-    try {
-      return await job(await open.mission)
-    } finally {
-      if (--open.jobs === 0) open.idle = setTimeout(() => void this.#release(id), idleMs).unref()
-    }
+  attempt(input: AttemptInput, coordinator: CoordinatorClient) {
+    const { order } = input
+    return this.#run(input, order.conversation.label, coordinator.signal, (mission) =>
+      mission.attempt(order, coordinator),
+    )
+  }
+
+  check(input: CheckInput, signal: AbortSignal) {
+    const title = `check \`${firstLine(input.order.command)}\``
+    return this.#run(input, title, signal, (mission) => mission.check(input.order, signal))
   }
 
   /** Removes every mission's directories. Their files stay in the worker's Git store. */
   async clear(): Promise<void> {
     await mkdir(this.#registry, { recursive: true })
     for (const name of await readdir(this.#registry)) await this.#release(decodeURIComponent(name))
+  }
+
+  async #run<Value>(
+    { mission: id, git }: AttemptInput | CheckInput,
+    title: string,
+    signal: AbortSignal,
+    job: (mission: WorkerMission) => Promise<Value>,
+  ) {
+    const open = this.#missions.get(id) ?? { mission: this.#open(id, git), jobs: 0 }
+    this.#missions.set(id, open)
+    clearTimeout(open.idle)
+    open.jobs++
+    this.#say(`${id} ${title}: started`)
+    const end = (how: string) => {
+      this.#say(`${id} ${title}: ${signal.aborted ? 'halted' : how}`)
+      if (--open.jobs === 0) open.idle = setTimeout(() => void this.#release(id), idleMs).unref()
+    }
+    const running = open.mission.then(job)
+    await running.then(() => 'done', messageOf).then(end)
+    return running
   }
 
   async #open(id: string, git: string): Promise<WorkerMission> {

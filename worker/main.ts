@@ -1,8 +1,6 @@
 // A remote worker, put together inside its own DSH host.
 import { availableParallelism, hostname } from 'node:os'
-import type { JobHandlers } from '../adapters/temporal/worker.ts'
-import { faultsIn, faultText, messageOf, Refusal } from '../support/refusal.ts'
-import { firstLine } from '../support/text.ts'
+import { faultsIn, faultText, Refusal } from '../support/refusal.ts'
 import { musterHome } from '../app/home.ts'
 import type { Hosted } from '../app/hosted.ts'
 import { explainMissingSdk, release } from '../app/remote.ts'
@@ -12,34 +10,6 @@ export interface WorkerOptions {
   queue?: string | undefined
   concurrency: number
   name?: string | undefined
-}
-
-function handlersOf(home: WorkerHome, say: (text: string) => void): JobHandlers {
-  async function logged<Value>(what: string, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
-    say(`${what}: started`)
-    try {
-      const value = await work
-      say(`${what}: ${signal.aborted ? 'halted' : 'done'}`)
-      return value
-    } catch (error) {
-      say(`${what}: ${signal.aborted ? 'halted' : messageOf(error)}`)
-      throw error
-    }
-  }
-  return {
-    attempt: ({ mission, git, order }, coordinator) =>
-      logged(
-        `${mission} ${order.conversation.label}`,
-        coordinator.signal,
-        home.within(mission, git, (executor) => executor.attempt(order, coordinator)),
-      ),
-    check: ({ mission, git, order }, signal) =>
-      logged(
-        `${mission} check \`${firstLine(order.command)}\``,
-        signal,
-        home.within(mission, git, (executor) => executor.check(order, signal)),
-      ),
-  }
 }
 
 /** Takes jobs until `drain` aborts, and finishes those that it has. */
@@ -79,7 +49,7 @@ export async function runWorker(
   const home = new WorkerHome(folder, host, checks, say)
   await home.clear()
   try {
-    await queue.serve(handlersOf(home, say), drain)
+    await queue.serve(home, drain)
   } catch (error) {
     if (error !== drain.reason) throw error
   } finally {

@@ -69,7 +69,6 @@ export class WorkerMission {
     const { tree } = await this.#transport.receive(checkout.commit, coordinator.signal)
     const push = (commit: string) => this.#transport.remote().push(progressRef(placement.job), commit)
     const autosave = work && new Autosave(workspace, work, tree, push)
-
     const session = new WorkerSession(coordinator, this.#transport, autosave)
 
     // The host binds a conversation to its directory, and the owner's conversation is on another machine.
@@ -82,13 +81,10 @@ export class WorkerMission {
     try {
       for (;;) {
         const end = clipped(await this.#executor.turn(order, session, coordinator.signal))
-        const message =
-          end.type === 'ended' && !session.concluded
-            ? await coordinator.ask<string | null>({ type: 'ended', end })
-            : null
+        if (end.type !== 'ended' || session.concluded) return end
+        const message = await coordinator.ask<string | null>({ type: 'ended', end })
         if (message === null) return end
-        const { checkout: _, ...rest } = order
-        order = { ...rest, message }
+        order = { ...order, checkout: undefined, message }
       }
     } finally {
       await (session.concluded === 'submitted' ? autosave?.stop() : autosave?.finish())

@@ -8,24 +8,19 @@ import { remoteWarnings } from './remote-warnings.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { missionBudget, queueFaults, specOf } from './specs.ts'
 
-/** Gathers the refusals of several steps, so that all of them are reported at once. */
-class FaultList {
-  readonly all: Fault[] = []
-
-  async of<Value>(attempt: () => Value | Promise<Value>): Promise<Value | undefined> {
-    try {
-      return await attempt()
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error
-      this.all.push(...error.faults)
-      return undefined
-    }
-  }
-
-  refusal(): Refusal {
-    return new Refusal([...new Map(this.all.map((fault) => [fault.what, fault])).values()])
+/** Adds a step's refusal to `faults` instead of throwing it, so that all causes are reported at once. */
+async function gathering<Value>(faults: Fault[], step: () => Value | Promise<Value>) {
+  try {
+    return await step()
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error
+    faults.push(...error.faults)
+    return undefined
   }
 }
+
+const refusalOf = (faults: Fault[]) =>
+  new Refusal([...new Map(faults.map((each) => [each.what, each])).values()])
 
 /** Starts a mission, or refuses with every cause before a token is spent. */
 export async function launchMission(
@@ -43,20 +38,20 @@ export async function launchMission(
   // Remote workers answer for their own sandbox and credentials.
   const { remote } = settings
   const repository = repositoryOf(repositories, state)
-  const faults = new FaultList()
+  const faults: Fault[] = []
   const [unfit, inherited, unconfined, base] = await Promise.all([
     host.releaseFault(),
-    (remote ? new FaultList() : faults).of(() => host.agents.defaultRoute(state.row.owner)),
+    gathering(remote ? [] : faults, () => host.agents.defaultRoute(state.row.owner)),
     settings.allowUnconfined || remote ? undefined : host.shell.confinementFault(),
-    faults.of(() => repository.snapshot()),
+    gathering(faults, () => repository.snapshot()),
   ])
-  faults.all.push(...[unfit, unconfined].filter((fault) => fault !== undefined))
-  if (!(inherited || remote) || !base) throw faults.refusal()
-  if (remote) await faults.of(() => services.probeRemote(remote, repository))
+  faults.push(...[unfit, unconfined].filter((fault) => fault !== undefined))
+  if (!(inherited || remote) || !base) throw refusalOf(faults)
+  if (remote) await gathering(faults, () => services.probeRemote(remote, repository))
 
   const members = []
   for (const member of namedMembers(plan.members)) {
-    const policy = await faults.of(() => config.policyOf(member.specialist, inherited))
+    const policy = await gathering(faults, () => config.policyOf(member.specialist, inherited))
     if (policy) members.push({ ...member, policy })
   }
   const tasks = plan.tasks.map((task) =>
@@ -67,36 +62,29 @@ export async function launchMission(
     policy.routes.length > 0 ? policy.routes : (inherited ?? []),
   )
   const distinct = new Map(routes.map((route) => [JSON.stringify(route), route]))
-  faults.all.push(
+  faults.push(
     ...(remote ? [] : await host.agents.checkRoutes([...distinct.values()])),
     ...priceFaults([budget, ...tasks.map((task) => task.budget)], routes, settings.prices),
     ...queueFaults(plan.tasks, settings),
   )
-  if (faults.all.length === 0 && members.every(({ policy }) => policy.readOnly))
-    faults.all.push({
-      code: 'no_author',
-      what: 'Every member is read-only.',
-      next: 'Add one that can write.',
-    })
-  if (faults.all.length > 0) throw faults.refusal()
+  if (faults.length === 0 && members.every(({ policy }) => policy.readOnly))
+    faults.push({ code: 'no_author', what: 'Every member is read-only.', next: 'Add one that can write.' })
+  if (faults.length > 0) throw refusalOf(faults)
 
   const policies: MissionSpec['policies'] = { '': await config.policyOf(undefined, inherited) }
   for (const name of config.specialists) {
-    const policy = await new FaultList().of(() => config.policyOf(name, inherited))
+    const policy = await gathering([], () => config.policyOf(name, inherited))
     if (policy) policies[name] = policy
   }
   const warnings = [...base.warnings, ...(remote ? await remoteWarnings(repository, base.commit) : [])]
   const { goal, criteria, checks, setup } = plan
+  const launched = {
+    team: members.length,
+    criteria: criteria.length,
+    tasks: newTasks(tasks, ledger, members),
+  }
   const result = driver.send(
-    {
-      to: 'mission',
-      event: {
-        type: 'launch',
-        team: members.length,
-        criteria: criteria.length,
-        tasks: newTasks(tasks, ledger, members),
-      },
-    },
+    { to: 'mission', event: { type: 'launch', ...launched } },
     { type: 'charter', charter: { goal, criteria, checks, setup, budget, settings, policies, base } },
     { type: 'members', members },
     { type: 'tasks', tasks },

@@ -123,8 +123,8 @@ export interface WrittenChanges {
 
 /** The only ways in which a result reaches the user's repository. */
 export interface ResultDelivery {
-  /** What `apply` would do to the working tree as it is now. Writes nothing there. */
-  preview(base: string, result: string): Promise<{ changes: Change[]; conflicts: string[] }>
+  /** The files on which `apply` would refuse now. It writes nothing to the working tree. */
+  conflicts(base: string, result: string): Promise<string[]>
   /** Merges the result into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. */
   apply(base: string, result: string): Promise<WrittenChanges>
   /** Takes back what `apply` changed, and keeps later edits. */

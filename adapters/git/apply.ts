@@ -1,6 +1,6 @@
 import { chmod, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Change, WrittenChanges } from '../../actors/ports/repository.ts'
+import type { WrittenChanges } from '../../actors/ports/repository.ts'
 import { refusal } from '../../support/refusal.ts'
 import { blockingParent, each, filesUnder, inspectInside, namesIn } from './disk.ts'
 import { git, joinRaw, onDisk, records, shown, type GitContext } from './git.ts'
@@ -19,7 +19,7 @@ import { openProject } from './project.ts'
 import { stageProject } from './snapshot.ts'
 import { addToIndex, listed } from './staging.ts'
 import { submoduleMode, type Difference, type GitStore } from './store.ts'
-import { asChange, mergeTrees } from './trees.ts'
+import { mergeTrees } from './trees.ts'
 
 /** How the working tree must change to take in a change. Names are raw. */
 interface ApplyPlan {
@@ -159,16 +159,8 @@ async function recover(
   return outcome?.journal[kind]?.startsWith(`${appliedFolder(mission)}/`) ? outcome : undefined
 }
 
-export function preview(
-  store: GitStore,
-  root: string,
-  base: string,
-  result: string,
-): Promise<{ changes: Change[]; conflicts: string[] }> {
-  return withPlan(store, root, base, result, ({ differences, conflicts }) =>
-    Promise.resolve({ changes: differences.map(asChange), conflicts: conflicts.map(shown) }),
-  )
-}
+export const conflictsOf = (store: GitStore, root: string, base: string, result: string): Promise<string[]> =>
+  withPlan(store, root, base, result, async ({ conflicts }) => conflicts.map(shown))
 
 export async function applyToWorkingTree(
   mission: MissionFiles,

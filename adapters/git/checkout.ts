@@ -4,13 +4,14 @@ import { git, type GitContext } from './git.ts'
 import { excluding } from './staging.ts'
 import { markCheckedOut, skipRereading } from './racy-index.ts'
 
-/** Makes a directory hold `commit` and `kept`, and nothing else. With the index, only what differs is written. */
+/** Makes a directory hold `commit` and `keep`, and nothing else. With the index, only what differs is written. */
 export async function checkOut(
   context: GitContext,
   commit: string,
   reuseIndex: boolean,
-  kept: readonly string[],
+  keep: readonly { path: string }[],
 ): Promise<void> {
+  const kept = keep.map(({ path }) => path)
   const index = context.env!.GIT_INDEX_FILE!
   await Promise.all([mkdir(context.cwd, { recursive: true }), mkdir(dirname(index), { recursive: true })])
   await rm(`${index}.lock`, { force: true })

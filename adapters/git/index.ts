@@ -2,12 +2,12 @@ import { existsSync, realpathSync } from 'node:fs'
 import { rmdir } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import type { MissionRepository, Repositories, WorkerRepository } from '../../actors/ports/repository.ts'
-import { messageOf, Refusal, refusal, type Fault } from '../../support/refusal.ts'
-import { applyToWorkingTree, preview, undo } from './apply.ts'
+import { messageOf, type Fault } from '../../support/refusal.ts'
+import { applyToWorkingTree, conflictsOf, undo } from './apply.ts'
 import { branch } from './branch.ts'
-import { errnoOf, each, namesIn, slug } from './disk.ts'
+import { each, namesIn, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
-import { GitError } from './git.ts'
+import { explain } from './failures.ts'
 import { finishJournal } from './apply-journal.ts'
 import { MissionFiles } from './mission-files.ts'
 import { rootOf } from './project.ts'
@@ -20,40 +20,18 @@ import { GitWorkspace } from './workspace.ts'
 
 export { gitFaults } from './doctor.ts'
 
-/** Gives a failure of Git or the disk a code and a next step. */
-function explain(error: unknown): never {
-  if (error instanceof Refusal) throw error
-  const cause = messageOf(error).replace(/\s+/g, ' ').trim()
-  if (/ENOSPC|EDQUOT|No space left|quota exceeded/.test(cause)) {
-    throw refusal('disk_full', `The disk is full (${cause}).`, 'Free some space, then try again.', error)
-  }
-  if (!(error instanceof GitError) && errnoOf(error) === undefined) throw error
-  throw refusal(
-    'git_failed',
-    `Work on the repository failed (${cause}).`,
-    'Remove the cause, then try again.',
-    error,
-  )
-}
-
 /** A sandbox and Python compare real paths, and the home need not exist yet. */
 const real = (path: string): string =>
   existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path))
 
-async function release(
-  mission: MissionFiles,
-  measure: boolean,
-): Promise<{ freedBytes: number | null; kept: Fault[] }> {
+async function release(mission: MissionFiles, measure: boolean) {
   const kept: Fault[] = []
   const sizes = await each(await namesIn(mission.workspaces), (folder) => {
     const workspace = new GitWorkspace(mission, folder)
     return workspace.release(measure).catch((error: unknown) => {
       const what = `${workspace.path} could not be saved and removed, so it stays (${messageOf(error)}).`
-      kept.push({
-        code: 'workspace_kept',
-        what,
-        next: 'Remove the cause and run "muster clean", or take what you need from it and delete it.',
-      })
+      const next = 'Remove the cause and run "muster clean", or take what you need from it and delete it.'
+      kept.push({ code: 'workspace_kept', what, next })
       return 0
     })
   })
@@ -64,18 +42,7 @@ async function release(
 function openStore(mission: MissionFiles, root: string | null): WorkerRepository {
   const { store } = mission
   return {
-    workspace(name) {
-      const workspace = new GitWorkspace(mission, slug(name))
-      return {
-        path: workspace.path,
-        get env() {
-          return workspace.env
-        },
-        checkout: (commit, options) => workspace.checkout(commit, options).catch(explain),
-        capture: (request) => workspace.capture(request).catch(explain),
-        save: () => workspace.save().catch(explain),
-      }
-    },
+    workspace: (name) => new GitWorkspace(mission, slug(name)),
     changes: async (from, to) => (await store.differences(from, to).catch(explain)).map(asChange),
     diff: (from, to, options) => diff(store, from, to, options).catch(explain),
     read: (commit, path) => readText(store, commit, path).catch(explain),
@@ -98,13 +65,11 @@ function openRepository(mission: MissionFiles, root: string): MissionRepository 
         await requireGit()
         await finishJournal(store, root)
         const { snapshot, inputs } = await takeSnapshot(store, root)
-        await Promise.all([
-          mission.saveInputs(inputs),
-          store.pin(`${mission.refs}/snapshots`, snapshot.commit),
-        ])
+        const pinning = store.pin(`${mission.refs}/snapshots`, snapshot.commit)
+        await Promise.all([pinning, mission.saveInputs(inputs)])
         return snapshot
       }),
-    preview: (base, result) => locked(() => preview(store, root, base, result)),
+    conflicts: (base, result) => locked(() => conflictsOf(store, root, base, result)),
     apply: (base, result) => locked(() => applyToWorkingTree(mission, root, base, result)),
     undo: () => locked(() => undo(mission, root)),
     branch: (name, base, result) => locked(() => branch(store, root, name, base, result)),

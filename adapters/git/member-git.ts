@@ -1,22 +1,24 @@
 import { randomUUID } from 'node:crypto'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { allOf } from '../../support/concurrency.ts'
 import { copyIndex, each, inspect, namesIn, removeTree, textOf } from './disk.ts'
-import { configText, formatSettings, type GitSettings, type GitStore } from './store.ts'
+import type { MissionFiles } from './mission-files.ts'
+import { configText, defaultAuthor, formatSettings, type GitSettings } from './store.ts'
 
 // The `.git` that a member sees. It borrows the store's objects, and the host never runs Git in it.
 
 export async function createMemberGit(
-  store: GitStore,
+  { store, inputs }: MissionFiles,
   directory: string,
-  { commit, index, settings }: { commit: string; index: string; settings: GitSettings },
+  commit: string,
+  index: string,
 ): Promise<void> {
   const gitDirectory = join(directory, '.git')
   const config: GitSettings = [
     ...formatSettings(commit),
-    ['user.name', 'Muster'],
-    ['user.email', 'muster@localhost'],
-    ...settings.filter(([key]) => key !== 'lfs.storage'),
+    ...defaultAuthor,
+    ...inputs.settings.filter(([key]) => key !== 'lfs.storage'),
     // The user's global hooks and signing key are not for a member's throwaway commits.
     ['core.hooksPath', '/dev/null'],
     ['core.fsmonitor', 'false'],
@@ -24,20 +26,19 @@ export async function createMemberGit(
     ['tag.gpgsign', 'false'],
     ['gc.auto', '0'],
   ]
-  const inherited = await each(['shallow', 'info/exclude', 'info/attributes'], async (name) => [
-    name,
-    await textOf(join(store.gitDirectory, name)),
-  ])
-  const files = [
-    ['config', configText(config)],
-    ['refs/heads/work', `${commit}\n`],
-    ['objects/info/alternates', `${join(store.gitDirectory, 'objects')}\n`],
-    ...inherited.filter(([, text]) => text),
-  ] as [string, string][]
-  await each(files, async ([name, text]) => {
+  const write = async (name: string, text: string) => {
+    if (text === '') return
     await mkdir(dirname(join(gitDirectory, name)), { recursive: true })
     await writeFile(join(gitDirectory, name), text)
-  })
+  }
+  await allOf([
+    write('config', configText(config)),
+    write('refs/heads/work', `${commit}\n`),
+    write('objects/info/alternates', `${join(store.gitDirectory, 'objects')}\n`),
+    ...['shallow', 'info/exclude', 'info/attributes'].map(async (name) =>
+      write(name, await textOf(join(store.gitDirectory, name))),
+    ),
+  ])
   await copyIndex(index, join(gitDirectory, 'index'))
   await writeFile(join(gitDirectory, 'HEAD'), 'ref: refs/heads/work\n')
 }

@@ -20,6 +20,10 @@ export interface Difference {
 
 export const submoduleMode = '160000'
 export const attributeFiles = ':(glob)**/.gitattributes'
+export const defaultAuthor: GitSettings = [
+  ['user.name', 'Muster'],
+  ['user.email', 'muster@localhost'],
+]
 const rememberedCommits = 256
 
 /** A commit never changes, so what was learned of one holds for good. A full map drops its oldest entry. */
@@ -80,8 +84,7 @@ export class GitStore {
     for (const name of ['objects/pack', 'refs', 'info'])
       await mkdir(join(this.gitDirectory, name), { recursive: true })
     const all: GitSettings = [
-      ['user.name', 'Muster'],
-      ['user.email', 'muster@localhost'],
+      ...defaultAuthor,
       ...settings,
       ['core.bare', 'true'],
       ['core.sparseCheckout', 'false'],

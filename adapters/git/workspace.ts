@@ -1,23 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import type {
-  Capture,
-  CheckoutEnd,
-  CheckoutOptions,
-  Revision,
-  SavedWork,
-  WorkOrigin,
-  Workspace,
-} from '../../actors/ports/repository.ts'
+import type { CheckoutOptions, Revision, WorkOrigin, Workspace } from '../../actors/ports/repository.ts'
 import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
+import { remove } from '../../support/scratch.ts'
 import { captureTree, unchangedTree, type CaptureSource } from './capture.ts'
 import { inspect, namesIn, writeDurably, readJson, removeTree, slug, runProgram } from './disk.ts'
 import { checkOut } from './checkout.ts'
-import { provision, keepReusable, type Provisioned, type ProvisionTarget } from './provision.ts'
+import { provision, keepReusable, type Provisioned } from './provision.ts'
+import { explain } from './failures.ts'
 import { GitError, withEnv, type GitContext } from './git.ts'
-import { installsOnly, outdatedManifests } from './package-managers.ts'
+import { outdatedManifests } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
@@ -53,7 +46,9 @@ export class GitWorkspace implements Workspace {
   readonly #mission: MissionFiles
   readonly #records: string
   readonly #stateFile: string
+  readonly #stampFile: string
   readonly #index: string
+  readonly #context: GitContext
 
   /** `folder` is a slug. */
   constructor(mission: MissionFiles, folder: string) {
@@ -62,6 +57,9 @@ export class GitWorkspace implements Workspace {
     this.#records = join(mission.directory, 'workspaces', folder)
     this.#stateFile = join(this.#records, 'state.json')
     this.#index = join(this.#records, 'cache', 'index')
+    this.#stampFile = join(this.#records, 'cache', 'stamp')
+    // Muster's own Git carries the marker too, so that one which outlives a crash is ended like any other process.
+    this.#context = withEnv(mission.store.at(this.path, this.#index), { [markerOf(this.path)]: '1' })
   }
 
   get env(): Readonly<Record<string, string>> {
@@ -73,64 +71,62 @@ export class GitWorkspace implements Workspace {
       ...dependencies.filter(
         (path) => !path.endsWith('node_modules') && existsSync(join(root!, path, 'pyvenv.cfg')),
       ),
-      ...(state?.kept.filter((kept) => kept.isVirtualEnvironment).map((kept) => kept.path) ?? []),
+      ...(state?.kept.filter(({ names }) => names.includes('pyvenv.cfg')).map(({ path }) => path) ?? []),
     ]
     return environmentFor(this.path, this.#mission.inputs, environments)
   }
 
-  checkout(commit: string, options: CheckoutOptions = {}): Promise<CheckoutEnd> {
-    return byDirectory.run(this.path, async () => {
-      const { store, inputs } = this.#mission
+  checkout(commit: string, options: CheckoutOptions = {}) {
+    return this.#queued(async () => {
+      const mission = this.#mission
+      const context = this.#context
+      const { store, inputs } = mission
       const [tree, { manifests, attributes }] = await Promise.all([
         store.treeOf(commit),
         manifestsOf(store, commit),
       ])
       const { setup, origin, files = [] } = options
       const label = origin && labelOf(origin)
-      const wanted = {
+      const target = {
+        mission,
+        context,
+        directory: this.path,
+        stampFile: this.#stampFile,
         tree,
         manifests,
         setup,
-        installsOnly: () => installsOnly(store, manifests, setup?.command),
       }
       const before = await this.#saveAndDisown()
-      let reusable = await keepReusable(this.#target(), before, wanted)
+      let reusable = await keepReusable(target, before)
       try {
         // With other attributes, files that Git takes for unchanged would keep their old line endings.
-        await checkOut(
-          this.#context(),
-          commit,
-          before.holds?.attributes === attributes,
-          reusable.kept.map(({ path }) => path),
-        )
+        const reuseIndex = before.holds?.attributes === attributes
+        await checkOut(context, commit, reuseIndex, reusable.kept)
       } catch (error) {
         if (!(error instanceof GitError)) throw error
         // The content is saved, so whatever is in the way can go.
         reusable = { kept: [] }
         await removeTree(this.path)
-        await checkOut(this.#context(), commit, false, [])
+        await checkOut(context, commit, false, [])
       }
-      const submodules = await checkOutSubmodules(store, this.#context(), commit, inputs.submodules)
-      await createMemberGit(store, this.path, { commit, index: this.#index, settings: inputs.settings })
-      const { failedSetup, ...provisioned } = await provision(this.#target(), reusable, wanted)
-      if (failedSetup) return { outdated: [], failedSetup }
+      const submodules = await checkOutSubmodules(store, context, commit, inputs.submodules)
+      await createMemberGit(mission, this.path, commit, this.#index)
+      const provisioned = await provision(target, reusable)
+      if ('failedSetup' in provisioned) return { ...provisioned, outdated: [] }
       const saved = before.saved?.label === label ? before.saved : undefined
-      await this.#write({
-        ...provisioned,
-        saved,
-        holds: { commit, tree, attributes, label, files: [...files], submodules },
-      })
+      const holds = { commit, tree, attributes, label, files: [...files], submodules }
+      await this.#write({ ...provisioned, saved, holds })
       return { outdated: setup ? [] : await outdatedManifests(store, inputs, commit, manifests) }
     })
   }
 
-  capture({ parent, message, files }: Parameters<Workspace['capture']>[0]): Promise<Capture> {
-    return byDirectory.run(this.path, async () => {
+  capture({ parent, message, files }: Parameters<Workspace['capture']>[0]) {
+    return this.#queued(async () => {
       const state = await this.#read()
       if (!state.holds || !(await inspect(this.path))) {
         throw refusal('workspace_missing', `${this.path} holds no checkout.`, 'Start the task again.')
       }
-      const [edited] = await editedSubmodules(this.#mission.store, this.#context(), state.holds.submodules)
+      const [edited] = await editedSubmodules(this.#mission.store, this.#context, state.holds.submodules)
       if (edited) {
         throw refusal(
           'submodule_edited',
@@ -144,18 +140,13 @@ export class GitWorkspace implements Workspace {
     })
   }
 
-  save(): Promise<SavedWork | undefined> {
-    return byDirectory.run(this.path, async () => {
+  save() {
+    return this.#queued(async () => {
       await endProcesses(this.path)
       const { holds, saved } = await this.#save(await this.#read())
       if (holds && (await inspect(this.path)) && !(await inspect(join(this.path, '.git', 'HEAD')))) {
         await retireMemberGit(this.path, this.#archive(holds.label))
-        const { store, inputs } = this.#mission
-        await createMemberGit(store, this.path, {
-          commit: holds.commit,
-          index: this.#index,
-          settings: inputs.settings,
-        })
+        await createMemberGit(this.#mission, this.path, holds.commit, this.#index)
       }
       return saved && { commit: saved.commit, tree: saved.tree, origin: originOf(saved.label) }
     })
@@ -165,14 +156,9 @@ export class GitWorkspace implements Workspace {
   release(measure: boolean): Promise<number> {
     return byDirectory.run(this.path, async () => {
       await this.#saveAndDisown()
-      const kibibytes = measure
-        ? Number.parseInt(await runProgram('du', ['-sk', this.path]).catch(() => '0'))
-        : 0
-      await Promise.all([
-        removeTree(this.path),
-        rm(join(this.#records, 'cache'), { recursive: true, force: true }),
-      ])
-      return kibibytes * 1024
+      const usage = measure ? await runProgram('du', ['-sk', this.path]).catch(() => '0') : '0'
+      await Promise.all([removeTree(this.path), remove(join(this.#records, 'cache'))])
+      return Number.parseInt(usage) * 1024
     })
   }
 
@@ -200,14 +186,8 @@ export class GitWorkspace implements Workspace {
     return next
   }
 
-  /** Muster's own Git carries the marker too, so that one which outlives a crash is ended before the next checkout. */
-  #context(): GitContext {
-    return withEnv(this.#mission.store.at(this.path, this.#index), { [markerOf(this.path)]: '1' })
-  }
-
-  #target(): ProvisionTarget {
-    const stampFile = join(this.#records, 'cache', 'stamp')
-    return { directory: this.path, context: this.#context(), stampFile, inputs: this.#mission.inputs }
+  #queued<T>(job: () => Promise<T>): Promise<T> {
+    return byDirectory.run(this.path, job).catch(explain)
   }
 
   #archive(label: string | undefined): string | undefined {
@@ -215,15 +195,14 @@ export class GitWorkspace implements Workspace {
   }
 
   #source({ holds, kept }: WorkspaceState, files: readonly string[]): CaptureSource {
-    const { context, stampFile, inputs } = this.#target()
     const paths = (generated: boolean): string[] =>
       kept.filter(({ kind }) => (kind === 'generated') === generated).map(({ path }) => path)
     return {
-      context,
+      context: this.#context,
       commit: holds!.commit,
       dependencies: paths(false),
-      included: inputs.included,
-      generated: { paths: paths(true), stampFile },
+      included: this.#mission.inputs.included,
+      generated: { paths: paths(true), stampFile: this.#stampFile },
       files,
     }
   }
@@ -238,7 +217,7 @@ export class GitWorkspace implements Workspace {
       await store.pin(`${refs}/saved`, revision.commit)
       return revision
     }
-    for (const { path, commit, tree } of await editedSubmodules(store, this.#context(), holds.submodules)) {
+    for (const { path, commit, tree } of await editedSubmodules(store, this.#context, holds.submodules)) {
       await keep(tree, commit === emptyTreeLike(commit) ? null : commit, `${label} in ${path}`)
     }
     const source = this.#source(state, holds.files)

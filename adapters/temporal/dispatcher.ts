@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { refusal } from '../../support/refusal.ts'
 import { withinPayloadLimit, queuesOf, type Notes, type ActivityResult } from './protocol.ts'
+import type { RemoteAttempt } from './attempt.ts'
 import type { QueueMonitor } from './queue-monitor.ts'
 import { foreverMs, heartbeatMs, ActivityLost, type TemporalServer } from './server.ts'
 
-export interface Dispatch {
+interface Dispatch {
   id: string
   activity: 'attempt' | 'check'
   queue: string
   /** The activity's input, for its first delivery or a later one. */
   input(delivery: number): unknown
-  receiveNotes?(notes: Notes): void
-  hasAsked?(): boolean
+  attempt?: RemoteAttempt
 }
 
 const deliveries = 3
@@ -48,7 +48,7 @@ export class Dispatcher {
           if (!(error instanceof ActivityLost)) throw error
           // A job that gave no sign of life went to a worker that was already gone, so it is safe to send again.
           const isUntried = async () =>
-            !job.hasAsked?.() && !(await this.#server.look(job.id, signal)).heartbeat
+            !job.attempt?.hasAsked() && !(await this.#server.look(job.id, signal)).heartbeat
           if (error.timedOut && delivery < deliveries && (await isUntried())) continue
           const what = error.timedOut
             ? `Its worker gave no sign of life for ${this.#lostAfterMs / 1000} seconds.`
@@ -101,7 +101,7 @@ export class Dispatcher {
       await sleep(heartbeatMs, undefined, { signal: closed })
       const { waiting, heartbeat } = await this.#server.look(job.id, closed)
       if (waiting) await this.#monitor.look(job.queue, closed)
-      else if (!closed.aborted) job.receiveNotes?.((heartbeat ?? []) as Notes)
+      else if (!closed.aborted) job.attempt?.receiveNotes((heartbeat ?? []) as Notes)
     }
     while (!closed.aborted) await look().catch(ignore)
   }

@@ -2,18 +2,11 @@ import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import type { TurnEnd } from '../../actors/ports/host.ts'
 import type { SavedWork, WorkerRepository, WorkOrigin } from '../../actors/ports/repository.ts'
-import type {
-  CheckEnd,
-  CheckOrder,
-  Placement,
-  Executor,
-  JobSession,
-  TurnOrder,
-} from '../../actors/ports/executor.ts'
+import type { CheckEnd, CheckOrder, Executor, JobSession, TurnOrder } from '../../actors/ports/executor.ts'
 import type { RemoteSettings } from '../../schemas/settings.ts'
 import { jobOver, RemoteAttempt } from './attempt.ts'
 import { CommitTransport } from './commit-transport.ts'
-import { Dispatcher, type Dispatch } from './dispatcher.ts'
+import { Dispatcher } from './dispatcher.ts'
 import { progressRef, valueOf, type AttemptInput, type CheckInput, type QuestionInput } from './protocol.ts'
 import { QueueMonitor, type RemoteWarning } from './queue-monitor.ts'
 import { TemporalServer } from './server.ts'
@@ -96,7 +89,7 @@ export class RemoteExecutor implements Executor {
     return end
   }
 
-  async save({ job }: Placement): Promise<SavedWork | undefined> {
+  async save({ job }: TurnOrder['placement']): Promise<SavedWork | undefined> {
     await this.#attempts.get(job)?.halt()
     if (!this.#closed.has(job)) await this.#dispatcher.cancel(this.#idOf(`job/${job}`))
     return this.#collect(job)
@@ -172,45 +165,28 @@ export class RemoteExecutor implements Executor {
     const { id: mission, settings } = this.#mission
     const { job, queue = settings.queue } = order.placement
     const id = this.#idOf(`job/${job}`)
+    const lostAfterMs = settings.lostAfterSeconds * 1000
+    const questionQueue = this.#questionQueue()
     let deliveryId = ''
     const input = (delivery: number): AttemptInput => {
       this.#byDelivery.delete(deliveryId)
       this.#byDelivery.set((deliveryId = `${id}/${delivery}`), attempt)
-      const lostAfterMs = settings.lostAfterSeconds * 1000
-      return {
-        mission,
-        git: settings.git,
-        order,
-        questionQueue: this.#questionQueue(),
-        deliveryId,
-        lostAfterMs,
-      }
-    }
-    const dispatch: Dispatch = {
-      id,
-      activity: 'attempt',
-      queue,
-      input,
-      receiveNotes: (notes) => attempt.receiveNotes(notes),
-      hasAsked: () => attempt.hasAsked(),
+      return { mission, git: settings.git, order, questionQueue, deliveryId, lostAfterMs }
     }
     this.#attempts.set(job, attempt)
-    const ending = async (): Promise<TurnEnd> => {
-      try {
-        const result = await this.#dispatcher.run<TurnEnd>(dispatch, attempt.signal)
+    const dispatch = { id, activity: 'attempt', queue, input, attempt } as const
+    const how = await this.#dispatcher
+      .run<TurnEnd>(dispatch, attempt.signal)
+      .then((result) => {
         attempt.receiveNotes(result.notes ?? [])
-        return valueOf(result)
-      } catch (error) {
+        return { end: valueOf(result) }
+      })
+      .catch(async (error: unknown) => {
         const halted = attempt.signal.aborted
         attempt.receiveNotes(await this.#dispatcher.cancel(id))
-        if (halted) return { type: 'aborted' }
-        throw error
-      }
-    }
-    const how = await ending().then(
-      (end) => ({ end }),
-      (error: unknown) => ({ error }),
-    )
+        return halted ? ({ end: { type: 'aborted' } } as const) : { error }
+      })
+      .catch((error: unknown) => ({ error }))
     this.#attempts.delete(job)
     this.#byDelivery.delete(deliveryId)
     this.#closed.add(job)

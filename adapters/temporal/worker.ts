@@ -25,15 +25,11 @@ export interface WorkerSpec {
 
 const outageMs = 5000
 
-async function withHeartbeat<Value>(
-  running: ActivityContext,
-  notes: () => Notes,
-  work: () => Promise<Value>,
-) {
+async function withHeartbeat<Value>(running: ActivityContext, work: Promise<Value>, notes = (): Notes => []) {
   const beat = () => running.heartbeat(notes())
   const timer = setInterval(beat, heartbeatMs)
   beat()
-  const result: ActivityResult<Value> = await work().then(
+  const result: ActivityResult<Value> = await work.then(
     (value) => ({ value }),
     (error: unknown) => ({ error: clip(messageOf(error), 4000) }),
   )
@@ -63,14 +59,10 @@ export async function joinQueue(spec: WorkerSpec, say: (text: string) => void) {
         if (coordinator.failure) throw coordinator.failure
         return end
       }
-      return withHeartbeat(running, () => [...coordinator.notes], work)
+      return withHeartbeat(running, work(), () => [...coordinator.notes])
     }
     const check = (input: CheckInput, running: ActivityContext) =>
-      withHeartbeat(
-        running,
-        () => [],
-        () => handlers.check(input, running.cancellationSignal),
-      )
+      withHeartbeat(running, handlers.check(input, running.cancellationSignal))
     return [
       { queue: queues.attempt, activity: 'attempt', concurrency: spec.attempts, run: attempt },
       { queue: queues.check, activity: 'check', concurrency: spec.checks, run: check },

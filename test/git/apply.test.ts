@@ -81,7 +81,7 @@ describe('apply and undo', () => {
     symlinkSync(outside, `${root}/linked`)
     writeFiles(root, { 'a.txt': 'user\n', out: 'precious\n', 'dir/keep.log': 'precious\n' })
     const before = contents(root)
-    expect((await repository.preview(base.commit, result)).conflicts).toEqual([
+    expect(await repository.conflicts(base.commit, result)).toEqual([
       'a.txt',
       'dir/keep.log',
       'linked',

@@ -25,7 +25,7 @@ describe('combining work', () => {
     ]
     expect(await repository.changes(base.commit, two.commit)).toEqual(changes)
     expect(await repository.files(two.commit)).toEqual(['a.txt', 'src/new.txt'])
-    expect(await repository.preview(base.commit, two.commit)).toEqual({ changes, conflicts: [] })
+    expect(await repository.conflicts(base.commit, two.commit)).toEqual([])
     expect(contents(root)).toEqual(before)
 
     expect(await repository.apply(base.commit, two.commit)).toEqual({ changes, skipped: [] })

@@ -114,9 +114,9 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
       const result = resultOf(mission)
       if (!result) return { changes: [], conflicts: [] }
       const { repository, base, head } = result
-      const [changes, { conflicts }] = await Promise.all([
+      const [changes, conflicts] = await Promise.all([
         repository.changes(base, head),
-        repository.preview(base, head),
+        repository.conflicts(base, head),
       ])
       return { changes, conflicts }
     }),
