@@ -11,7 +11,8 @@ const layers = {
   'schemas|specialists': { uses: data },
   verification: { uses: ['support/', 'schemas/'], types: [ports] },
   actors: { uses: ['machines/', 'verification/', ...data] },
-  persistence: { uses: [ports, ...data], types: ['machines/'] },
+  persistence: { except: 'persistence/upgrade/', uses: [ports, ...data], types: ['machines/'] },
+  'persistence/upgrade': { uses: [ports, 'machines/', 'actors/runtime/(run-)?facts', ...data] },
   'adapters/[^/]+': { uses: [ports, ...data], types: ['machines/'] },
   proof: { uses: ['machines/', 'actors/', ...data] },
   visualizations: {

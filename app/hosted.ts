@@ -4,7 +4,7 @@ import { plannerAccount } from '../actors/mission/planner-account.ts'
 import { cliLinkOf, connectHost, userHomeOf, type Context } from '../adapters/dsh/index.ts'
 import { whenStarted } from '../adapters/dsh/releases/calls.ts'
 import { serveWeb } from '../adapters/dsh/web/serve.ts'
-import { openStore } from '../persistence/store.ts'
+import { openUpgradedStore } from '../persistence/store.ts'
 import { messageOf } from '../support/refusal.ts'
 import { openCatalogs } from './config/catalogs.ts'
 import type { LoadedConfig } from './config/load.ts'
@@ -30,7 +30,7 @@ export async function startHosted(ctx: Context, row: unknown, fixedConfig?: Load
     allowUnconfined: () => config().settings.allowUnconfined,
     plannerAccount: () => plannerAccount(config().settings.plannerBudget),
   })
-  const store = openStore(musterHome())
+  const store = await openUpgradedStore(musterHome())
   const runtime = openRuntime(store, host, config)
   const { missions, services } = runtime
   const runs = new Runs(missions, host)

@@ -8,6 +8,7 @@ export { apply, inject, name } from './plugin.ts'
 export { attemptMachine } from '../machines/attempt.ts'
 export { missionMachine } from '../machines/mission.ts'
 export { reviewMachine } from '../machines/review.ts'
+export { runMachine } from '../machines/run.ts'
 export { machines, step } from '../machines/step.ts'
 export { taskMachine } from '../machines/task.ts'
 

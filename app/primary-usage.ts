@@ -1,4 +1,4 @@
-import { order, type Command } from '../actors/mission/commands.ts'
+import { order, type MissionCommand } from '../actors/mission/commands.ts'
 import type { Missions } from '../actors/runtime/missions.ts'
 import type { Owners } from '../actors/ports/host.ts'
 
@@ -7,7 +7,7 @@ export class PrimaryUsage {
   readonly #missions: Missions
   readonly #owners: Owners
   /** The current turn of each conversation. `early` holds the requests made before its mission existed. */
-  readonly #turns = new Map<string, { mission?: string; early: Command[] }>()
+  readonly #turns = new Map<string, { mission?: string; early: MissionCommand[] }>()
   #recording: Promise<unknown> = Promise.resolve()
 
   constructor(missions: Missions, owners: Owners) {
@@ -44,7 +44,7 @@ export class PrimaryUsage {
     await this.#recording
   }
 
-  #record(conversation: string, mission: string, requests: readonly Command[]): void {
+  #record(conversation: string, mission: string, requests: readonly MissionCommand[]): void {
     const turn = this.#turns.get(conversation)
     const forget = () => this.#turns.get(conversation) === turn && this.#turns.delete(conversation)
     void this.#owners.idle(conversation).then(forget, forget)

@@ -1,7 +1,7 @@
 // Gives the user's conversations the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { order, type Command } from '../actors/mission/commands.ts'
+import { order, type MissionCommand } from '../actors/mission/commands.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
   controlArguments,
@@ -25,10 +25,10 @@ import { toolArguments } from '../schemas/tool-schema.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
 
-const decision = (action: string): Command => ({ type: 'decide', control: { action }, by: 'user' })
+const decision = (action: string): MissionCommand => ({ type: 'decide', control: { action }, by: 'user' })
 
 /** After /agent-swarm, these words are commands and not goals. */
-const shortcuts = new Map<string, Command>([
+const shortcuts = new Map<string, MissionCommand>([
   ['apply', { type: 'apply' }],
   ['undo', { type: 'undo' }],
   ...['pause', 'resume', 'stop'].map((action) => [action, decision(action)] as const),

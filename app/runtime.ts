@@ -1,5 +1,5 @@
 import { hostlessRuns } from '../actors/delegation/commands.ts'
-import { runKind } from '../actors/delegation/journal.ts'
+import { runKind } from '../actors/runtime/run-facts.ts'
 import { missionKind } from '../actors/mission/commands.ts'
 import type { Services } from '../actors/mission/services.ts'
 import { Missions } from '../actors/runtime/missions.ts'

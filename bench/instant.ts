@@ -13,7 +13,7 @@ import type { Job, Result } from '../machines/messages.ts'
 
 export const width = 8
 
-function answer(driver: Driver, { id, kind, task: index, member }: Job): unknown {
+function answer(driver: Driver, { id, kind, task, member }: Job): unknown {
   const commit = String(id).padStart(40, '0')
   const finish = (result: Result, fact: Fact) =>
     driver.send({ to: 'mission', event: { type: 'finish', job: id, result } }, fact)
@@ -22,7 +22,6 @@ function answer(driver: Driver, { id, kind, task: index, member }: Job): unknown
       to: 'mission',
       event: { type: 'verified', job: id, head: driver.state.mission!.context.head! },
     })
-  const task = index!
   if (kind === 'check')
     return finish({ type: 'green', checked: true }, { type: 'checked', task, checks: [], flags: [] })
   if (kind === 'merge')
@@ -32,7 +31,7 @@ function answer(driver: Driver, { id, kind, task: index, member }: Job): unknown
       commit,
       tree: commit,
       base: commit,
-      author: member!,
+      author: member,
       summary: 'Done.',
       changes: [],
       deliverables: [],
@@ -98,8 +97,8 @@ export async function runInstantly(
         event: { type: 'launch', team: width, criteria: 0, tasks: newTasks(tasks, driver.ledger, members) },
       },
       {
-        type: 'charter',
-        charter: { goal, criteria, checks, budget: {}, settings, policies: {}, base: null },
+        type: 'launched',
+        spec: { goal, criteria, checks, budget: {}, settings, policies: {}, base: null },
       },
       { type: 'members', members },
       { type: 'tasks', tasks },

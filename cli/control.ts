@@ -1,6 +1,6 @@
 // The commands that change a mission. They reach its driver wherever that runs, and need no host.
-import { isRunId } from '../actors/delegation/journal.ts'
-import { order, type Command } from '../actors/mission/commands.ts'
+import { isRunId } from '../actors/runtime/run-facts.ts'
+import { order, type MissionCommand } from '../actors/mission/commands.ts'
 import { openRuntime } from '../app/runtime.ts'
 import { parseDocument } from '../schemas/document.ts'
 import { lines } from '../support/text.ts'
@@ -8,7 +8,7 @@ import { missionIdOf, withStore } from './lookup.ts'
 import { show, type GlobalOptions } from './output.ts'
 import { controlRun } from './runs.ts'
 
-const controlMission = (given: string | undefined, options: GlobalOptions, command: Command) =>
+const controlMission = (given: string | undefined, options: GlobalOptions, command: MissionCommand) =>
   withStore(async (store) => {
     const id = missionIdOf(store, given, options)
     const { missions } = openRuntime(store)

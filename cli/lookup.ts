@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { isRunId } from '../actors/delegation/journal.ts'
+import { isRunId } from '../actors/runtime/run-facts.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { loadState, type State } from '../actors/runtime/state.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'
-import { openStore } from '../persistence/store.ts'
+import { openUpgradedStore } from '../persistence/store.ts'
 import type { GlobalOptions } from './output.ts'
 
 /** The nearest directory with a `.git`. Loading Git's library to ask would double the time of `status`. */
@@ -23,7 +23,7 @@ export function repositoryRootOf({ repo = '.' }: GlobalOptions): string {
 }
 
 export async function withStore<Value>(use: (store: Store) => Value | Promise<Value>): Promise<Value> {
-  const store = openStore(musterHome())
+  const store = await openUpgradedStore(musterHome())
   try {
     return await use(store)
   } finally {

@@ -151,7 +151,7 @@ inHost(
     .option('--name <name>', "shown where its members run (default: the machine's)"),
 )
 
-const machines = ['mission', 'task', 'attempt', 'review'] as const
+const machines = ['mission', 'task', 'attempt', 'review', 'run'] as const
 command(
   'prove',
   "Model-check the coordinator, or a plan's task graph",

@@ -1,6 +1,6 @@
 // `run` and `resume` check what they can at once, and then start a host to do the rest.
 import { fileURLToPath } from 'node:url'
-import { isRunId } from '../actors/delegation/journal.ts'
+import { isRunId } from '../actors/runtime/run-facts.ts'
 import { runInChosenHost } from '../adapters/dsh/launcher/choose-host.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'

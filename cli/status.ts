@@ -1,5 +1,5 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
-import { isRunId } from '../actors/delegation/journal.ts'
+import { isRunId } from '../actors/runtime/run-facts.ts'
 import type { State } from '../actors/runtime/state.ts'
 import { statusText, taskReport } from '../actors/view/text.ts'
 import {

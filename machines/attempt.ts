@@ -3,7 +3,7 @@ import type { AttemptEvent, Output } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
 import { finishing, jobEffect, noJob } from './turn.ts'
 
-/** One author's try at a task. Once it is over, nothing that the author sends counts. */
+/** One try at a task, by an author or an agent of a run. Once it is over, nothing that its member sends counts. */
 export const attemptMachine = setup({
   types: { context: {} as TurnContext, events: {} as AttemptEvent, emitted: {} as Output },
   actions: {

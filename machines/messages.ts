@@ -1,20 +1,28 @@
-// All that the four machines say to each other and to the world. Tasks, members and criteria are
+// All that the machines say to each other and to the world. Tasks, members and criteria are
 // numbers here: names, text and usage stay outside, which keeps the state space small enough to check.
 
-export type Kind = 'mission' | 'task' | 'attempt' | 'review'
+/** Every input reaches a mission or a run, directly or through an attempt or a review. */
+export type Root = 'mission' | 'run'
+export type Kind = Root | 'task' | 'attempt' | 'review'
 /** A task's number is its place in the mission. An attempt's or a review's is its job's id. */
-export type Address = 'mission' | `${Exclude<Kind, 'mission'>}/${number}`
+export type Address = Root | `${Exclude<Kind, Root>}/${number}`
 
-export type JobKind = 'work' | 'check' | 'review' | 'merge' | 'verify'
+/** A member's turns: as an author, as a reviewer, or as an agent of a run. */
+export interface MemberJob {
+  id: number
+  kind: 'work' | 'review' | 'delegate'
+  task: number
+  member: number
+}
+
+/** What the host does without a model. `verify` checks the whole result. */
+export type HostJob = { id: number; member: null } & (
+  { kind: 'check' | 'merge'; task: number } | { kind: 'verify'; task: null }
+)
 
 /** Something slow that runs outside the machines. Its id is never reused, so it fences late results. */
-export interface Job {
-  id: number
-  kind: JobKind
-  /** Null for `verify`, which checks the whole result. */
-  task: number | null
-  member: number | null
-}
+export type Job = MemberJob | HostJob
+export type JobKind = Job['kind']
 
 /** Why an author or a reviewer cannot go on by itself. */
 export type Obstacle = 'question' | 'provider_failed' | 'task_budget_exhausted'
@@ -31,12 +39,14 @@ export type TaskCause =
 
 export type MissionCause = 'criteria_uncovered' | 'check_failing' | 'check_faulted' | 'budget_exhausted'
 
+export type RunCause = 'held' | 'agent_failed' | 'budget_exhausted' | 'milestones_exhausted'
+
 export interface NewTask {
   needs: number[]
   covers: number[]
   /** How many times red checks or a rejection may send it back. */
   allowance: number
-  /** False for a delegation or a stage of a strategy, whose result nobody reviews. */
+  /** False for a task whose result nobody reviews. */
   reviewed: boolean
   pins: { author: number | null; reviewer: number | null }
 }
@@ -58,28 +68,23 @@ export type Result =
   | { type: 'fault' }
   | { type: 'raise'; cause: Obstacle }
 
-/** What the owner may decide about one task. */
+/** What the owner may decide about one task. `remedies.ts` says which of these lift which cause. */
 export type Decision =
-  | { type: 'retry' }
-  | { type: 'allow'; allowance: number }
+  | { type: 'retry' | 'answer' | 'uphold' | 'raise_budget' | 'cancel' }
+  | { type: 'raise_rework'; allowance: number }
   /** The task's text or checks changed, so earlier evidence no longer counts. */
   | { type: 'amend' }
-  | { type: 'uphold' }
-  | { type: 'assignAuthor'; member: number }
-  | { type: 'assignReviewer'; member: number }
-  | { type: 'cancel' }
+  | { type: 'reassign'; author?: number; reviewer?: number }
+  /** These follow from a decision about the mission. `recheck` says that its checks changed. */
+  | { type: 'resume' | 'add_member' | 'recheck' }
 
 export type MissionEvent =
   // From the owner
   | { type: 'launch'; team: number; criteria: number; tasks: NewTask[] }
   | { type: 'add'; tasks: NewTask[] }
   | { type: 'replace'; task: number; by: NewTask }
-  | { type: 'decide'; task: number; decisions: Decision[] }
-  | { type: 'hire' }
-  | { type: 'retry' }
-  | { type: 'pause' }
-  | { type: 'resume' }
-  | { type: 'stop' }
+  | { type: 'decide'; task: number; decision: Decision }
+  | { type: 'add_member' | 'raise_budget' | 'amend' | 'retry' | 'pause' | 'resume' | 'stop' }
   // From members
   | { type: 'propose'; tasks: [NewTask] }
   | { type: 'challenge'; task: number }
@@ -101,10 +106,8 @@ export type TaskEvent =
   // The mission adds the size of the team to what it passes on.
   | ((Result | Decision) & { team: number })
   | ({ type: 'open'; index: number } & NewTask)
-  | { type: 'work'; job: Job }
-  | { type: 'check'; job: Job }
-  | { type: 'review'; job: Job }
-  | { type: 'merge'; job: Job }
+  | { type: 'work' | 'review' | 'delegate'; job: MemberJob }
+  | { type: 'check' | 'merge'; job: Job }
   | { type: 'interrupt' }
   | { type: 'challenge' }
   | { type: 'replace'; by: number }
@@ -115,7 +118,24 @@ export type TaskEvent =
   | { type: 'inherit'; from: number; covers: number[]; dependents: number[] }
   | { type: 'retire' }
 
-type TurnEvent =
+/** `count` agents that work apart, `spare` of whom may fail, once the stages in `needs` have ended. */
+export interface AgentGroup {
+  count: number
+  spare: number
+  needs: number[]
+}
+
+export type RunEvent =
+  /** With `milestones`, the stages repeat until the objective is met, that many times at most. */
+  | { type: 'launch'; team: number; stages: AgentGroup[]; milestones: number | null }
+  | { type: 'pause' | 'resume' | 'cancel' | 'exhaust' | 'restart' }
+  | { type: 'dispatch'; job: Job }
+  | { type: 'finish'; job: number; result: Result }
+  /** No further agent may start before the owner has been told. */
+  | { type: 'hold' }
+  | { type: 'advance'; met: boolean }
+
+export type TurnEvent =
   /** The turn ended in prose. */
   | { type: 'silent' }
   /** The turn broke off or timed out. */
@@ -125,31 +145,41 @@ type TurnEvent =
 
 export type AttemptEvent =
   | TurnEvent
-  | { type: 'open'; job: Job }
+  | { type: 'open'; job: MemberJob }
   | { type: 'submit'; submission: string }
   | { type: 'handoff'; member: number }
 
 export type ReviewEvent =
   | TurnEvent
-  | { type: 'open'; job: Job; checked: boolean }
+  | { type: 'open'; job: MemberJob; checked: boolean }
   /** `backed`: the reviewer made a claim, and the host recorded a tool run in this review. */
   | { type: 'accept'; backed: boolean }
   | { type: 'reject' }
 
 export type Input =
   | { to: 'mission'; event: MissionEvent }
+  | { to: 'run'; event: RunEvent }
   | { to: `task/${number}`; event: TaskEvent }
   | { to: `attempt/${number}`; event: AttemptEvent }
   | { to: `review/${number}`; event: ReviewEvent }
 
 /** What the runtime must do once the step is stored. */
-export type Effect =
+export type Order =
   | { type: 'run'; job: Job }
-  | { type: 'nudge'; job: Job }
-  /** End the job and keep its work. */
+  | { type: 'nudge'; job: MemberJob }
+  /** Stop the job and keep its work. */
   | { type: 'halt'; job: Job }
-  | { type: 'notify'; task: number | null; cause: TaskCause | MissionCause | 'completed' }
+  | { type: 'notify'; task: number | null; cause: TaskCause | MissionCause | RunCause | 'completed' }
   | { type: 'close' }
+
+/** What a step has decided, so that nothing outside the machines has to infer it. */
+export type News =
+  /** `abandoned`: it came to nothing. */
+  { type: 'end'; job: number; abandoned?: boolean } | { type: 'open'; tasks: number }
+
+export type Effect = Order | News
+
+export const isOrder = (effect: Effect): effect is Order => effect.type !== 'end' && effect.type !== 'open'
 
 /** A rule that voids an input, and that whoever sent it should hear about by name. */
 export type Rule = 'rework_unchanged' | 'review_evidence_required'
@@ -168,5 +198,21 @@ export const toAttempt = (job: number, event: AttemptEvent) =>
 export const toReview = (job: number, event: ReviewEvent) =>
   ({ type: 'send', to: `review/${job}`, event }) as const
 
+/** The attempt or the review that a member's job is. */
+export const turnOf = ({ id, kind }: Job) => `${kind === 'review' ? 'review' : 'attempt'}/${id}` as const
+
+export const turnInput = (job: Job, event: TurnEvent): Input => ({ to: turnOf(job), event })
+
+/** The input that says that a job came to nothing. */
+export function failureOf(job: Job): Input {
+  if (job.member !== null) return turnInput(job, { type: 'fail' })
+  if (job.kind === 'verify') return { to: 'mission', event: { type: 'unverified', job: job.id } }
+  return { to: 'mission', event: { type: 'finish', job: job.id, result: { type: 'fault' } } }
+}
+
+export const isRoot = (address: Address): address is Root => !address.includes('/')
+
 export const kindOf = (address: Address): Kind =>
-  address === 'mission' ? address : (address.slice(0, address.indexOf('/')) as Kind)
+  isRoot(address) ? address : (address.slice(0, address.indexOf('/')) as Kind)
+
+export const numberOf = (address: Address): number => Number(address.slice(address.indexOf('/') + 1))

@@ -1,6 +1,14 @@
 import { and, assertEvent, assign, emit, enqueueActions, not, setup } from 'xstate'
-import { toAttempt, toReview, toTask } from './messages.ts'
-import type { Job, MissionCause, MissionEvent, NewTask, Output } from './messages.ts'
+import { ending, halting, isFree, withJob } from './jobs.ts'
+import {
+  toTask,
+  type MissionCause,
+  type MissionEvent,
+  type NewTask,
+  type Output,
+  type TaskEvent,
+} from './messages.ts'
+import { lifts, missionRemedies } from './remedies.ts'
 import { bounds } from './rules.ts'
 import type { MissionContext } from './snapshot.ts'
 
@@ -11,36 +19,33 @@ function newTasks(event: MissionEvent): NewTask[] {
   return event.tasks
 }
 
-function halting(job: Job): Output[] {
-  const halt = { type: 'halt', job } as const
-  if (job.kind === 'work') return [toAttempt(job.id, { type: 'halt' }), halt]
-  return job.kind === 'review' ? [toReview(job.id, { type: 'halt' }), halt] : [halt]
-}
-
+const remedy = { guard: 'isRemedy', target: 'settled' } as const
+const checkAgain = { target: 'settled', actions: 'interruptJobs' } as const
 const block = (cause: MissionCause) => ({ type: 'block', params: cause }) as const
 
-/** Owns the team, the jobs that run and the head. Every job starts and ends here, so this is the gate. */
+/** Owns the team, the jobs that run and the head. Every job starts and ends here. */
 export const missionMachine = setup({
   types: { context: {} as MissionContext, events: {} as MissionEvent, emitted: {} as Output },
   guards: {
     hasOpenTasks: ({ context }) => context.open > 0,
     lacksCover: ({ context }) => context.uncovered.length > 0 || context.head === null,
     isVerification: ({ event }) => event.type === 'dispatch' && event.job.kind === 'verify',
-    hasRoom: ({ context: { live, team }, event }) => {
+    hasRoom: ({ context, event }) => {
       assertEvent(event, 'dispatch')
       const { kind, member } = event.job
-      if (kind === 'merge') return !live.some((job) => job.kind === 'merge')
-      return member === null || (member < team && !live.some((job) => job.member === member))
+      if (kind === 'merge') return !context.live.some((job) => job.kind === 'merge')
+      return member === null || isFree(context, member)
     },
     isLive: ({ context, event }) => 'job' in event && context.live.some(({ id }) => id === event.job),
     isHead: ({ context, event }) => event.type === 'verified' && event.head === context.head,
     mayRepair: ({ context, event }) =>
       event.type === 'refuted' && event.repair !== null && context.repairs < bounds.repairs,
     mayTryAgain: ({ context }) => context.faults < bounds.faults,
+    isRemedy: ({ context, event }) => lifts(missionRemedies, context.cause, event.type),
     mayPropose: ({ context }) => context.proposals < bounds.proposals,
   },
   actions: {
-    muster: assign(({ event }) => {
+    launch: assign(({ event }) => {
       assertEvent(event, 'launch')
       return { team: event.team, uncovered: Array.from({ length: event.criteria }, (_, index) => index) }
     }),
@@ -55,14 +60,15 @@ export const missionMachine = setup({
           enqueue.emit(toTask(need, { type: 'watch', dependent: context.tasks + offset }))
       })
       enqueue.assign({ tasks: context.tasks + tasks.length, open: context.open + tasks.length })
+      enqueue.emit({ type: 'open', tasks: tasks.length })
     }),
     replaceTask: emit(({ context, event }) => {
       assertEvent(event, 'replace')
       return toTask(event.task, { type: 'replace', by: context.tasks - 1 })
     }),
-    passDecisions: enqueueActions(({ context: { team }, event, enqueue }) => {
+    passDecision: emit(({ context: { team }, event }) => {
       assertEvent(event, 'decide')
-      for (const decision of event.decisions) enqueue.emit(toTask(event.task, { ...decision, team }))
+      return toTask(event.task, { ...event.decision, team })
     }),
     passChallenge: emit(({ event }) => {
       assertEvent(event, 'challenge')
@@ -71,14 +77,15 @@ export const missionMachine = setup({
     startJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'dispatch')
       const { job } = event
-      enqueue.assign({ live: [...context.live, job].sort((a, b) => a.id - b.id) })
-      if (job.kind === 'verify' || job.task === null) enqueue.emit({ type: 'run', job })
-      else enqueue.emit(toTask(job.task, { type: job.kind, job }))
+      enqueue.assign({ live: withJob(context.live, job) })
+      if (job.kind === 'verify') enqueue.emit({ type: 'run', job })
+      else enqueue.emit(toTask(job.task, { type: job.kind, job } as TaskEvent))
     }),
     endJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, ['finish', 'verified', 'refuted', 'unverified'])
       const task = context.live.find(({ id }) => id === event.job)?.task ?? null
       enqueue.assign({ live: context.live.filter(({ id }) => id !== event.job) })
+      enqueue.emit(ending(event.job, event.type === 'finish' && event.result.type === 'fault'))
       if (event.type === 'finish' && task !== null)
         enqueue.emit(toTask(task, { ...event.result, team: context.team }))
     }),
@@ -101,7 +108,7 @@ export const missionMachine = setup({
       return { head: event.head, uncovered }
     }),
     closeTask: assign({ open: ({ context }) => context.open - 1 }),
-    hire: assign({ team: ({ context }) => context.team + 1 }),
+    addMember: assign({ team: ({ context }) => context.team + 1 }),
     countProposal: assign({ proposals: ({ context }) => context.proposals + 1 }),
     countRepair: assign({ repairs: ({ context }) => context.repairs + 1 }),
     countFault: assign({ faults: ({ context }) => context.faults + 1 }),
@@ -134,15 +141,15 @@ export const missionMachine = setup({
   initial: 'draft',
   states: {
     draft: {
-      on: { launch: { target: 'active', actions: ['muster', 'openTasks'] }, stop: 'stopped' },
+      on: { launch: { target: 'active', actions: ['launch', 'openTasks'] }, stop: 'stopped' },
     },
     active: {
       initial: 'running',
       on: {
         add: { actions: 'openTasks' },
         replace: { actions: ['openTasks', 'replaceTask'] },
-        decide: { actions: 'passDecisions' },
-        hire: { actions: 'hire' },
+        decide: { actions: 'passDecision' },
+        add_member: { actions: 'addMember' },
         drop: { actions: 'dropJob' },
         withdrawn: { actions: 'closeTask' },
         stop: { target: 'stopped', actions: 'interruptJobs' },
@@ -200,15 +207,16 @@ export const missionMachine = setup({
                   },
                   { guard: 'isLive', target: 'blocked', actions: ['endJob', block('check_faulted')] },
                 ],
-                retry: { target: 'settled', actions: 'interruptJobs' },
-                restart: { target: 'settled', actions: 'interruptJobs' },
+                retry: checkAgain,
+                amend: checkAgain,
+                restart: checkAgain,
               },
             },
             blocked: {
               description: 'Waits for the owner',
               exit: 'unblock',
               always: { guard: 'hasOpenTasks', target: 'working' },
-              on: { retry: 'settled' },
+              on: { retry: 'settled', amend: remedy, resume: remedy },
             },
           },
         },
@@ -219,7 +227,7 @@ export const missionMachine = setup({
         outOfBudget: {
           description: 'Nothing runs',
           exit: 'unblock',
-          on: { resume: 'running' },
+          on: { raise_budget: 'running' },
         },
       },
     },

@@ -1,6 +1,6 @@
-// The bounds and the rules that the scheduler and the notices must agree on with the statecharts.
-import type { MissionCause, TaskCause } from './messages.ts'
-import type { TaskContext } from './snapshot.ts'
+// The bounds and the rules that the schedulers must agree on with the statecharts.
+import type { AgentGroup } from './messages.ts'
+import type { RunContext, TaskContext } from './snapshot.ts'
 
 export const bounds = {
   /** Further tries of a job that came to nothing. */
@@ -27,35 +27,27 @@ export const mayTakeOver = (task: TaskContext, member: number, team: number): bo
   !task.authors.includes(member) &&
   task.authors.length + 2 <= team
 
-export type Remedy =
-  | 'retry'
-  | 'answer'
-  | 'raise_rework'
-  | 'raise_budget'
-  | 'uphold'
-  | 'add_member'
-  | 'add'
-  | 'amend'
-  | 'replace'
-  | 'cancel'
-
-/** What each notice offers. The proof shows that every one of them is accepted. */
-export const taskRemedies: Record<TaskCause, readonly Remedy[]> = {
-  question: ['answer', 'replace', 'cancel'],
-  provider_failed: ['retry', 'cancel'],
-  task_budget_exhausted: ['raise_budget', 'replace', 'cancel'],
-  rework_exhausted: ['raise_rework', 'amend', 'replace', 'cancel'],
-  conflicts_exhausted: ['retry', 'replace', 'cancel'],
-  member_failed: ['retry', 'replace', 'cancel'],
-  check_faulted: ['retry', 'amend', 'cancel'],
-  review_path_missing: ['add_member', 'replace', 'cancel'],
-  challenge_open: ['retry', 'uphold', 'replace', 'cancel'],
-  prerequisite_cancelled: ['retry', 'replace', 'cancel'],
+/** The stage of the agent at this place, with the place of that stage's first agent. */
+export function stageOf(
+  stages: readonly AgentGroup[],
+  agent: number,
+): AgentGroup & { index: number; first: number } {
+  let first = 0
+  for (const [index, stage] of stages.entries()) {
+    if (agent < first + stage.count) return { ...stage, index, first }
+    first += stage.count
+  }
+  throw new Error(`A run has no agent ${agent}`)
 }
 
-export const missionRemedies: Record<MissionCause, readonly Remedy[]> = {
-  criteria_uncovered: ['add'],
-  check_failing: ['add', 'amend', 'retry'],
-  check_faulted: ['retry', 'amend'],
-  budget_exhausted: ['raise_budget'],
+/** The tasks of a run that may start now. They are numbered on from one milestone to the next. */
+export function readyTasks({ stages, agents, milestone, live }: RunContext): number[] {
+  const open = agents.flatMap((agent, place) =>
+    agent === 'open' ? { place, stage: stageOf(stages, place) } : [],
+  )
+  const unfinished = new Set(open.map(({ stage }) => stage.index))
+  return open
+    .filter(({ stage }) => !stage.needs.some((need) => unfinished.has(need)))
+    .map(({ place }) => (milestone - 1) * agents.length + place)
+    .filter((task) => !live.some((job) => job.task === task))
 }

@@ -1,5 +1,5 @@
 // Reading a snapshot needs no statechart, so the CLI can show a mission without loading XState.
-import type { Job, MissionCause, NewTask, TaskCause } from './messages.ts'
+import type { Job, MemberJob, MissionCause, NewTask, RunCause, AgentGroup, TaskCause } from './messages.ts'
 
 export type StateValue = string | { [state: string]: StateValue | undefined }
 
@@ -45,15 +45,35 @@ export interface TaskContext extends Omit<NewTask, 'needs'> {
   submission: string | null
   /** The submission that was last turned down. */
   rejected: string | null
+  /** After a rejection it stays until the rework begins, which tells that from a red check. */
   green: { on: string | null; checked: boolean } | null
   verdict: { on: string | null; by: number | null } | null
   challenged: boolean
   cause: TaskCause | null
 }
 
-export interface TurnContext {
-  job: Job
+export interface RunContext {
+  /** How many agents may work at once. */
+  team: number
+  stages: AgentGroup[]
+  milestones: number | null
+  /** The pass through the stages that is under way, from 1. */
+  milestone: number
+  /** The agents of this pass, stage by stage. One that is `excused` failed, and its stage goes on without it. */
+  agents: ('open' | 'done' | 'excused')[]
+  live: Job[]
+  held: boolean
+  cause: RunCause | null
+  /** The place in `agents` of the one that the run rests for. */
+  failed: number | null
 }
+
+export interface TurnContext {
+  job: MemberJob
+}
+
+export type RunState =
+  'new' | 'working' | 'judging' | 'paused' | 'blocked' | 'completed' | 'failed' | 'cancelled'
 
 export type MissionState =
   | 'draft'
@@ -86,6 +106,7 @@ export type TaskState =
 /** The innermost state. No machine has parallel states, and no two of a machine's states share a name. */
 export function stateOf(snapshot: Snapshot<MissionContext>): MissionState
 export function stateOf(snapshot: Snapshot<TaskContext>): TaskState
+export function stateOf(snapshot: Snapshot<RunContext>): RunState
 export function stateOf(snapshot: Snapshot): string
 export function stateOf(snapshot: Snapshot): string {
   let value: StateValue | undefined = snapshot.value

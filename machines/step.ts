@@ -12,6 +12,7 @@ import {
 } from './messages.ts'
 import { missionMachine } from './mission.ts'
 import { reviewMachine } from './review.ts'
+import { runMachine } from './run.ts'
 import type { Snapshot } from './snapshot.ts'
 import { taskMachine } from './task.ts'
 
@@ -20,6 +21,7 @@ export const machines = {
   task: taskMachine,
   attempt: attemptMachine,
   review: reviewMachine,
+  run: runMachine,
 } satisfies Record<Kind, AnyStateMachine>
 
 /** One actor takes one event. No snapshot: it does not exist yet. No result: it does not take the event. */

@@ -2,6 +2,7 @@
 import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
 import { toAttempt, toMission, toReview, toTask } from './messages.ts'
 import type { Output, Rule, TaskCause, TaskEvent } from './messages.ts'
+import { lifts, taskRemedies } from './remedies.ts'
 import { bounds, mayReview, mayTakeOver, mayWrite } from './rules.ts'
 import type { TaskContext } from './snapshot.ts'
 
@@ -15,10 +16,15 @@ export const taskSetup = setup({
     mayReview: ({ context, event }) => event.type === 'review' && mayReview(context, event.job.member),
     mayTakeOver: ({ context, event }) =>
       event.type === 'handoff' && mayTakeOver(context, event.member, event.team),
-    isMember: ({ event }) => 'member' in event && event.member < event.team,
-    isAuthor: ({ context, event }) => 'member' in event && context.authors.includes(event.member),
+    mayReassign: ({ context, event }) =>
+      event.type === 'reassign' &&
+      Math.max(event.author ?? 0, event.reviewer ?? 0) < event.team &&
+      !context.authors.some((author) => author === event.reviewer),
+    namesAuthor: ({ event }) => 'author' in event,
+    namesReviewer: ({ event }) => 'reviewer' in event,
+    isRemedy: ({ context, event }) => lifts(taskRemedies, context.cause, event.type),
     isUnchanged: ({ context, event }) => event.type === 'submit' && event.submission === context.rejected,
-    isRaise: ({ context, event }) => event.type === 'allow' && event.allowance > context.allowance,
+    isRaise: ({ context, event }) => event.type === 'raise_rework' && event.allowance > context.allowance,
     mayRework: ({ context }) => context.reworks < context.allowance,
     mayResolve: ({ context }) => context.conflicts < bounds.conflicts,
     mayTryAgain: ({ context }) => context.faults < bounds.faults,
@@ -28,7 +34,6 @@ export const taskSetup = setup({
     needsVerdict: ({ context }) => context.reviewed && context.verdict === null,
     hasReviewer: ({ context, event }) => 'team' in event && context.authors.length < event.team,
     isChallenged: ({ context }) => context.challenged,
-    isDisputed: ({ context }) => context.cause === 'challenge_open',
   },
   actions: {
     open: assign(({ context, event }) => {
@@ -69,7 +74,7 @@ export const taskSetup = setup({
     retireChain: enqueueActions(({ context, enqueue }) => {
       if (context.place.replaces !== null) enqueue.emit(toTask(context.place.replaces, { type: 'retire' }))
     }),
-    bequeath: enqueueActions(({ context: { place, covers, dependents }, event, enqueue }) => {
+    passToSuccessor: enqueueActions(({ context: { place, covers, dependents }, event, enqueue }) => {
       assertEvent(event, 'replace')
       enqueue.emit(toTask(event.by, { type: 'inherit', from: place.index, covers, dependents }))
       enqueue.assign({ place: { ...place, successor: event.by }, dependents: [] })
@@ -81,8 +86,7 @@ export const taskSetup = setup({
       const unlessAuthor = (member: number | null) => (member === author ? null : member)
       enqueue.assign({
         author,
-        authors:
-          author === null || authors.includes(author) ? authors : [...authors, author].sort((a, b) => a - b),
+        authors: authors.includes(author) ? authors : [...authors, author].sort((a, b) => a - b),
         reviewer: unlessAuthor(reviewer),
         pins: { ...pins, reviewer: unlessAuthor(pins.reviewer) },
       })
@@ -113,12 +117,14 @@ export const taskSetup = setup({
       verdict: { on: context.submission, by: context.reviewer },
       faults: 0,
     })),
-    turnDown: assign(({ context }) => ({ rejected: context.submission, faults: 0, ...noEvidence })),
-    countRework: assign({ reworks: ({ context }) => context.reworks + 1, submission: null }),
+    turnDown: assign(({ context }) => ({ rejected: context.submission, faults: 0, verdict: null })),
+    countRework: assign({ reworks: ({ context }) => context.reworks + 1, submission: null, green: null }),
     countConflict: assign({ conflicts: ({ context }) => context.conflicts + 1 }),
     sendBack: assign({ submission: null, faults: 0, ...noEvidence }),
     countFault: assign({ faults: ({ context }) => context.faults + 1 }),
     forgetEvidence: assign({ rejected: null, ...noEvidence }),
+    // The answer may be that the objection was wrong, so the author may hand in the same work again.
+    forgetRejection: assign({ rejected: null }),
     challenge: assign({ challenged: true }),
     settleChallenge: assign({ challenged: false }),
 
@@ -126,11 +132,13 @@ export const taskSetup = setup({
     freeReviewer: assign({ reviewer: ({ context }) => context.pins.reviewer }),
     handOff: assign({ author: ({ event }) => (event.type === 'handoff' ? event.member : null) }),
     pin: assign(({ context, event }) => {
-      assertEvent(event, ['assignAuthor', 'assignReviewer'])
-      const pin = event.type === 'assignAuthor' ? { author: event.member } : { reviewer: event.member }
+      assertEvent(event, 'reassign')
+      const { type: _, team: __, ...pin } = event
       return { ...pin, pins: { ...context.pins, ...pin } }
     }),
-    allow: assign(({ event }) => (event.type === 'allow' ? { allowance: event.allowance } : {})),
+    raiseAllowance: assign(({ event }) =>
+      event.type === 'raise_rework' ? { allowance: event.allowance } : {},
+    ),
 
     block: enqueueActions(({ context, event, enqueue }, given: TaskCause | undefined) => {
       const cause = given ?? (event.type === 'raise' ? event.cause : 'member_failed')

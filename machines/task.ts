@@ -4,6 +4,7 @@ import { taskSetup } from './task-setup.ts'
 
 const ready = '#task.active.ready'
 const blocked = '#task.active.blocked'
+const remedy = { guard: 'isRemedy', target: 'resuming' } as const
 const block = (cause?: TaskCause) => ({ type: 'block', params: cause }) as const
 const tell = (news: 'met' | 'lost') => ({ type: 'tellDependents', params: news }) as const
 const answer = (news: 'met' | 'lost') => ({ type: 'answerWatch', params: news }) as const
@@ -41,12 +42,11 @@ export const taskMachine = taskSetup.createMachine({
         watch: { actions: 'addDependent' },
         inherit: { actions: 'inherit' },
         met: { actions: 'dropNeed' },
-        allow: { guard: 'isRaise', actions: 'allow' },
+        raise_rework: { guard: 'isRaise', actions: 'raiseAllowance' },
         amend: { actions: 'forgetEvidence' },
-        assignAuthor: { guard: 'isMember', actions: 'pin' },
-        assignReviewer: { guard: and(['isMember', not('isAuthor')]), actions: 'pin' },
+        reassign: { guard: 'mayReassign', actions: 'pin' },
         challenge: { guard: 'needsVerdict', actions: 'challenge' },
-        replace: { target: 'replaced', actions: ['dropJob', 'bequeath', 'withdraw'] },
+        replace: { target: 'replaced', actions: ['dropJob', 'passToSuccessor', 'withdraw'] },
         cancel: { target: 'cancelled', actions: ['dropJob', tell('lost'), 'retireChain', 'withdraw'] },
       },
       states: {
@@ -73,7 +73,11 @@ export const taskMachine = taskSetup.createMachine({
             ],
             raise: { target: 'blocked', actions: block() },
             interrupt: 'ready',
-            assignAuthor: { guard: 'isMember', target: 'ready', actions: ['dropJob', 'pin'] },
+            reassign: {
+              guard: and(['namesAuthor', 'mayReassign']),
+              target: 'ready',
+              actions: ['dropJob', 'pin'],
+            },
           },
         },
         handedIn: {
@@ -132,8 +136,8 @@ export const taskMachine = taskSetup.createMachine({
                 ],
                 raise: { target: blocked, actions: block() },
                 interrupt: 'checked',
-                assignReviewer: {
-                  guard: and(['isMember', not('isAuthor')]),
+                reassign: {
+                  guard: and(['namesReviewer', 'mayReassign']),
                   target: 'checked',
                   actions: ['dropJob', 'pin'],
                 },
@@ -161,31 +165,46 @@ export const taskMachine = taskSetup.createMachine({
           },
         },
         blocked: {
-          description: 'Waits for the owner. A retry goes on from the evidence that still holds.',
+          description: 'Waits for a decision that lifts its cause',
           exit: 'unblock',
           on: {
             lost: { actions: 'dropNeed' },
             uphold: [
               {
-                guard: and(['isDisputed', 'mayRework']),
+                guard: and(['isRemedy', 'mayRework']),
                 target: 'ready',
                 actions: ['turnDown', 'countRework'],
               },
               {
-                guard: 'isDisputed',
+                guard: 'isRemedy',
                 target: 'blocked',
                 reenter: true,
                 actions: ['turnDown', block('rework_exhausted')],
               },
             ],
-            retry: [
-              { guard: not('hasSubmission'), target: 'waiting' },
-              { guard: and(['isRejected', 'mayRework']), target: 'ready', actions: 'countRework' },
-              { guard: and([not('isRejected'), not('isGreen')]), target: 'handedIn.submitted' },
-              { guard: and(['isGreen', not('needsVerdict')]), target: 'handedIn.approved' },
-              { guard: and(['isGreen', 'hasReviewer']), target: 'handedIn.checked' },
+            retry: remedy,
+            resume: remedy,
+            raise_budget: remedy,
+            answer: { ...remedy, actions: 'forgetRejection' },
+            amend: { ...remedy, actions: 'forgetEvidence' },
+            raise_rework: { ...remedy, guard: and(['isRemedy', 'isRaise']), actions: 'raiseAllowance' },
+            reassign: { ...remedy, guard: and(['isRemedy', 'mayReassign']), actions: 'pin' },
+            add_member: { ...remedy, guard: and(['isRemedy', 'hasReviewer']) },
+            recheck: [
+              { ...remedy, guard: and(['isRemedy', not('isRejected')]) },
+              { ...remedy, guard: and(['isRejected', not('isGreen')]), actions: 'forgetEvidence' },
             ],
           },
+        },
+        resuming: {
+          description: 'Goes on at once, from the evidence that still holds',
+          always: [
+            { guard: not('hasSubmission'), target: 'waiting' },
+            { guard: 'isRejected', target: 'ready', actions: 'countRework' },
+            { guard: not('isGreen'), target: 'handedIn.submitted' },
+            { guard: 'needsVerdict', target: 'handedIn.checked' },
+            { target: 'handedIn.approved' },
+          ],
         },
       },
     },

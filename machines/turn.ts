@@ -1,10 +1,13 @@
 // What an attempt and a review have in common: one member's turns on one job.
-import { toMission, type Effect, type Job, type Result } from './messages.ts'
+import type { MemberJob, Order, Output, Result } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
 
-export const noJob: Job = { id: 0, kind: 'work', task: null, member: null }
+export const noJob: MemberJob = { id: 0, kind: 'work', task: 0, member: 0 }
 
-export const jobEffect = ({ job }: TurnContext, type: 'run' | 'nudge' | 'halt'): Effect => ({ type, job })
+export const jobEffect = ({ job }: TurnContext, type: 'run' | 'nudge' | 'halt'): Order => ({ type, job })
 
-export const finishing = ({ job }: TurnContext, result: Result) =>
-  toMission({ type: 'finish', job: job.id, result })
+export const finishing = ({ job }: TurnContext, result: Result): Output => ({
+  type: 'send',
+  to: job.kind === 'delegate' ? 'run' : 'mission',
+  event: { type: 'finish', job: job.id, result },
+})

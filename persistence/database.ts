@@ -1,8 +1,8 @@
-import { mkdirSync } from 'node:fs'
+import { existsSync, mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
 import { messageOf, refusal, Refusal } from '../support/refusal.ts'
-import { migrations } from './migrations.ts'
+import { format, tables } from './schema.ts'
 
 /** How long another process may hold the store's lock. */
 const patienceMs = 5000
@@ -45,10 +45,10 @@ export const explaining =
   }
 
 export function knownFormat(file: string, version: number): number {
-  if (version <= migrations.length) return version
+  if (version <= format) return version
   throw refusal(
     'store_newer',
-    `Muster's store at ${file} has format ${version}, and this release reads up to ${migrations.length}.`,
+    `Muster's store at ${file} has format ${version}, and this release reads up to ${format}.`,
     'Upgrade Muster. The store has not been changed.',
   )
 }
@@ -67,19 +67,37 @@ function switchToWal(db: Database.Database): void {
   }
 }
 
+/** Takes the store from one format to today's. Another process may be doing so too, hence the second look. */
+function bringUp(db: Database.Database, from: number, change: () => unknown): void {
+  db.transaction(() => {
+    if (versionOf(db) !== from) return
+    change()
+    db.pragma(`user_version = ${format}`)
+  }).immediate()
+}
+
+/** Call it before `openDatabase`. An upgrade needs the statecharts, which are loaded only then. */
+export async function upgradeDatabase(file: string): Promise<void> {
+  if (!existsSync(file)) return
+  const db = explaining(file, () => new Database(file, { timeout: patienceMs }))()
+  try {
+    if (explaining(file, versionOf)(db) !== 1) return
+    const { rewriteStore } = await import('./upgrade/rewrite.ts')
+    explaining(file, bringUp)(db, 1, () => rewriteStore(db))
+  } finally {
+    db.close()
+  }
+}
+
 export function openDatabase(file: string): Database.Database {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
   const db = new Database(file, { timeout: patienceMs })
   try {
-    if (versionOf(db) < migrations.length) {
+    if (versionOf(db) === 0) {
       switchToWal(db)
-      // Another process may be migrating too, so the version is read again under the lock.
-      const migrate = () => {
-        for (const statements of migrations.slice(versionOf(db))) db.exec(statements)
-        db.pragma(`user_version = ${migrations.length}`)
-      }
-      db.transaction(migrate).immediate()
+      bringUp(db, 0, () => db.exec(tables))
     }
+    if (versionOf(db) < format) throw new Error(`${file} must be upgraded before it is opened`)
     db.pragma('synchronous = FULL')
     return db
   } catch (error) {

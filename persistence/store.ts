@@ -1,17 +1,25 @@
 import { join } from 'node:path'
 import type { Statement } from 'better-sqlite3'
 import type { Commit, Inbox, JournalRow, MissionRow, Store } from '../actors/ports/store.ts'
-import type { Address, Effect } from '../machines/messages.ts'
+import type { Address, Order } from '../machines/messages.ts'
 import type { Snapshot } from '../machines/snapshot.ts'
-import { explaining, knownFormat, openDatabase } from './database.ts'
+import { explaining, knownFormat, openDatabase, upgradeDatabase } from './database.ts'
 import { leasesIn } from './leases.ts'
 
 const columns = 'id, kind, root, owner, goal, state, tasks, accepted, attention, createdAt, updatedAt'
 const placeholders = columns.replace(/\w+/g, '@$&')
 const ofMission = 'mission = (SELECT key FROM missions WHERE id = ?)'
 
+const fileIn = (home: string) => join(home, 'muster.sqlite')
+
+/** For a home that an earlier release may have written. */
+export async function openUpgradedStore(home: string): Promise<Store> {
+  await upgradeDatabase(fileIn(home))
+  return openStore(home)
+}
+
 export function openStore(home: string): Store {
-  const file = join(home, 'muster.sqlite')
+  const file = fileIn(home)
   const db = explaining(file, openDatabase)(file)
   const statements = new Map<string, Statement>()
   const sql = <Row>(text: string) =>
@@ -36,7 +44,8 @@ export function openStore(home: string): Store {
     for (const { seq, body, hash } of journal)
       sql('INSERT INTO journal VALUES (?, ?, ?, ?)').run(key, seq, body, hash)
     for (const [address, snapshot] of snapshots) {
-      const ended = Number(address !== 'mission' && snapshot.status !== 'active')
+      // The mission or the run itself is always loaded, but attempts and reviews only while they last.
+      const ended = Number(address.includes('/') && snapshot.status !== 'active')
       const text = JSON.stringify(snapshot)
       sql(
         'INSERT INTO snapshots VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET ended = excluded.ended, snapshot = excluded.snapshot',
@@ -107,7 +116,7 @@ export function openStore(home: string): Store {
       outbox: (mission) =>
         sql<{ id: number; effect: string }>(`SELECT id, effect FROM outbox WHERE ${ofMission} ORDER BY id`)
           .all(mission)
-          .map(({ id, effect }) => ({ id, effect: JSON.parse(effect) as Effect })),
+          .map(({ id, effect }) => ({ id, effect: JSON.parse(effect) as Order })),
       read: (reads) => db.transaction(reads)(),
       close: () => void db.close(),
     }),

@@ -1,17 +1,17 @@
 // Replays what really happened in a mission, and holds it to the invariants and to what is stored.
 import { isDeepStrictEqual } from 'node:util'
 import type { Entry } from '../actors/runtime/facts.ts'
-import { chainHash } from '../actors/runtime/journal.ts'
+import { chainHash } from '../support/hash-chain.ts'
 import { Ledger } from '../actors/runtime/ledger.ts'
 import type { JournalRow, Store } from '../actors/ports/store.ts'
 import { unknownMission } from '../actors/runtime/state.ts'
 import { messageOf } from '../support/refusal.ts'
-import { invariants } from '../machines/invariants.ts'
+import { invariants } from '../machines/invariants/index.ts'
 import type { Address } from '../machines/messages.ts'
 import { persisted, type Snapshot } from '../machines/snapshot.ts'
 import { describeInput, Replay } from './trace.ts'
 
-export interface Finding {
+export interface AuditFinding {
   /** The first entry that is bad, or the last one that wrote a snapshot that is. */
   entry: number
   code: string
@@ -23,7 +23,7 @@ export interface Audit {
   /** Entries that were found sound, and how many of them were steps of the machines. */
   entries: number
   steps: number
-  finding: Finding | null
+  finding: AuditFinding | null
 }
 
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value))
@@ -37,7 +37,7 @@ class Auditor {
   readonly #jobs = new Set<number>()
   #hash = ''
 
-  read(row: JournalRow): Finding | undefined {
+  read(row: JournalRow): AuditFinding | undefined {
     const entry = this.entries + 1
     const bad = (code: string, what: string) => ({ entry, code, message: `Entry ${entry} ${what}` })
     if (row.seq !== entry) return bad('entry_missing', 'is missing.')
@@ -76,7 +76,7 @@ class Auditor {
     return undefined
   }
 
-  compare(stored: Map<Address, Snapshot>, updatedAt: number): Finding | undefined {
+  compare(stored: Map<Address, Snapshot>, updatedAt: number): AuditFinding | undefined {
     const next = this.entries + 1
     if (updatedAt !== this.#ledger.at)
       return {
@@ -101,7 +101,7 @@ export const audit = (store: Store, id: string): Audit =>
     const mission = store.mission(id)
     if (!mission) throw unknownMission(id)
     const auditor = new Auditor()
-    let finding: Finding | undefined
+    let finding: AuditFinding | undefined
     for (const row of store.journal(id)) finding ??= auditor.read(row)
     finding ??= auditor.compare(store.snapshots(id, true), mission.updatedAt)
     return { id, entries: auditor.entries, steps: auditor.steps, finding: finding ?? null }

@@ -1,7 +1,9 @@
-import { brokenBy, type InvariantName, type Seen } from '../machines/invariants.ts'
+import { brokenBy, type InvariantName } from '../machines/invariants/index.ts'
+import type { MissionStep } from '../machines/invariants/mission.ts'
+import { runIn, witnessRun } from '../machines/invariants/run.ts'
 import { kindOf, type Address, type Effect, type Input } from '../machines/messages.ts'
 import { step, type Advance } from '../machines/step.ts'
-import { missionIn, witness, type Cell, type World } from '../machines/witness.ts'
+import { missionIn, witness, type Cell, type World } from '../machines/invariants/witness.ts'
 
 export interface Checked {
   cells: Map<Address, Cell>
@@ -25,7 +27,10 @@ export function checkedStep(before: World, input: Input, advance?: Advance): Che
   }
   if (!result.taken) return undefined
   const { changed, effects } = result
-  const records = witness(before, input, effects)
+  const isRun = input.to === 'run' || runIn(before) !== undefined
+  const records = isRun
+    ? new Map<Address, unknown>([['run', witnessRun(before, input, effects)]])
+    : witness(before, input, effects)
   for (const [address, snapshot] of changed)
     cells.set(address, { snapshot, record: records.get(address) ?? before(address)?.record })
   for (const [address, record] of records) {
@@ -36,9 +41,10 @@ export function checkedStep(before: World, input: Input, advance?: Advance): Che
     cells.set(address, { snapshot, record })
   }
   const after = overlay(before, cells)
+  const seen = { input, effects, before, after }
+  if (isRun) return { cells, effects, broken: brokenBy({ ...seen, run: runIn(after)! }) }
   const touched: unknown[] = []
   for (const [address, now] of cells)
     if (kindOf(address) === 'task') touched.push({ was: before(address), now })
-  const seen = { input, effects, before, after, mission: missionIn(after), touched } as Seen
-  return { cells, effects, broken: brokenBy(seen) }
+  return { cells, effects, broken: brokenBy({ ...seen, mission: missionIn(after), touched } as MissionStep) }
 }

@@ -3,10 +3,10 @@ import { getAdjacencyMap, getShortestPaths } from '@xstate/graph'
 import { fromTransition } from 'xstate'
 import type { Address, Input } from '../machines/messages.ts'
 import type { Advance } from '../machines/step.ts'
-import { missionIn, type Cell, type World } from '../machines/witness.ts'
+import type { Cell, World } from '../machines/invariants/witness.ts'
 import { checkedStep } from './checked-step.ts'
 import { remains, snapshotKey } from './memo.ts'
-import { interruptions, missionMoves, range, reusedId, taskMoves, type Scenario } from './moves.ts'
+import { modelOf, type Scenario } from './model.ts'
 
 type Actors = Partial<Record<Address, Cell>>
 /** An input that is taken, and where it leads. */
@@ -17,13 +17,7 @@ interface Delivery {
 }
 
 export const inputsIn = (scenario: Scenario, world: World): Input[] =>
-  [
-    ...range(missionIn(world)?.record.tasks ?? 0).flatMap((task) =>
-      taskMoves(scenario, world, task, reusedId),
-    ),
-    ...missionMoves(scenario, world, reusedId),
-    ...interruptions(scenario),
-  ].map(({ input }) => input)
+  modelOf(scenario).groups.flatMap(({ moves }) => moves(world).map(({ input }) => input))
 
 const logic = fromTransition((_: Actors, { actors }: Delivery) => actors, {})
 

@@ -1,10 +1,10 @@
 // Millions of states are made of a few thousand snapshots. Each is kept once, and each of its
 // transitions goes through XState once.
 import type { EventObject } from 'xstate'
-import type { Address, Kind } from '../machines/messages.ts'
+import { isRoot, type Address, type Kind } from '../machines/messages.ts'
 import type { Snapshot, TaskContext } from '../machines/snapshot.ts'
 import type { Advance } from '../machines/step.ts'
-import { opened, type Cell, type TaskRecord } from '../machines/witness.ts'
+import { opened, type Cell, type WitnessedTask } from '../machines/invariants/witness.ts'
 
 export const snapshotKey = ({ status, value, context }: Snapshot): string =>
   JSON.stringify([status, value, context])
@@ -48,9 +48,9 @@ export function memoised(advance: Advance): Advance {
  * a task that has ended keeps only its links. To read anything else of it throws, which fails the proof.
  */
 export function remains(address: Address, cell: Cell): Cell | undefined {
-  if (address === 'mission') return cell
+  if (isRoot(address)) return cell
   if (cell.snapshot.status !== 'active') return undefined
-  const record = cell.record as TaskRecord | undefined
+  const record = cell.record as WitnessedTask | undefined
   if (record === undefined || record.fate === 'open') return cell
   const { status, value, context: whole } = cell.snapshot as Snapshot<TaskContext>
   const context = { place: whole.place }

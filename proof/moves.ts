@@ -1,8 +1,8 @@
 // The world around the machines: every input that may arrive in a state. It holds no lifecycle rule.
 // It offers each job to each member at any time, and leaves it to the machines to refuse.
 import type { AttemptEvent, Decision, Input, Job, JobKind } from '../machines/messages.ts'
-import type { MissionEvent, NewTask, Result, ReviewEvent } from '../machines/messages.ts'
-import { missionIn, taskIn, type MissionRecord, type World } from '../machines/witness.ts'
+import type { MissionEvent, NewTask, Result, ReviewEvent, TurnEvent, turnOf } from '../machines/messages.ts'
+import { missionIn, taskIn, type WitnessedMission, type World } from '../machines/invariants/witness.ts'
 
 /** What can happen besides plain success. */
 export const features = {
@@ -29,10 +29,11 @@ export const features = {
   cancel: 'cancellations',
   replace: 'replacements',
   add: 'added tasks',
+  hold: 'warnings and checkpoints',
 } as const
 export type Feature = keyof typeof features
 
-export interface Scenario {
+export interface MissionScenario {
   name: string
   team: number
   criteria: number
@@ -74,9 +75,9 @@ export const newTask = (task: Partial<NewTask> = {}): NewTask => ({
 
 export const range = (length: number): number[] => Array.from({ length }, (_, index) => index)
 export const ofMission = (event: MissionEvent): Input => ({ to: 'mission', event })
-export const decide = (task: number, ...decisions: Decision[]): Input =>
-  ofMission({ type: 'decide', task, decisions })
-export const launch = ({ team, criteria, tasks }: Scenario): Input =>
+export const decide = (task: number, decision: Decision): Input =>
+  ofMission({ type: 'decide', task, decision })
+export const launch = ({ team, criteria, tasks }: MissionScenario): Input =>
   ofMission({ type: 'launch', team, criteria, tasks })
 
 const ownerEvents = new Set([
@@ -84,13 +85,16 @@ const ownerEvents = new Set([
   'add',
   'replace',
   'decide',
-  'hire',
+  'add_member',
+  'raise_budget',
+  'amend',
+  'cancel',
   'retry',
   'pause',
   'resume',
   'stop',
 ])
-const asides = new Set(['propose', 'challenge', 'exhaust', 'restart'])
+const asides = new Set(['propose', 'challenge', 'hold', 'exhaust', 'restart'])
 /** Whether the mission can count on this input: a job starts, or a job that runs reports. */
 export const isProgress = ({ event }: Input): boolean =>
   !ownerEvents.has(event.type) && !asides.has(event.type)
@@ -100,7 +104,7 @@ export const isUnattended = ({ event }: Input): boolean =>
 
 type Offer = (input: Input, feature?: Feature) => void
 
-function collect(allowed: readonly Feature[], fill: (offer: Offer) => void): Move[] {
+export function collect(allowed: readonly Feature[], fill: (offer: Offer) => void): Move[] {
   const moves: Move[] = []
   fill((input, feature) => {
     if (feature === undefined || allowed.includes(feature)) moves.push({ input, feature })
@@ -108,11 +112,20 @@ function collect(allowed: readonly Feature[], fill: (offer: Offer) => void): Mov
   return moves
 }
 
+/** How any member's turn can end without a result. */
+export function offerTurn(offer: Offer, to: ReturnType<typeof turnOf>): void {
+  const turn = (event: TurnEvent) => ({ to, event }) as Input
+  offer(turn({ type: 'silent' }), 'silence')
+  offer(turn({ type: 'fail' }), 'fault')
+  for (const cause of ['question', 'provider_failed', 'task_budget_exhausted'] as const)
+    offer(turn({ type: 'raise', cause }), 'raise')
+}
+
 function offerReports(
   offer: Offer,
   id: number,
   kind: JobKind,
-  mission: MissionRecord,
+  mission: WitnessedMission,
   rejected?: string | null,
 ) {
   const finish = (result: Result) => ofMission({ type: 'finish', job: id, result })
@@ -129,13 +142,8 @@ function offerReports(
     offer(review({ type: 'accept', backed: true }), 'unchecked')
     offer(review({ type: 'reject' }), 'reject')
   }
-  if (kind === 'work' || kind === 'review') {
-    const turn = kind === 'work' ? attempt : review
-    offer(turn({ type: 'silent' }), 'silence')
-    offer(turn({ type: 'fail' }), 'fault')
-    for (const cause of ['question', 'provider_failed', 'task_budget_exhausted'] as const)
-      offer(turn({ type: 'raise', cause }), 'raise')
-  }
+  if (kind === 'work' || kind === 'review')
+    offerTurn(offer, kind === 'work' ? `attempt/${id}` : `review/${id}`)
   if (kind === 'check') {
     offer(finish({ type: 'green', checked: true }))
     offer(finish({ type: 'green', checked: false }), 'unchecked')
@@ -148,35 +156,37 @@ function offerReports(
   if (kind === 'check' || kind === 'merge') offer(finish({ type: 'fault' }), 'fault')
 }
 
-const hasRoom = ({ tasks, extra }: Scenario, mission: MissionRecord) => mission.tasks < tasks.length + extra
+const hasRoom = ({ tasks, extra }: MissionScenario, mission: WitnessedMission) =>
+  mission.tasks < tasks.length + extra
 
 /** Inputs about one task. */
-export function taskMoves(scenario: Scenario, world: World, task: number, nextId: NextId): Move[] {
+export function taskMoves(scenario: MissionScenario, world: World, task: number, nextId: NextId): Move[] {
   const mission = missionIn(world)?.record
   if (!mission || task >= mission.tasks) return []
   const { record, snapshot } = taskIn(world, task)
   return collect(scenario.features, (offer) => {
     const id = nextId(task, mission.running)
     const dispatch = (kind: JobKind, member: number | null) =>
-      offer(ofMission({ type: 'dispatch', job: { id, kind, task, member } }))
+      offer(ofMission({ type: 'dispatch', job: { id, kind, task, member } as Job }))
     dispatch('check', null)
     dispatch('merge', null)
     // One more than the team holds, so that a stranger is offered too.
     for (const member of range(mission.team + 1)) {
       dispatch('work', member)
       dispatch('review', member)
-      offer(decide(task, { type: 'assignAuthor', member }), 'assign')
-      offer(decide(task, { type: 'assignReviewer', member }), 'assign')
+      offer(decide(task, { type: 'reassign', author: member }), 'assign')
+      offer(decide(task, { type: 'reassign', reviewer: member }), 'assign')
     }
     for (const job of mission.running)
       if (job.task === task) offerReports(offer, job.id, job.kind, mission, snapshot.context.rejected)
     offer(ofMission({ type: 'challenge', task }), 'challenge')
-    offer(decide(task, { type: 'retry' }), 'retry')
-    offer(decide(task, { type: 'uphold' }), 'retry')
-    offer(decide(task, { type: 'amend' }), 'amend')
+    for (const type of ['retry', 'answer', 'uphold', 'raise_budget', 'resume'] as const)
+      offer(decide(task, { type }), 'retry')
+    for (const type of ['amend', 'recheck'] as const) offer(decide(task, { type }), 'amend')
+    offer(decide(task, { type: 'add_member' }), 'hire')
     offer(decide(task, { type: 'cancel' }), 'cancel')
     for (const allowance of [0, (scenario.tasks[task]?.allowance ?? 0) + 1])
-      offer(decide(task, { type: 'allow', allowance }), 'allow')
+      offer(decide(task, { type: 'raise_rework', allowance }), 'allow')
     if (!hasRoom(scenario, mission)) return
     offer(ofMission({ type: 'replace', task, by: newTask({ needs: record.needs }) }), 'replace')
     offer(ofMission({ type: 'add', tasks: [newTask({ needs: [task] })] }), 'add')
@@ -184,13 +194,13 @@ export function taskMoves(scenario: Scenario, world: World, task: number, nextId
 }
 
 /** Inputs that end every job. They reach many actors, so the explorer remembers them apart. */
-export const interruptions = (scenario: Scenario): Move[] =>
+export const interruptions = (scenario: MissionScenario): Move[] =>
   collect(scenario.features, (offer) => {
     for (const type of ['restart', 'pause', 'exhaust', 'stop'] as const) offer(ofMission({ type }), type)
   })
 
 /** The other inputs about the mission, and every kind of late or repeated one. */
-export function missionMoves(scenario: Scenario, world: World, nextId: NextId): Move[] {
+export function missionMoves(scenario: MissionScenario, world: World, nextId: NextId): Move[] {
   const mission = missionIn(world)?.record
   return collect(scenario.features, (offer) => {
     offer(launch(scenario))
@@ -209,8 +219,9 @@ export function missionMoves(scenario: Scenario, world: World, nextId: NextId): 
     for (const kind of ['work', 'check', 'review', 'merge'] as const)
       offerReports(offer, staleId, kind, mission)
     offer(ofMission({ type: 'resume' }))
-    offer(ofMission({ type: 'retry' }), 'retry')
-    if (mission.team === scenario.team) offer(ofMission({ type: 'hire' }), 'hire')
+    offer(ofMission({ type: 'raise_budget' }))
+    for (const type of ['retry', 'amend'] as const) offer(ofMission({ type }), 'retry')
+    if (mission.team === scenario.team) offer(ofMission({ type: 'add_member' }), 'hire')
     if (!room) return
     offer(ofMission({ type: 'propose', tasks: [newTask({ needs: [mission.tasks - 1] })] }), 'propose')
     offer(ofMission({ type: 'add', tasks: [newTask({ covers: range(mission.criteria) })] }), 'add')

@@ -1,9 +1,10 @@
-import { invariants } from '../machines/invariants.ts'
+import { invariants } from '../machines/invariants/index.ts'
 import { advancer, machines, type Advance } from '../machines/step.ts'
 import type { MachineSet } from './coverage.ts'
 import { explore } from './explore.ts'
 import { memoised } from './memo.ts'
-import type { Feature, Scenario } from './moves.ts'
+import type { Scenario } from './model.ts'
+import type { Feature, MissionScenario } from './moves.ts'
 import { describeBounds, interruptions } from './scenarios.ts'
 import { everyFeature, simulate } from './simulate.ts'
 import { describeViolation, type Violation } from './trace.ts'
@@ -85,7 +86,7 @@ const searchLimits = { tasks: 30, team: 8, toGoOn: 100_000, states: 2_000_000 }
  * runs with every feature follow.
  */
 export function provePlan(
-  plan: Omit<Scenario, 'features' | 'extra'>,
+  plan: Omit<MissionScenario, 'features' | 'extra'>,
   seed = 1,
   watcher = unwatched,
   simulatedSteps = 10_000,

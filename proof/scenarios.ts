@@ -2,7 +2,9 @@
 import { counted } from '../support/text.ts'
 import type { NewTask } from '../machines/messages.ts'
 import { bounds } from '../machines/rules.ts'
-import { features, newTask, type Feature, type Scenario } from './moves.ts'
+import type { Scenario } from './model.ts'
+import { features, newTask, type Feature, type MissionScenario } from './moves.ts'
+import { tasksIn, type RunScenario } from './run-moves.ts'
 
 /** Every way for up to three tasks to depend on each other, as each task's prerequisites. */
 export const shapes = {
@@ -19,7 +21,7 @@ export const shapes = {
 } satisfies Record<string, number[][]>
 export type Shape = keyof typeof shapes
 
-type Variation = Partial<Pick<Scenario, 'team' | 'extra'> & NewTask>
+type Variation = Partial<Pick<MissionScenario, 'team' | 'extra'> & NewTask>
 
 /** Two members, one criterion for each task and no rework, unless the variation says otherwise. */
 export function scenario(
@@ -27,7 +29,7 @@ export function scenario(
   topic: string,
   allowed: readonly Feature[],
   { team = 2, extra = 0, ...task }: Variation = {},
-): Scenario {
+): MissionScenario {
   const tasks = shapes[shape].map((needs, index) => newTask({ needs, covers: [index], ...task }))
   return { name: `${shape}: ${topic}`, team, criteria: tasks.length, tasks, extra, features: allowed }
 }
@@ -35,6 +37,22 @@ export function scenario(
 export const interruptions = ['restart', 'pause', 'exhaust', 'stop'] as const
 const changesOfPlan = ['replace', 'cancel', 'add', 'retry'] as const
 const alone = { team: 1, reviewed: false }
+
+const stage = (count: number, spare = 0, ...needs: number[]) => ({ count, spare, needs })
+const anything = ['fault', 'silence', 'raise', 'hold', ...interruptions] as const
+
+const run = (
+  name: string,
+  team: number,
+  stages: RunScenario['stages'],
+  milestones: number | null = null,
+): RunScenario => ({
+  name: `a run: ${name}`,
+  team,
+  stages,
+  milestones,
+  features: anything,
+})
 
 /** Small, and together they reach every transition. Paths and mutants are tried on these. */
 export const smallScenarios: Scenario[] = [
@@ -45,12 +63,16 @@ export const smallScenarios: Scenario[] = [
   scenario('one task', 'challenges', ['challenge', 'reject', 'raise', 'retry'], { allowance: 1 }),
   scenario('one task', 'handoffs', ['handoff'], { team: 3 }),
   scenario('one task', 'reassignments', ['assign', 'hire', 'retry']),
+  scenario('one task', 'remedies', ['raise', 'fault', 'red', 'assign', 'amend', 'allow', 'hire'], alone),
   scenario('one task', 'a lone member', ['assign', 'challenge', 'raise', 'red', 'retry'], alone),
   scenario('one task', 'repairs', ['refute', 'restart', 'retry'], { ...alone, extra: bounds.repairs + 1 }),
   scenario('one task', 'proposals', ['propose'], { ...alone, extra: bounds.proposals + 1 }),
   scenario('one task', 'changes of plan', changesOfPlan, { ...alone, extra: 2 }),
   scenario('two apart', 'success', []),
   scenario('a join', 'cancellations', ['cancel', 'retry'], alone),
+  run('one delegation', 1, [stage(1)]),
+  run('two agents, one to spare, and one after them', 2, [stage(2, 1), stage(1, 0, 0)]),
+  run('two milestones', 1, [stage(1), stage(1, 0, 0)], 2),
 ]
 
 const everyShape = (Object.keys(shapes) as Shape[]).flatMap((shape) => [
@@ -84,9 +106,15 @@ export const scenarios: Scenario[] = [
   scenario('two in a row', 'a plan that changes', ['refute', 'propose', ...changesOfPlan, ...interruptions], {
     extra: 1,
   }),
+  run('a fork and a join', 3, [stage(1), stage(3, 1, 0), stage(2, 1, 0), stage(1, 0, 1, 2)]),
+  run('three milestones of a fork', 2, [stage(1), stage(3, 2, 0), stage(1, 0, 1)], 3),
 ]
 
-export function describeBounds({ team, tasks, extra, features: allowed }: Scenario): string {
+export function describeBounds(bounded: Scenario): string {
+  const allowed = bounded.features.map((feature) => features[feature])
+  if ('stages' in bounded)
+    return [counted(tasksIn(bounded), 'agent'), `${bounded.team} at once`, ...allowed].join(', ')
+  const { team, tasks, extra } = bounded
   const allowance = tasks.reduce((most, task) => Math.max(most, task.allowance), 0)
   return [
     counted(tasks.length, 'task') + (extra > 0 ? ` and ${extra} more` : ''),
@@ -94,6 +122,6 @@ export function describeBounds({ team, tasks, extra, features: allowed }: Scenar
     counted(allowance, 'rework'),
     ...(tasks.some(({ pins }) => pins.author !== null || pins.reviewer !== null) ? ['pinned members'] : []),
     ...(tasks.some(({ reviewed }) => !reviewed) ? ['tasks without review'] : []),
-    ...allowed.map((feature) => features[feature]),
+    ...allowed,
   ].join(', ')
 }

@@ -1,20 +1,22 @@
 // One random run of a mission that is too large to search. The same seed gives the same run.
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus'
-import type { InvariantName } from '../machines/invariants.ts'
-import { kindOf, type Input } from '../machines/messages.ts'
+import type { InvariantName } from '../machines/invariants/index.ts'
+import { kindOf, numberOf, type Input } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import type { Advance } from '../machines/step.ts'
-import { jobNamedBy, missionIn, notLaunched, numberOf, taskIn } from '../machines/witness.ts'
+import { jobNamedBy, missionIn, notLaunched, taskIn } from '../machines/invariants/witness.ts'
 import { checkedStep } from './checked-step.ts'
 import { failedRemedy, mayRest, remedies } from './liveness.ts'
 import { features, interruptions, isProgress, isUnattended, launch } from './moves.ts'
 import { missionMoves, newTask, ofMission, range, taskMoves } from './moves.ts'
-import type { Feature, Move, Scenario } from './moves.ts'
+import type { Feature, Move, MissionScenario } from './moves.ts'
 import { Replay, type Violation } from './trace.ts'
 
-/** All but stop, which would cut most runs short. */
-export const everyFeature = (Object.keys(features) as Feature[]).filter((feature) => feature !== 'stop')
+/** All of a mission's but stop, which would cut most simulations short. */
+export const everyFeature = (Object.keys(features) as Feature[]).filter(
+  (feature) => feature !== 'stop' && feature !== 'hold',
+)
 
 /** How likely an input is, next to one on the way of plain success. */
 const odds: Partial<Record<Feature, number>> = {
@@ -41,7 +43,7 @@ function weightOf({ input: { event }, feature }: Move, team: number, bound: (num
 /** No task can take this many steps in a row by itself. */
 const stepsPerTask = 500
 
-export interface Run {
+export interface Simulation {
   /** The inputs that were taken. */
   trace: Input[]
   violation?: Violation
@@ -57,10 +59,10 @@ function randomFrom(seed: number) {
 
 /** Runs until the mission has ended. Whenever it waits for its owner, the owner picks a remedy. */
 export function simulate(
-  scenario: Scenario,
+  scenario: MissionScenario,
   seed: number,
   { advance, onProgress }: { advance?: Advance; onProgress?: (steps: number) => void } = {},
-): Run {
+): Simulation {
   const random = randomFrom(seed)
   const replay = new Replay(advance)
   const { world } = replay
@@ -146,7 +148,7 @@ export function simulate(
 }
 
 /** A mission with a random graph, team and allowances. */
-export function randomScenario(seed: number, size: number): Scenario {
+export function randomScenario(seed: number, size: number): MissionScenario {
   const random = randomFrom(-seed)
   const team = 2 + random.below(4)
   const tasks = range(size).map((index) =>

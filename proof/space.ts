@@ -1,12 +1,12 @@
 // A scenario's states as rows of cell numbers, one slot for each actor, and the edges between them.
 import type { Address, Input } from '../machines/messages.ts'
 import type { Advance } from '../machines/step.ts'
-import type { World } from '../machines/witness.ts'
+import type { World } from '../machines/invariants/witness.ts'
 import { checkedStep } from './checked-step.ts'
 import { failedRemedy, type Breach } from './liveness.ts'
 import { Cells } from './memo.ts'
-import { interruptions, isProgress, isUnattended, missionMoves, range, reusedId, taskMoves } from './moves.ts'
-import type { Move, Scenario } from './moves.ts'
+import { modelOf, type MoveGroup, type Scenario } from './model.ts'
+import { isProgress, isUnattended } from './moves.ts'
 
 export interface Edge {
   input: Input
@@ -29,10 +29,7 @@ interface Decider {
 }
 const undecided = (): Decider => ({ slot: 0, next: undefined, expansion: undefined })
 
-interface Group {
-  moves: (world: World) => Move[]
-  /** Whose notice this group tries the remedies of. */
-  notice?: number | null
+interface Group extends MoveGroup {
   root: Decider
 }
 
@@ -44,23 +41,11 @@ export class Space {
   readonly #advance: Advance
 
   constructor(scenario: Scenario, advance: Advance) {
-    const tasks = range(scenario.tasks.length + scenario.extra)
-    const addresses = tasks.flatMap((task): Address[] => {
-      const job = reusedId(task, [])
-      return [`task/${task}`, `attempt/${job}`, `review/${job}`]
-    })
-    this.#slots = new Map(['mission' as const, ...addresses].map((address, slot) => [address, slot]))
+    const { addresses, groups } = modelOf(scenario)
+    this.#slots = new Map(addresses.map((address, slot) => [address, slot]))
     this.width = this.#slots.size
     this.#advance = advance
-    const ends = interruptions(scenario)
-    this.groups = [
-      ...tasks.map((task) => ({
-        moves: (world: World) => taskMoves(scenario, world, task, reusedId),
-        notice: task,
-      })),
-      { moves: (world: World) => missionMoves(scenario, world, reusedId), notice: null },
-      { moves: () => ends },
-    ].map((group) => ({ ...group, root: undecided() }))
+    this.groups = groups.map((group) => ({ ...group, root: undecided() }))
   }
 
   worldOf(state: Int32Array, reads?: Set<number>): World {
@@ -93,6 +78,7 @@ export class Space {
 
   #compute({ moves, notice }: Group, state: Int32Array, world: World): Expansion {
     const edges: Edge[] = []
+    const known = new Set<string>()
     for (const { input } of moves(world)) {
       const checked = checkedStep(world, input, this.#advance)
       if (!checked) continue
@@ -106,7 +92,11 @@ export class Space {
       }
       // A repeated order, such as a second challenge, is taken and changes nothing.
       if (writes.length === 0 && checked.effects.length === 0) continue
-      edges.push({ input, writes, progress: isProgress(input), unattended: isUnattended(input) })
+      const edge = { input, writes, progress: isProgress(input), unattended: isUnattended(input) }
+      // Several remedies lead to the same state, which needs to be visited from here only once.
+      const key = `${writes.join()} ${edge.progress} ${edge.unattended}`
+      if (!known.has(key)) edges.push(edge)
+      known.add(key)
     }
     return { edges, broken: notice === undefined ? undefined : failedRemedy(world, notice, this.#advance) }
   }

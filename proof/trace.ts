@@ -1,9 +1,9 @@
 // A trace is a list of inputs, as the runtime would get them. It can be read, saved and replayed.
-import { invariants, type InvariantName } from '../machines/invariants.ts'
-import { kindOf, type Address, type Effect, type Input } from '../machines/messages.ts'
+import { invariants, type InvariantName } from '../machines/invariants/index.ts'
+import { isOrder, isRoot, kindOf, type Address, type Input, type Order } from '../machines/messages.ts'
 import { stateOf } from '../machines/snapshot.ts'
 import type { Advance } from '../machines/step.ts'
-import { jobNamedBy, type Cell, type World } from '../machines/witness.ts'
+import { jobNamedBy, type Cell, type World } from '../machines/invariants/witness.ts'
 import { checkedStep, type Checked } from './checked-step.ts'
 
 export interface Violation {
@@ -43,9 +43,7 @@ export function renamer(): (input: Input) => Input {
     }
     const job = ids.get(jobNamedBy(input) ?? NaN)
     if (job === undefined) return input
-    return (
-      to === 'mission' ? { to, event: { ...event, job } } : { to: `${kindOf(to)}/${job}`, event }
-    ) as Input
+    return (isRoot(to) ? { to, event: { ...event, job } } : { to: `${kindOf(to)}/${job}`, event }) as Input
   }
 }
 
@@ -57,16 +55,14 @@ function words(value: unknown): string {
   return Object.entries(value)
     .map(([key, field]) => [key, words(field)] as const)
     .filter(([, text]) => !['null', '[]', ''].includes(text))
-    .map(([key, text]) => (['type', 'result'].includes(key) ? text : `${key} ${text}`))
+    .map(([key, text]) => (['type', 'result', 'decision'].includes(key) ? text : `${key} ${text}`))
     .join(' ')
 }
 
 export const describeInput = ({ to, event }: Input): string =>
-  event.type === 'dispatch'
-    ? `dispatch ${words(event.job)}`
-    : `${to === 'mission' ? '' : `${to} `}${words(event)}`
+  event.type === 'dispatch' ? `dispatch ${words(event.job)}` : `${isRoot(to) ? '' : `${to} `}${words(event)}`
 
-export const describeEffect = (effect: Effect): string =>
+const describeEffect = (effect: Order): string =>
   'job' in effect ? `${effect.type} job ${effect.job.id}` : words(effect)
 
 /** Each input, with the states that it changed and its effects. */
@@ -80,7 +76,9 @@ export function transcript(trace: Input[], advance?: Advance): string[] {
       if (states.get(address) !== stateOf(snapshot)) news.push(`${address} ${stateOf(snapshot)}`)
       states.set(address, stateOf(snapshot))
     }
-    const outcome = checked ? [...news, ...checked.effects.map(describeEffect)].join(', ') : 'not taken'
+    const outcome = checked
+      ? [...news, ...checked.effects.filter(isOrder).map(describeEffect)].join(', ')
+      : 'not taken'
     return `${describeInput(input)} → ${outcome || 'taken'}`
   })
 }

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
 import { scratchDirectory } from '../support/scratch.ts'
-import { migrations } from '../persistence/migrations.ts'
+import { format } from '../persistence/schema.ts'
 import { build, root } from './dev/checkout.ts'
 import { selectedHost } from './hosts.ts'
 import { bash, call, say, startModel } from './scripted-model.ts'
@@ -62,7 +62,7 @@ function dump(file: string): string {
   return [
     '-- Written by tools/store-fixture.ts, with a scripted model.',
     'PRAGMA journal_mode = WAL;',
-    `PRAGMA user_version = ${migrations.length};`,
+    `PRAGMA user_version = ${format};`,
     'BEGIN;',
     ...statements,
     'COMMIT;\n',
@@ -96,4 +96,4 @@ const sql = dump(join(home, 'muster.sqlite'))
 rmSync(directory, { recursive: true })
 if (sql.includes(directory)) throw new Error('The store names a directory of this machine.')
 mkdirSync(join(root, 'test/recovery/stores'), { recursive: true })
-writeFileSync(join(root, `test/recovery/stores/${migrations.length}.sql`), sql)
+writeFileSync(join(root, `test/recovery/stores/${format}.sql`), sql)

@@ -7,18 +7,19 @@ import { pauseReasonSchema } from '../../specialists/strategy.ts'
 import { bullets, clip, fenced, paragraphs } from '../../support/text.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import { verdictOf } from './milestones.ts'
-import { makerOf, outputsOf, placeOf, resultOf } from './graph.ts'
-import type { Brief, MilestoneReport, Output, RunStage } from './journal.ts'
+import { agentFailure } from './reasons.ts'
+import { makerOf, answersOf, placeOf, runResult } from './stages.ts'
+import type { RunSpec, MilestoneReport, AgentResult, RunStage } from '../runtime/run-facts.ts'
 
 /** The name that the host's own subagents know. */
 export const resultTool = 'structured_output'
 
 const earlierChars = 2000
 
-function inputText(ledger: Ledger, brief: Brief, artifact: string, milestone: number): string {
-  const maker = makerOf(brief, artifact)
-  if (!maker) return `The objective:\n${fenced(brief.objective)}`
-  const outputs = outputsOf(ledger, brief, maker.id, milestone)
+function inputText(ledger: Ledger, spec: RunSpec, artifact: string, milestone: number): string {
+  const maker = makerOf(spec, artifact)
+  if (!maker) return `The objective:\n${fenced(spec.objective)}`
+  const outputs = answersOf(ledger, spec, maker.id, milestone)
   const missing = maker.count - outputs.length
   return paragraphs(
     ...outputs.map(
@@ -29,30 +30,43 @@ function inputText(ledger: Ledger, brief: Brief, artifact: string, milestone: nu
   )
 }
 
-function milestoneText(ledger: Ledger, brief: Brief, stage: RunStage, milestone: number): string {
-  const { climb } = brief
-  if (!climb) return ''
+function milestoneText(ledger: Ledger, spec: RunSpec, stage: RunStage, milestone: number): string {
+  const { milestones } = spec
+  if (!milestones) return ''
   const earlier = Array.from({ length: milestone - 1 }, (_, index) => {
-    const { verified } = verdictOf(ledger, brief, climb, index + 1)
-    const result = clip(resultOf(ledger, brief, index + 1) ?? '', earlierChars)
+    const { verified } = verdictOf(ledger, index + 1)
+    const result = clip(runResult(ledger, spec, index + 1) ?? '', earlierChars)
     return `${index + 1} (${verified ? 'verified' : 'not verified'}): ${result}`
   })
   return paragraphs(
-    `The objective is reached in milestones, each a small step that can be checked. Work only on milestone ${milestone}, of at most ${climb.maxMilestones}.`,
-    [climb.planner, climb.verifier].includes(stage.id) && bullets('Earlier milestones:', earlier),
+    `The objective is reached in milestones, each a small step that can be checked. Work only on milestone ${milestone}, of at most ${milestones.maxMilestones}.`,
+    [milestones.planner, milestones.verifier].includes(stage.id) && bullets('Earlier milestones:', earlier),
   )
 }
 
-export function assignmentOf(ledger: Ledger, brief: Brief, task: number): string {
-  if (brief.strategy === null) return brief.objective
-  const { stage, copy, milestone } = placeOf(brief, task)
-  // Only the objective says whether the climb is over.
-  const inputs = new Set([...(stage.id === brief.climb?.verifier ? ['objective'] : []), ...stage.inputs])
+function assignmentOf(ledger: Ledger, spec: RunSpec, task: number): string {
+  if (spec.strategy === null) return spec.objective
+  const { stage, copy, milestone } = placeOf(spec, task)
+  // Only the objective says whether another milestone is needed.
+  const inputs = new Set([...(stage.id === spec.milestones?.verifier ? ['objective'] : []), ...stage.inputs])
   return paragraphs(
     stage.prompt,
     stage.count > 1 && `You are number ${copy} of ${stage.count}, who work apart.`,
-    milestoneText(ledger, brief, stage, milestone),
-    ...[...inputs].map((artifact) => inputText(ledger, brief, artifact, milestone)),
+    milestoneText(ledger, spec, stage, milestone),
+    ...[...inputs].map((artifact) => inputText(ledger, spec, artifact, milestone)),
+  )
+}
+
+export const steerer = 'the agent that you work for'
+
+/** Whether an earlier try's message reached the conversation's log is unknown, so it is sent whole again. */
+export function firstMessage(ledger: Ledger, task: number): string {
+  const earlier = agentFailure(ledger, task)
+  return paragraphs(
+    ledger.task(task).route !== undefined &&
+      `An earlier try at this ${earlier ? `failed: ${earlier.what}` : 'was interrupted.'} Its changes to files are kept, so see what is done before you repeat anything. The task is the same:`,
+    assignmentOf(ledger, ledger.runSpec, task),
+    ...ledger.steering.map((text) => `Message from ${steerer}: ${text}`),
   )
 }
 
@@ -78,13 +92,13 @@ const verifierShape = (directory: string) => ({
 
 /** Undefined when the answer is plain prose. */
 export function answerSchema(
-  brief: Brief,
+  spec: RunSpec,
   stage: RunStage,
   directory: string,
-): z.ZodType<Output> | undefined {
-  const { result } = brief.roles[stage.specialist]!
+): z.ZodType<AgentResult> | undefined {
+  const { result } = spec.roles[stage.specialist]!
   const contract = result === 'text' ? undefined : resultSchemas[result]
-  const [plans, verifies] = [stage.id === brief.climb?.planner, stage.id === brief.climb?.verifier]
+  const [plans, verifies] = [stage.id === spec.milestones?.planner, stage.id === spec.milestones?.verifier]
   if (!plans && !verifies) return contract?.transform((value) => ({ text: JSON.stringify(value) }))
   return z
     .strictObject({
@@ -92,7 +106,7 @@ export function answerSchema(
       ...(plans && plannerShape),
       ...(verifies && verifierShape(directory)),
     })
-    .transform(({ result: value, ...report }): Output => {
+    .transform(({ result: value, ...report }): AgentResult => {
       const milestone = report as MilestoneReport
       if (typeof value === 'string') return { text: value, milestone }
       const failed = verifies && 'verdict' in value && value.verdict !== 'pass'

@@ -1,80 +1,63 @@
 // What can be done to a run from outside. None of it needs a host.
 import { refusal } from '../../support/refusal.ts'
 import type { Settings } from '../../schemas/settings.ts'
-import { stateOf } from '../../machines/snapshot.ts'
 import type { Driver } from '../runtime/driver.ts'
-import type { Kind } from '../runtime/missions.ts'
-import { newTasks } from '../mission/new-task.ts'
+import type { Controller } from '../runtime/missions.ts'
 import { viewRun } from '../view/runs.ts'
-import { taskSpecs } from './graph.ts'
-import { note, read, type Brief } from './journal.ts'
+import { steerer } from './assignment.ts'
+import { taskSpecs } from './stages.ts'
+import type { Fact } from '../runtime/facts.ts'
+import { launchOf, type RunSpec } from '../runtime/run-facts.ts'
 
 export type RunCommand =
   | { action: 'pause' | 'cancel' }
   | { action: 'steer'; message: string }
   | { action: 'resume'; message?: string | undefined }
 
-/** The team is a row of like seats, so the scheduler itself holds `maxConcurrent`. */
-export function launchRun(driver: Driver, brief: Brief, settings: Settings): void {
+/** A run has `maxConcurrent` members, who are all alike. Each agent's own policy comes from its stage. */
+export function launchRun(driver: Driver, spec: RunSpec, settings: Settings): void {
   const policy = { routes: [], failover: false, readOnly: true }
-  const members = Array.from({ length: brief.maxConcurrent }, (_, seat) => ({
+  const members = Array.from({ length: spec.maxConcurrent }, (_, seat) => ({
     name: `seat-${seat + 1}`,
     policy,
   }))
-  const tasks = taskSpecs(brief, 1)
-  const { title: goal, budget } = brief
-  const event = { team: members.length, criteria: 0, tasks: newTasks(tasks, driver.ledger, members, false) }
+  const { title: goal, budget } = spec
   driver.send(
-    { to: 'mission', event: { type: 'launch', ...event } },
+    { to: 'run', event: launchOf(spec) },
     {
-      type: 'charter',
-      charter: { goal, criteria: [], checks: [], budget, settings, policies: {}, base: null },
+      type: 'launched',
+      spec: { goal, criteria: [], checks: [], budget, settings, policies: {}, base: null },
     },
+    { type: 'run_spec', spec },
     { type: 'members', members },
-    { type: 'tasks', tasks },
-    note('brief', brief),
+    { type: 'tasks', tasks: taskSpecs(spec, 1) },
   )
-}
-
-const halts = {
-  pause: { code: 'paused', what: 'It was paused.', next: 'Resume it to go on.', paused: true },
-  cancel: {
-    code: 'cancelled',
-    what: 'It was cancelled.',
-    next: 'Its changes to files are kept.',
-    paused: false,
-  },
 }
 
 export function execute(driver: Driver, command: RunCommand): void {
   const { ledger, state } = driver
-  if (state.mission?.status !== 'active')
+  if (state.run?.status !== 'active')
     throw refusal('run_over', `Run ${driver.id} is ${viewRun(state).state}.`, 'Start a new one.')
-  if ('message' in command && command.message !== undefined)
-    driver.record(note('steering', [...(read(ledger, 'steering') ?? []), command.message]))
-
-  if (command.action === 'pause' || command.action === 'cancel') {
-    const type = command.action === 'pause' ? 'pause' : 'stop'
-    driver.send({ to: 'mission', event: { type } }, note('halt', halts[command.action]), note('told', true))
-  }
-  if (command.action === 'resume' && state.missionState === 'paused') {
-    for (const { index: task } of ledger.tasks)
-      if (stateOf(state.task(task)) === 'blocked')
-        driver.send({ to: 'mission', event: { type: 'decide', task, decisions: [{ type: 'retry' }] } })
-    // A gate that nobody has been shown yet still stands.
-    const shown = read(ledger, 'gate')?.code === read(ledger, 'halt')?.code
-    driver.send(
-      { to: 'mission', event: { type: 'resume' } },
-      ...(shown ? [note('gate', null)] : []),
-      note('halt', null),
-      note('told', false),
-      note('resumedAt', ledger.accepted.length),
+  const text = 'message' in command ? command.message : undefined
+  if (text !== undefined)
+    driver.record(
+      { type: 'steered', text },
+      ...state.live.map(({ id, member }): Fact => ({
+        type: 'mail',
+        from: steerer,
+        to: member!,
+        job: id,
+        text,
+      })),
     )
-  }
+  if (command.action === 'steer') return
+  const ended = ledger.tasks.length - state.run.context.agents.filter((agent) => agent === 'open').length
+  const facts: Fact[] = command.action === 'resume' ? [{ type: 'resumed', ended }] : []
+  driver.send({ to: 'run', event: { type: command.action } }, ...facts)
 }
 
 /** For a process with no host. It starts no agent, and leaves notices to one that can deliver them. */
-export const hostlessRuns: Kind = {
+export const hostlessRuns: Controller = {
   handler: () => ({
     checkSlots: 0,
     async perform({ type }) {

@@ -1,4 +1,4 @@
-// Turns a call into a brief. All that can be known to fail is refused here, before a token is spent.
+// Turns a call into the spec of a run. All that can be known to fail is refused here, before a token is spent.
 import type { Budget } from '../../schemas/budget.ts'
 import { agentsNeeded, agentsOf, cohortSize, prerequisites } from '../../specialists/check-strategy.ts'
 import { activeNames, type Compiled } from '../../specialists/compile.ts'
@@ -15,10 +15,10 @@ import type { Agents } from '../ports/host.ts'
 import { priceFaults } from '../runtime/usage.ts'
 import type { DelegationCall, StrategyCall } from './call.ts'
 import { policyOf } from './policy.ts'
-import type { Brief, Role } from './journal.ts'
+import type { RunSpec, Role } from '../runtime/run-facts.ts'
 import { reachable } from './tool-spec.ts'
 
-export interface Setting {
+export interface CallContext {
   compiled: Compiled
   caller: Delegator
   host: { agents: Agents; backends: Backends }
@@ -50,20 +50,20 @@ function assertActive(kind: string, name: string, statuses: Compiled['specialist
 /** `own` is the budget that was set for this very run, and `whole` adds the defaults to it. */
 async function roleOf(
   name: string,
-  { compiled, caller, host }: Setting,
+  { compiled, caller, host }: CallContext,
   own: Budget,
   whole: Budget,
 ): Promise<Role> {
   const { config } = compiled
-  const { heritage } = caller
+  const { inherited } = caller
   const specialist = config.specialists[name]!
   const { maxDepth, subagentProvider: backend } = specialist
   const native = isNative(specialist)
   const refuse = (code: string, what: string, next: string) =>
     refusal(code, `Specialist "${name}" ${what}.`, next)
-  if (!reachable(compiled, heritage.depth).includes(name))
-    throw refuse('too_deep', `cannot be started at depth ${heritage.depth}`, 'Do the work yourself.')
-  if (!native && heritage.sandbox === 'read-only')
+  if (!reachable(compiled, inherited.depth).includes(name))
+    throw refuse('too_deep', `cannot be started at depth ${inherited.depth}`, 'Do the work yourself.')
+  if (!native && inherited.sandbox === 'read-only')
     throw refuse(
       'read_only_unsupported',
       'runs outside the sandbox, and this conversation is read-only',
@@ -77,14 +77,12 @@ async function roleOf(
     )
 
   let routes = candidatesOf(specialist)
-  const inherited =
+  const ownRoute =
     routes.length === 0 &&
     (native || specialist.agentOptions) &&
     (await host.agents.defaultRoute(caller.conversation))
-  if (inherited)
-    routes = specialist.agentOptions
-      ? candidatesOf(specialist, inherited)
-      : [{ id: 'inherited', ...inherited }]
+  if (ownRoute)
+    routes = specialist.agentOptions ? candidatesOf(specialist, ownRoute) : [{ id: 'inherited', ...ownRoute }]
   // The conversation's own model is known to work, whether or not its provider lists it.
   if (routes.length > 0 && (specialist.routes ?? specialist.agentOptions)) {
     const facts = await host.backends.facts(routes)
@@ -109,8 +107,8 @@ async function roleOf(
   }
 }
 
-export async function delegationBrief(call: DelegationCall, setting: Setting): Promise<Brief> {
-  const { config, specialists } = setting.compiled
+export async function delegationSpec(call: DelegationCall, context: CallContext): Promise<RunSpec> {
+  const { config, specialists } = context.compiled
   const name = call.specialist ?? config.defaultSpecialist
   if (name === undefined)
     throw refusal(
@@ -125,8 +123,8 @@ export async function delegationBrief(call: DelegationCall, setting: Setting): P
     title: firstLine(call.description || call.prompt),
     objective: call.prompt,
     strategy: null,
-    heritage: setting.caller.heritage,
-    roles: { [name]: await roleOf(name, setting, call.budget, budget) },
+    inherited: context.caller.inherited,
+    roles: { [name]: await roleOf(name, context, call.budget, budget) },
     stages: [{ ...stage, artifact: 'result', prompt: '' }],
     completion: 'result',
     maxConcurrent: 1,
@@ -135,8 +133,8 @@ export async function delegationBrief(call: DelegationCall, setting: Setting): P
   }
 }
 
-export async function strategyBrief(call: StrategyCall, setting: Setting): Promise<Brief> {
-  const { config, strategies } = setting.compiled
+export async function strategySpec(call: StrategyCall, context: CallContext): Promise<RunSpec> {
+  const { config, strategies } = context.compiled
   if (!config.enableStrategies)
     throw refusal(
       'strategies_disabled',
@@ -166,17 +164,17 @@ export async function strategyBrief(call: StrategyCall, setting: Setting): Promi
     artifact: stage.output.artifact,
     prompt: stage.prompt,
   }))
-  const roles: Brief['roles'] = {}
+  const roles: RunSpec['roles'] = {}
   for (const name of new Set(stages.map(({ specialist }) => specialist)))
-    roles[name] = await roleOf(name, setting, { ...strategy.budget, ...call.budget }, budget)
+    roles[name] = await roleOf(name, context, { ...strategy.budget, ...call.budget }, budget)
 
   const journal = config.enableDurableRuns && call.execution?.durability === 'journal'
   const { maxConcurrentTasks, maxStartsPerActivation } = config.durableRunPolicy
-  const brief: Brief = {
+  const spec: RunSpec = {
     title: firstLine(call.description || call.objective),
     objective: call.objective,
     strategy: call.strategy,
-    heritage: setting.caller.heritage,
+    inherited: context.caller.inherited,
     roles,
     stages,
     completion: strategy.completion.artifact,
@@ -188,15 +186,15 @@ export async function strategyBrief(call: StrategyCall, setting: Setting): Promi
     maxOutputBytes: limits.maxOutputBytes,
     budget: { ...budget, minutes: Math.min(budget.minutes ?? Infinity, limits.deadlineMs / 60_000) },
   }
-  return journal ? { ...brief, climb: climbOf(brief, strategy, call, maxStartsPerActivation) } : brief
+  return journal ? { ...spec, milestones: milestonesOf(spec, strategy, call, maxStartsPerActivation) } : spec
 }
 
-function climbOf(
-  { stages, roles }: Brief,
+function milestonesOf(
+  { stages, roles }: RunSpec,
   { advancement }: Strategy,
   call: StrategyCall,
   maxStarts: number,
-): Brief['climb'] {
+): RunSpec['milestones'] {
   if (!advancement) return undefined
   const pace = call.execution?.advancement ?? advancement.advancement
   if (pace === 'continuous' && advancement.advancement === 'checkpoint')

@@ -1,45 +1,41 @@
 import { randomBytes } from 'node:crypto'
-import { once } from 'node:events'
 import type { Settings } from '../../schemas/settings.ts'
 import type { Driver } from '../runtime/driver.ts'
+import { Messenger } from '../runtime/messenger.ts'
+import { Presence } from '../runtime/presence.ts'
+import { phaseOf } from '../runtime/summary.ts'
 import { Meter } from '../runtime/meter.ts'
 import type { Missions } from '../runtime/missions.ts'
 import type { Delegator } from '../ports/delegation.ts'
-import type { Owners } from '../ports/host.ts'
+import type { Account, Owners } from '../ports/host.ts'
 import type { EffectHandler } from '../ports/effect-handler.ts'
 import { viewRun, type RunView } from '../view/runs.ts'
 import { launchRun, execute, type RunCommand } from './commands.ts'
-import { isResting, runEffects } from './effect-handler.ts'
+import { runEffects } from './effect-handler.ts'
 import { reportText } from './report.ts'
-import { briefOf, runKind, type Brief, type Role } from './journal.ts'
-import type { NestedTool, Purse, Workshop } from './work.ts'
+import { runKind, type RunSpec, type Role } from '../runtime/run-facts.ts'
+import type { NestedTool, RunServices } from './agent-session.ts'
 
-/** What the call that began a run lends it, for as long as that call or its process lasts. */
-export interface Loan {
-  sponsor?: Purse | undefined
+/** What a run gets from the call that began it. It is lost with the process. */
+export interface Parent {
+  sponsor?: Account | undefined
   nested?: (caller: Delegator, role: Role) => NestedTool | undefined
 }
 
 /** The delegations and strategies of this process, on the runtime that missions use. */
 export class Runs {
   readonly missions: Missions
-  readonly host: Workshop['host'] & { owners: Owners }
-  readonly #loans = new Map<string, Loan>()
+  readonly host: RunServices['host'] & { owners: Owners }
+  readonly #parents = new Map<string, Parent>()
   /** Calls that wait for a run to rest. */
   readonly #waiting = new Map<string, () => void>()
-  /** Notices on their way to an owner. */
-  readonly #telling = new Map<string, () => void>()
 
   constructor(missions: Missions, host: Runs['host']) {
     this.missions = missions
     this.host = host
     missions.define(runKind, {
       handler: (driver) => this.#handler(driver),
-      execute: async (driver, command) => {
-        execute(driver, command as RunCommand)
-        // A notice lands only between the owner's steps, so it must not hold up a call that now waits.
-        if (!isResting(driver.state)) this.#telling.get(driver.id)?.()
-      },
+      execute: async (driver, command) => execute(driver, command as RunCommand),
     })
   }
 
@@ -49,16 +45,16 @@ export class Runs {
 
   /** With a `signal` it waits until the run rests; without, the owner hears of that by a message. */
   start(
-    brief: Brief,
+    spec: RunSpec,
     settings: Settings,
     caller: Delegator,
-    loan: Loan,
+    parent: Parent,
     signal?: AbortSignal,
   ): Promise<RunView> {
     const id = `d-${randomBytes(6).toString('hex')}`
     const identity = { id, kind: runKind, root: caller.directory, owner: caller.conversation }
-    this.#loans.set(id, loan)
-    const create = () => this.missions.create(identity, (driver) => launchRun(driver, brief, settings))
+    this.#parents.set(id, parent)
+    const create = () => this.missions.create(identity, (driver) => launchRun(driver, spec, settings))
     return this.#follow(id, create, signal)
   }
 
@@ -68,7 +64,7 @@ export class Runs {
 
   async #follow(id: string, act: () => Promise<unknown>, signal?: AbortSignal): Promise<RunView> {
     if (!signal) return act().then(() => this.view(id))
-    const nested = this.#loans.get(id)?.sponsor !== undefined
+    const nested = this.#parents.get(id)?.sponsor !== undefined
     const rested = Promise.withResolvers<void>()
     const stop = () => rested.resolve()
     this.#waiting.set(id, stop)
@@ -77,7 +73,7 @@ export class Runs {
       await act()
       if (!signal.aborted) await Promise.race([rested.promise, this.missions.rested(id)])
       // Paused, so that the stages that are done stay of use. Nobody could resume a delegate's own run.
-      if (signal.aborted && !isResting(this.missions.stateOf(id)))
+      if (signal.aborted && phaseOf(this.missions.stateOf(id)) === 'running')
         await this.missions.command(id, { action: nested ? 'cancel' : 'pause' })
       return this.view(id)
     } finally {
@@ -89,17 +85,14 @@ export class Runs {
   #handler(driver: Driver): EffectHandler {
     const { id } = driver
     const { host } = this
-    const { root: directory, owner } = driver.state.row
-    const { sponsor, nested } = this.#loans.get(id) ?? {}
-    this.#loans.delete(id)
+    const { root: directory } = driver.state.row
+    const { sponsor, nested } = this.#parents.get(id) ?? {}
+    this.#parents.delete(id)
     // The delegate that called for it is gone, and with it the budget that held it.
-    if (
-      driver.ledger.launched &&
-      briefOf(driver.ledger).heritage.depth > 1 &&
-      driver.state.mission?.status === 'active'
-    )
+    if (driver.state.run?.status === 'active' && driver.ledger.runSpec.inherited.depth > 1)
       execute(driver, { action: 'cancel' })
-    const shop: Workshop = {
+    const services: RunServices = {
+      presence: new Presence(),
       driver,
       host,
       sponsor,
@@ -107,30 +100,27 @@ export class Runs {
       tried: new Set(driver.ledger.tasks.keys()),
       meter: new Meter(driver),
       nested(conversation, role) {
-        const { heritage } = briefOf(driver.ledger)
-        const sandbox = role.policy.readOnly ? 'read-only' : heritage.sandbox
+        const { inherited } = driver.ledger.runSpec
+        const sandbox = role.policy.readOnly ? 'read-only' : inherited.sandbox
         return nested?.(
-          { conversation, directory, heritage: { ...heritage, sandbox, depth: heritage.depth + 1 } },
+          { conversation, directory, inherited: { ...inherited, sandbox, depth: inherited.depth + 1 } },
           role,
         )
       },
     }
-    return runEffects(shop, {
-      tell: (signal) => this.#tell(driver, signal),
-      dispose: host.owners.keepOpen(owner!),
-    })
+    return runEffects(services, new Messenger(driver, host.owners, (owner) => this.#tell(driver, owner)))
   }
 
-  async #tell({ id, state }: Driver, signal: AbortSignal): Promise<void> {
+  /** A call that waits for the run returns the news itself. */
+  async #tell({ id, state }: Driver, owner: string): Promise<boolean> {
     const waiting = this.#waiting.get(id)
-    if (waiting) return waiting()
+    waiting?.()
+    if (waiting) return true
     const view = viewRun(state)
-    const text = `Run ${id} (${view.title}) is ${view.state}.\n\n${reportText(view)}`
-    const told = Promise.withResolvers<boolean>()
-    this.#telling.set(id, () => told.resolve(true))
-    void once(signal, 'abort').then(() => told.resolve(false))
-    void this.host.owners.wake(state.row.owner!, text, 'own').then(told.resolve)
-    if (!(await told.promise.finally(() => this.#telling.delete(id))))
-      throw new Error(`The owner of ${id} was not reached`)
+    return this.host.owners.wake(
+      owner,
+      `Run ${id} (${view.title}) is ${view.state}.\n\n${reportText(view)}`,
+      'own',
+    )
   }
 }

@@ -5,9 +5,10 @@ import { taskSchema } from '../../schemas/plan.ts'
 import { refusal, Refusal } from '../../support/refusal.ts'
 import { limits } from '../../schemas/limits.ts'
 import { clip, someOf } from '../../support/text.ts'
-import type { Job } from '../../machines/messages.ts'
+import { turnInput, type MemberJob } from '../../machines/messages.ts'
 import { bounds, mayTakeOver } from '../../machines/rules.ts'
-import { turnInput, type Driver } from '../runtime/driver.ts'
+import type { Driver } from '../runtime/driver.ts'
+import { takeMail } from '../runtime/job-session.ts'
 import type { ToolRun } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import type { ToolReply } from '../ports/host.ts'
@@ -16,21 +17,15 @@ import { memberNamed, existingMissionOf, specOf } from './specs.ts'
 
 const answerMs = 120_000
 
-export interface Caller {
+export interface ToolCaller {
   driver: Driver
-  job: Job
+  job: MemberJob
   /** The host tools that it has run in this job. */
   runs: ToolRun[]
   signal: AbortSignal
 }
 
-export function takeMail({ driver, job }: Pick<Caller, 'driver' | 'job'>): string[] {
-  const { mail } = driver.ledger.member(job.member)
-  if (mail.length > 0) driver.record({ type: 'read', member: job.member! })
-  return mail.map(({ from, text }) => `Message from ${from}: ${text}`)
-}
-
-function escalate({ driver, job }: Caller, text: string): ToolReply {
+function escalate({ driver, job }: ToolCaller, text: string): ToolReply {
   const asker = driver.ledger.member(job.member).name
   driver.send(turnInput(job, { type: 'raise', cause: 'question' }), {
     type: 'trouble',
@@ -40,9 +35,9 @@ function escalate({ driver, job }: Caller, text: string): ToolReply {
   return { text: "The mission's owner has your question. Your work is kept.", endsTurn: true }
 }
 
-function handOff({ driver, job }: Caller, to: string | undefined, text: string): ToolReply {
+function handOff({ driver, job }: ToolCaller, to: string | undefined, text: string): ToolReply {
   const { ledger, state } = driver
-  const { context } = state.task(job.task!)
+  const { context } = state.task(job.task)
   const able = [...ledger.members.keys()].filter(
     (member) => mayTakeOver(context, member, ledger.members.length) && !ledger.member(member).policy.readOnly,
   )
@@ -53,7 +48,7 @@ function handOff({ driver, job }: Caller, to: string | undefined, text: string):
     able.includes(member) &&
     driver.send(
       { to: `attempt/${job.id}`, event: { type: 'handoff', member } },
-      { type: 'note', task: job.task!, text: note },
+      { type: 'note', task: job.task, text: note },
     ).taken
   )
     return { text: `${ledger.member(member).name} goes on from your files.`, endsTurn: true }
@@ -66,14 +61,14 @@ function handOff({ driver, job }: Caller, to: string | undefined, text: string):
 }
 
 /** Waits until the asker has mail, or the other member can no longer answer. */
-async function answerFrom(caller: Caller, other: number): Promise<string[]> {
+async function answerFrom(caller: ToolCaller, other: number): Promise<string[]> {
   const { driver, job, signal } = caller
   const { ledger } = driver
   const asked = [...ledger.jobs.values()].find(({ member }) => member === other)
   if (!asked) return []
   const { promise, resolve } = Promise.withResolvers<unknown>()
   const look = () =>
-    (ledger.member(job.member).mail.length > 0 || !ledger.jobs.has(asked.id)) && resolve(null)
+    (ledger.member(job.member).mail.length > 0 || !driver.state.isLive(asked.id)) && resolve(null)
   const stop = driver.subscribe(look)
   const timer = setTimeout(resolve, answerMs)
   signal.addEventListener('abort', resolve)
@@ -85,7 +80,7 @@ async function answerFrom(caller: Caller, other: number): Promise<string[]> {
 }
 
 export async function message(
-  caller: Caller,
+  caller: ToolCaller,
   { kind, to, text }: MemberArguments<'swarm_message'>,
 ): Promise<ToolReply> {
   const { driver, job } = caller
@@ -120,7 +115,7 @@ export async function message(
   }
 }
 
-export function propose({ driver, job }: Caller, given: MemberArguments<'swarm_propose'>): ToolReply {
+export function propose({ driver, job }: ToolCaller, given: MemberArguments<'swarm_propose'>): ToolReply {
   const { ledger } = driver
   const own = ledger.task(job.task).spec
   const task = taskSchema.parse({
@@ -164,11 +159,11 @@ export function propose({ driver, job }: Caller, given: MemberArguments<'swarm_p
 }
 
 export function publish(
-  { driver, job, runs }: Caller,
+  { driver, job, runs }: ToolCaller,
   { text, challenge }: MemberArguments<'swarm_finding'>,
 ): ToolReply {
   const { ledger } = driver
-  const by = job.member!
+  const by = job.member
   if (challenge === undefined) {
     if (runs.length === 0)
       throw refusal(
@@ -178,7 +173,7 @@ export function publish(
       )
     driver.record({
       type: 'finding',
-      task: job.task!,
+      task: job.task,
       by,
       text,
       runs: runs.slice(-5),

@@ -4,14 +4,14 @@ import { refusal } from '../../support/refusal.ts'
 import { toolArguments } from '../../schemas/tool-schema.ts'
 import type { Driver } from '../runtime/driver.ts'
 import type { Fact } from '../runtime/facts.ts'
-import type { Kind, Missions } from '../runtime/missions.ts'
+import type { Controller, Missions } from '../runtime/missions.ts'
 import { decide } from './decisions.ts'
 import { applyResult, createBranch, undoApply, type CommandResult } from './delivery.ts'
 import { MissionEffects } from './effect-handler.ts'
 import { repositoryOf, type Services } from './services.ts'
 
 /** All that can be asked of a mission. The primary's tools, the CLI and the panel send the same commands. */
-export type Command =
+export type MissionCommand =
   /** `control` is validated here, so it may come straight from a model or a page. */
   | { type: 'decide'; control: unknown; by: 'primary' | 'user' }
   /** With `revision`, the save is refused if the draft has changed since. */
@@ -21,7 +21,7 @@ export type Command =
   | { type: 'undo' }
   | Extract<Fact, { type: 'primary' }>
 
-export const order = (missions: Missions, id: string, command: Command): Promise<CommandResult> =>
+export const order = (missions: Missions, id: string, command: MissionCommand): Promise<CommandResult> =>
   missions.command(id, command) as Promise<CommandResult>
 
 export function saveDraft(driver: Driver, plan: unknown, revision?: number): CommandResult {
@@ -38,10 +38,10 @@ export function saveDraft(driver: Driver, plan: unknown, revision?: number): Com
   return { text: `Saved the draft ${id}, revision ${ledger.draft?.revision}.` }
 }
 
-export const missionKind = (services: Services): Kind => ({
+export const missionKind = (services: Services): Controller => ({
   handler: (driver) => new MissionEffects(driver, services),
   async execute(driver, given): Promise<CommandResult> {
-    const command = given as Command
+    const command = given as MissionCommand
     const repository = repositoryOf(services.repositories, driver.state)
     switch (command.type) {
       case 'decide':

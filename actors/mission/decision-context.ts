@@ -4,19 +4,14 @@ import { refusal, Refusal, type Fault } from '../../support/refusal.ts'
 import { someOf } from '../../support/text.ts'
 import { toolArguments } from '../../schemas/tool-schema.ts'
 import { shortlist } from '../../schemas/validate.ts'
-import type { Decision, MissionEvent, TaskCause } from '../../machines/messages.ts'
-import { taskRemedies } from '../../machines/rules.ts'
+import type { Decision, MissionEvent } from '../../machines/messages.ts'
+import { inputsOf, taskRemedies } from '../../machines/remedies.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Driver } from '../runtime/driver.ts'
 import type { Fact } from '../runtime/facts.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { Services } from './services.ts'
 import { taskNamed } from './specs.ts'
-
-export const retry = { type: 'retry' } as const
-
-/** Obstacles that the user may have removed meanwhile: a key, a quota, a missing program. */
-export const passing: readonly TaskCause[] = ['provider_failed', 'member_failed', 'check_faulted']
 
 export function refuseAny(faults: Iterable<Fault>): void {
   const all = shortlist([...faults])
@@ -87,23 +82,15 @@ export class DecisionContext {
     if (!this.attempt(event, ...facts)) this.refuse()
   }
 
-  decide(decisions: Decision[], ...facts: Fact[]): void {
-    this.send({ type: 'decide', task: this.task.index, decisions }, ...facts)
+  decide(decision: Decision, ...facts: Fact[]): void {
+    this.send({ type: 'decide', task: this.task.index, decision }, ...facts)
   }
 
-  /** Retries those of the tasks that wait for one of these causes, and counts them. */
-  retryBlocked(
-    causes: readonly TaskCause[],
-    tasks: readonly TaskRecord[] = this.driver.ledger.tasks,
-  ): number {
-    return tasks.filter(({ index }) => {
-      const { cause } = this.driver.state.task(index).context
-      return (
-        cause !== null &&
-        causes.includes(cause) &&
-        this.attempt({ type: 'decide', task: index, decisions: [retry] })
-      )
-    }).length
+  /** Offers a decision to the mission and to each blocked task, and says whether any of them took it. */
+  offer(decision: MissionEvent, ...facts: Fact[]): boolean {
+    return inputsOf(decision, this.driver.blockedTasks)
+      .map((event, place) => this.attempt(event, ...(place === 0 ? facts : [])))
+      .includes(true)
   }
 
   /** For a decision that changes only the ledger, which no machine would refuse. */
@@ -121,7 +108,9 @@ export class DecisionContext {
     throw refusal(
       'decision_refused',
       `${this.control.action} does not apply, as ${subject}${cause ? ` (${cause})` : ''}.`,
-      cause ? `Choose from: ${taskRemedies[cause].join(', ')}.` : 'See its status for what it waits on.',
+      cause
+        ? `Choose from: ${taskRemedies[cause].offered.join(', ')}.`
+        : 'See its status for what it waits on.',
     )
   }
 }

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os'
 import { limits } from '../../schemas/limits.ts'
-import type { Effect } from '../../machines/messages.ts'
+import type { Order } from '../../machines/messages.ts'
 import type { Driver } from '../runtime/driver.ts'
 import { warningOf } from '../runtime/facts.ts'
 import { LocalExecutor } from '../runtime/local-executor.ts'
@@ -10,11 +10,12 @@ import type { MissionRepository } from '../ports/repository.ts'
 import type { Executor } from '../ports/executor.ts'
 import { Checker } from '../../verification/checker.ts'
 import { HostJobs } from './host-jobs.ts'
-import { Messenger } from './messenger.ts'
+import { Messenger } from '../runtime/messenger.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { Turns } from './turns.ts'
+import { wakeMessage } from './wake-message.ts'
 
-interface Crew {
+interface Parts {
   repository: MissionRepository
   executor: Executor
   meter: Meter
@@ -27,13 +28,17 @@ export class MissionEffects implements EffectHandler {
   readonly #driver: Driver
   readonly #services: Services
   readonly #messenger: Messenger
-  #crew: Promise<Crew> | undefined
+  #parts: Promise<Parts> | undefined
   #baseline: { done: Promise<unknown>; controller: AbortController } | undefined
 
   constructor(driver: Driver, services: Services) {
     this.#driver = driver
     this.#services = services
-    this.#messenger = new Messenger(driver, services)
+    const owners = services.host?.owners
+    this.#messenger = new Messenger(driver, owners, (owner, notices) => {
+      services.onWake?.(owner, driver.id)
+      return owners!.wake(owner, wakeMessage(driver.state, notices), 'read-only')
+    })
   }
 
   /** The executor queues commands itself, so this only bounds the jobs in the mission's snapshot. */
@@ -45,23 +50,20 @@ export class MissionEffects implements EffectHandler {
       : Math.max(this.#cores(), ledger.members.length)
   }
 
-  async perform(effect: Effect, signal: AbortSignal): Promise<void> {
+  async perform(effect: Order, signal: AbortSignal): Promise<void> {
     if (effect.type === 'notify') return this.#messenger.notify(signal)
     if (!this.#driver.ledger.launched) return
-    const crew = await (this.#crew ??= this.#gather())
-    const { turns, hostJobs } = crew
-    if (effect.type === 'close') return this.#close(crew)
+    const parts = await (this.#parts ??= this.#gather())
+    const { turns, hostJobs } = parts
+    if (effect.type === 'close') return this.#close(parts)
+    if (effect.type === 'nudge') return turns.nudge(effect.job, signal)
     const { job } = effect
     if (effect.type === 'halt') return job.member === null ? undefined : turns.halt(job)
-    if (effect.type === 'nudge') return turns.nudge(job, signal)
     // A gate may be waiting for a baseline check that hangs, and its halt must not wait for that too.
     if (job.member === null) signal.addEventListener('abort', () => this.#baseline?.controller.abort())
     if (job.kind === 'verify') await this.#startBaseline(hostJobs)
     signal.throwIfAborted()
-    const running =
-      job.kind === 'work' || job.kind === 'review'
-        ? turns.start(job, signal)
-        : hostJobs[job.kind](job, signal)
+    const running = job.member === null ? hostJobs[job.kind](job, signal) : turns.start(job, signal)
     void this.#startBaseline(hostJobs)
     return running
   }
@@ -69,16 +71,16 @@ export class MissionEffects implements EffectHandler {
   async dispose(): Promise<void> {
     this.#messenger.dispose()
     await this.#endBaseline()
-    const crew = await this.#crew
-    crew?.meter.dispose()
-    await crew?.executor.dispose?.()
+    const parts = await this.#parts
+    parts?.meter.dispose()
+    await parts?.executor.dispose?.()
   }
 
   #cores(): number {
     return this.#driver.ledger.missionSpec.settings.parallelChecks ?? availableParallelism()
   }
 
-  async #gather(): Promise<Crew> {
+  async #gather(): Promise<Parts> {
     const driver = this.#driver
     const { repositories, host, presence } = this.#services
     const repository = repositoryOf(repositories, driver.state)
@@ -112,7 +114,7 @@ export class MissionEffects implements EffectHandler {
     await this.#baseline?.done
   }
 
-  async #close({ executor, repository }: Crew): Promise<void> {
+  async #close({ executor, repository }: Parts): Promise<void> {
     await this.#endBaseline()
     await executor.release?.()
     const { kept } = await repository.release({ measure: false })

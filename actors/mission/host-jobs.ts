@@ -6,8 +6,8 @@ import { fenced, firstLine, paragraphs, tail } from '../../support/text.ts'
 import { isFailure, isVouchedFor, type CheckResult, type CheckRun } from '../../verification/check.ts'
 import type { Checker } from '../../verification/checker.ts'
 import { checkSubmission } from '../../verification/submission-checks.ts'
-import type { Job, Result } from '../../machines/messages.ts'
-import { failureOf, type Driver } from '../runtime/driver.ts'
+import { failureOf, type Job, type Result } from '../../machines/messages.ts'
+import { opensTasks, type Driver } from '../runtime/driver.ts'
 import type { Fact, TaskSpec } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import type { ObjectStore, Revision } from '../ports/repository.ts'
@@ -103,12 +103,10 @@ export class HostJobs {
       const spec = this.#repairOf(run, culprit)
       const [repair = null] = newTasks([spec], ledger, ledger.members)
       const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair } } as const
-      // Whether another repair is allowed is for the machine to say.
-      const outcome = this.#driver.preview(input)
-      const opens = outcome.taken && outcome.changed.has(`task/${ledger.tasks.length}`)
       const text = `The merge of "${culprit.spec.id}" broke it, and the automatic repairs are used up.`
-      const then: Fact = opens ? { type: 'tasks', tasks: [spec] } : { type: 'trouble', task: null, text }
-      return void this.#driver.send(input, final, then)
+      return void this.#driver.send(input, final, (effects) => [
+        opensTasks(effects) ? { type: 'tasks', tasks: [spec] } : { type: 'trouble', task: null, text },
+      ])
     }
     const text = 'It was never green, so no merge is to blame.'
     const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair: null } } as const

@@ -85,7 +85,7 @@ export async function launchMission(
   }
   const result = driver.send(
     { to: 'mission', event: { type: 'launch', ...launched } },
-    { type: 'charter', charter: { goal, criteria, checks, setup, budget, settings, policies, base } },
+    { type: 'launched', spec: { goal, criteria, checks, setup, budget, settings, policies, base } },
     { type: 'members', members },
     { type: 'tasks', tasks },
     ...warnings.map(warningOf),

@@ -2,17 +2,15 @@ import { memberTools, type MemberArguments } from '../../schemas/member-tools.ts
 import { asReply, refusal } from '../../support/refusal.ts'
 import { clip } from '../../support/text.ts'
 import { toolArguments } from '../../schemas/tool-schema.ts'
-import type { Job, Rule } from '../../machines/messages.ts'
+import type { MemberJob, Rule } from '../../machines/messages.ts'
 import type { Step } from '../../machines/step.ts'
-import { failureOf, type Driver } from '../runtime/driver.ts'
-import type { ToolRun } from '../runtime/facts.ts'
-import type { Meter } from '../runtime/meter.ts'
-import type { Activity, ModelRequest, Tokens, ToolReply } from '../ports/host.ts'
+import type { Fact, ToolRun } from '../runtime/facts.ts'
+import { BaseSession, type SessionServices } from '../runtime/job-session.ts'
+import type { Activity, ToolReply } from '../ports/host.ts'
 import type { WorkerRepository } from '../ports/repository.ts'
 import type { CaptureFiles, JobSession } from '../ports/executor.ts'
-import type { Presence } from '../runtime/presence.ts'
 import { overview, taskReport } from '../view/text.ts'
-import { message, propose, publish, takeMail, type Caller } from './collaboration.ts'
+import { message, propose, publish, type ToolCaller } from './collaboration.ts'
 import { refuseAny } from './decision-context.ts'
 import { taskNamed } from './specs.ts'
 import { fingerprintOf, unfitFaults } from './submission.ts'
@@ -32,44 +30,22 @@ const jobOver = () => refusal('assignment_over', 'This assignment is over.', 'St
 const notTheAuthor = () =>
   refusal('wrong_assignment', 'You are the reviewer of this task.', 'Call swarm_verify.')
 
-export interface Office {
-  driver: Driver
+export interface MemberServices extends SessionServices {
   repository: WorkerRepository
-  meter: Meter
-  presence: Presence
 }
 
-/** Serves one job: its tools, its requests and its signs of life. */
-export class MemberSession implements JobSession, Caller {
-  readonly driver: Driver
-  readonly job: Job
+/** Serves the tools of an author's or a reviewer's job. */
+export class MemberSession extends BaseSession implements JobSession, ToolCaller {
   readonly runs: ToolRun[] = []
   /** The head that an author's work stands on. */
   readonly base: string
-  signal = AbortSignal.abort()
-  readonly #office: Office
+  readonly #services: MemberServices
   #capture: CaptureFiles | undefined
-  #silence: NodeJS.Timeout | undefined
 
-  constructor(office: Office, job: Job, base: string) {
-    this.#office = office
-    this.driver = office.driver
-    this.job = job
+  constructor(services: MemberServices, job: MemberJob, base: string) {
+    super(services, job)
+    this.#services = services
     this.base = base
-  }
-
-  /** Runs one turn under the watch for silence. */
-  async during<Value>(signal: AbortSignal, turn: () => Promise<Value>): Promise<Value> {
-    const { driver, job } = this
-    this.signal = signal
-    this.#show('starting')
-    try {
-      return await turn()
-    } finally {
-      clearTimeout(this.#silence)
-      this.#office.presence.show(driver.id, job.id, undefined)
-      this.#office.meter.writeOff(job)
-    }
   }
 
   call(tool: string, args: unknown): Promise<ToolReply> {
@@ -102,41 +78,23 @@ export class MemberSession implements JobSession, Caller {
     this.#capture = capture
   }
 
-  reserve(request: ModelRequest) {
-    this.#show('thinking')
-    return this.#office.meter.reserve(this.job, request)
-  }
-
-  async settle(grant: number, used: Tokens | null): Promise<void> {
-    this.#office.meter.settle(grant, used)
-  }
-
-  async mail(): Promise<string[]> {
-    return this.#isLive() ? takeMail(this) : []
-  }
-
-  observe(activity: Activity): void {
-    if (!this.#isLive()) return
-    if (activity.type === 'tool.started') return this.#show(clip(`${activity.tool} ${activity.input}`, 200))
-    this.#show('thinking')
+  override observe(activity: Activity): void {
+    super.observe(activity)
     if (activity.type === 'tool.ended')
       this.runs.push({ tool: activity.tool, input: clip(activity.input, 300), ok: activity.ok })
-    if (activity.type === 'route.switched') {
-      const { from, to, code } = activity
-      this.driver.record({ type: 'switched', task: this.job.task!, member: this.job.member!, from, to, code })
-    }
+  }
+
+  protected silence(minutes: number, operation: string): Fact {
+    const text = `It showed no activity for ${minutes} minutes, during: ${operation}`
+    return { type: 'trouble', task: this.job.task, text }
   }
 
   locate(place: string): void {
-    if (this.#isLive()) this.driver.record({ type: 'located', job: this.job.id, place })
-  }
-
-  #isLive(): boolean {
-    return this.driver.running && this.driver.ledger.jobs.has(this.job.id)
+    if (this.isLive) this.driver.record({ type: 'located', job: this.job.id, place })
   }
 
   async #serve(handle: () => Promise<ToolReply>): Promise<ToolReply> {
-    if (!this.#isLive()) return { ...asReply(jobOver()), endsTurn: true }
+    if (!this.isLive) return { ...asReply(jobOver()), endsTurn: true }
     return handle().catch(asReply)
   }
 
@@ -146,11 +104,11 @@ export class MemberSession implements JobSession, Caller {
     const { ledger } = driver
     const given = toolArguments(memberTools.swarm_submit, args)
     const { commit, tree, missing } = await this.#capture(given.deliverables)
-    if (!this.#isLive()) return { ...asReply(jobOver()), endsTurn: true }
+    if (!this.isLive) return { ...asReply(jobOver()), endsTurn: true }
     const task = ledger.task(job.task)
-    const changes = await this.#office.repository.changes(base, commit)
-    const submission = { ...given, commit, tree, base, changes, author: job.member! }
-    refuseAny(await unfitFaults(ledger, task, submission, missing, this.#office.repository))
+    const changes = await this.#services.repository.changes(base, commit)
+    const submission = { ...given, commit, tree, base, changes, author: job.member }
+    refuseAny(await unfitFaults(ledger, task, submission, missing, this.#services.repository))
     const event = { type: 'submit', submission: fingerprintOf(ledger, task, submission) } as const
     const fact = { type: 'submitted', task: task.index, submission } as const
     return this.#conclude(driver.send({ to: `attempt/${job.id}`, event }, fact), 'Submitted.')
@@ -165,9 +123,10 @@ export class MemberSession implements JobSession, Caller {
       { to: `review/${job.id}`, event: verdict === 'accept' ? { type: verdict, backed } : { type: verdict } },
       {
         type: 'judged',
-        task: job.task!,
-        verdict: { by: job.member!, verdict, reason, claims, runs: runs.slice(-20) },
+        task: job.task,
+        verdict: { by: job.member, verdict, reason, claims, runs: runs.slice(-20) },
       },
+      () => (verdict === 'reject' ? [{ type: 'findings_closed', task: job.task }] : []),
     )
     return this.#conclude(step, 'Your verdict is recorded.')
   }
@@ -175,22 +134,5 @@ export class MemberSession implements JobSession, Caller {
   #conclude(step: Step, text: string): ToolReply {
     if (step.taken) return { text, endsTurn: true }
     throw step.rule ? refusal(step.rule, ...rules[step.rule]) : jobOver()
-  }
-
-  #show(operation: string): void {
-    const { driver, job } = this
-    const { presence } = this.#office
-    const now = Date.now()
-    const last = presence.of(driver.id, job.id)
-    const since = last?.operation === operation ? last.since : now
-    presence.show(driver.id, job.id, { operation, since, seenAt: now })
-    // The watch starts with the first sign of life: checkouts and queues have bounds of their own.
-    if (operation === 'starting') return
-    const { silenceMinutes } = driver.ledger.missionSpec.settings
-    const text = `It showed no activity for ${silenceMinutes} minutes, during: ${operation}`
-    const giveUp = () =>
-      this.#isLive() && driver.send(failureOf(job), { type: 'trouble', task: job.task, text })
-    clearTimeout(this.#silence)
-    this.#silence = setTimeout(giveUp, silenceMinutes * 60_000)
   }
 }

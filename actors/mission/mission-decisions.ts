@@ -12,9 +12,8 @@ import type { TaskSpec } from '../runtime/facts.ts'
 import { amount, budgetOf } from '../runtime/meter.ts'
 import { newTasks } from './new-task.ts'
 import { priceFaults } from '../runtime/usage.ts'
-import { isFailure } from '../../verification/check.ts'
 import { launchMission } from './launch.ts'
-import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
+import { droppedLine, refuseAny, type DecisionContext } from './decision-context.ts'
 import { queueFaults, existingMissionOf, specOf } from './specs.ts'
 
 export function pause(context: DecisionContext): string {
@@ -31,9 +30,7 @@ export function resume(context: DecisionContext): string | Promise<string> {
   const { state } = context.driver
   if (state.missionState === 'draft') return launchDraft(context)
   context.needActive()
-  if (state.missionState === 'paused') context.send({ type: 'resume' })
-  if (state.mission?.context.cause === 'check_faulted') context.send(retry)
-  context.retryBlocked(passing)
+  context.offer({ type: 'resume' })
   return state.missionState === 'outOfBudget'
     ? 'The mission is out of budget: raise_budget lets it go on.'
     : 'Resumed.'
@@ -79,13 +76,13 @@ export async function launchDraft(context: DecisionContext): Promise<string> {
 }
 
 export function retryMission(context: DecisionContext): string {
-  if (!context.attempt(retry) && context.retryBlocked(passing) === 0) context.refuse()
+  if (!context.offer({ type: 'retry' })) context.refuse()
   return 'It goes on.'
 }
 
 /** With no changes, it doubles the limit that was reached. */
 export function raiseBudget(context: DecisionContext): string {
-  const { ledger, state } = context.driver
+  const { ledger } = context.driver
   const { subject } = context
   context.needActive()
   const old = budgetOf(ledger, subject?.index ?? null)
@@ -104,10 +101,10 @@ export function raiseBudget(context: DecisionContext): string {
       )
   const changes = { budget: { ...old, ...limits } }
   context.record(
-    subject ? { type: 'amended', task: subject.index, changes } : { type: 'rechartered', changes },
+    subject ? { type: 'amended', task: subject.index, changes } : { type: 'spec_amended', changes },
   )
-  if (subject) context.retryBlocked(['task_budget_exhausted'], [subject])
-  else if (state.missionState === 'outOfBudget') context.send({ type: 'resume' })
+  const decision = { type: 'raise_budget' } as const
+  context.attempt(subject ? { type: 'decide', task: subject.index, decision } : decision)
   return `The limit is now ${raised.map(([unit, limit]) => amount(unit, limit)).join(', ')}.`
 }
 
@@ -157,13 +154,12 @@ export async function addMember(context: DecisionContext): Promise<string> {
     ...routeFaults,
     ...priceFaults([budget], policy.routes, settings.prices),
   ])
-  context.send({ type: 'hire' }, { type: 'members', members: [member] })
-  context.retryBlocked(['review_path_missing'])
+  if (!context.offer({ type: 'add_member' }, { type: 'members', members: [member] })) context.refuse()
   return `${member.name} has joined.`
 }
 
 export function amendMission(context: DecisionContext): string {
-  const { ledger, state } = context.driver
+  const { ledger } = context.driver
   context.needActive()
   const { checkMinutes, ...given } = context.someChanges(missionAmendment)
   const { settings } = ledger.missionSpec
@@ -174,12 +170,7 @@ export function amendMission(context: DecisionContext): string {
     .flatMap(({ spec }) => (spec.kind === 'code' && spec.checks.length === 0 ? [spec.id] : []))
   if (changes.checks?.length === 0 && unchecked.length > 0)
     throw refusal('check_required', `${someOf(unchecked)} would have no check.`, 'Keep at least one.')
-  context.record({ type: 'rechartered', changes })
-  if (state.mission?.context.cause !== 'criteria_uncovered') context.attempt(retry)
-  context.retryBlocked(['check_faulted'])
-  // What a check turned down may pass now.
-  for (const { index, rounds } of ledger.tasks)
-    if (state.task(index).context.cause === 'rework_exhausted' && rounds.at(-1)?.checks.some(isFailure))
-      context.attempt({ type: 'decide', task: index, decisions: [{ type: 'amend' }, retry] })
+  context.record({ type: 'spec_amended', changes })
+  context.offer({ type: 'amend' })
   return lines('The mission is amended.', droppedLine(ledger.dropped))
 }

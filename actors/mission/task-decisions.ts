@@ -4,15 +4,14 @@ import { cycleFault, taskFaults } from '../../schemas/plan-check.ts'
 import { refusal } from '../../support/refusal.ts'
 import { cyclesOf } from '../../schemas/task-graph.ts'
 import { lines } from '../../support/text.ts'
-import type { Decision } from '../../machines/messages.ts'
 import type { Fact } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import { admit } from './mission-decisions.ts'
-import { droppedLine, passing, refuseAny, retry, type DecisionContext } from './decision-context.ts'
+import { droppedLine, refuseAny, type DecisionContext } from './decision-context.ts'
 import { freshId, memberNamed, queueFaults, existingMissionOf, taskNamed } from './specs.ts'
 
 export function retryTask(context: DecisionContext): string {
-  context.decide([retry], ...context.note())
+  context.decide({ type: 'retry' }, ...context.note())
   return 'It goes on.'
 }
 
@@ -20,26 +19,24 @@ export function answer(context: DecisionContext): string {
   const { task, control } = context
   if (!control.reason)
     throw refusal('missing_field', 'The answer is missing.', 'Put it in reason (from a terminal, --reason).')
-  const { cause, submission } = context.driver.state.task(task.index).context
-  if (cause !== 'question') context.refuse()
   const text = lines(task.trouble, `The owner answers: ${control.reason}`)
-  // The answer may be that the objection was wrong, so the author may hand in the same work again.
-  context.decide(submission === null ? [{ type: 'amend' }, retry] : [retry], {
-    type: 'note',
-    task: task.index,
-    text,
-  })
+  context.decide({ type: 'answer' }, { type: 'note', task: task.index, text })
   return 'The answer is recorded for the member.'
 }
 
 export function uphold(context: DecisionContext): string {
   const text = `The owner upholds the challenge, so your submission came back. ${context.control.reason}`
-  context.decide([{ type: 'uphold' }], { type: 'note', task: context.task.index, text: text.trim() })
+  const task = context.task.index
+  context.decide(
+    { type: 'uphold' },
+    { type: 'note', task, text: text.trim() },
+    { type: 'findings_closed', task },
+  )
   return 'The submission is turned down.'
 }
 
 export function cancel(context: DecisionContext): string {
-  context.decide([{ type: 'cancel' }])
+  context.decide({ type: 'cancel' })
   return `The task "${context.task.spec.id}" is cancelled.`
 }
 
@@ -49,8 +46,7 @@ export function raiseRework(context: DecisionContext): string {
   if (maxRework <= spec.maxRework)
     throw refusal('not_a_raise', `maxRework is ${spec.maxRework} already.`, 'Give a larger number.')
   const amended: Fact = { type: 'amended', task: index, changes: { maxRework } }
-  context.decide([{ type: 'allow', allowance: maxRework }], amended, ...context.note())
-  context.retryBlocked(['rework_exhausted'], [context.task])
+  context.decide({ type: 'raise_rework', allowance: maxRework }, amended, ...context.note())
   return `maxRework is now ${maxRework}.`
 }
 
@@ -103,9 +99,9 @@ export function amendTask(context: DecisionContext): string {
   if (task.merged && Object.keys(changes).join() === 'checks') {
     // Accepted work never reopens, but its checks still run on the result.
     context.record(amended)
-    context.attempt(retry)
+    context.attempt({ type: 'amend' })
   } else {
-    const working = [...ledger.jobs.values()].filter((job) => job.task === task.index && job.kind === 'work')
+    const working = context.driver.state.live.filter((job) => job.task === task.index && job.kind === 'work')
     const text = `Your task has changed: ${JSON.stringify(changes)} ${control.reason}`
     const mail = working.map(({ id, member }): Fact => ({
       type: 'mail',
@@ -114,8 +110,7 @@ export function amendTask(context: DecisionContext): string {
       job: id,
       text,
     }))
-    context.decide([{ type: 'amend' }], amended, ...mail, ...context.note())
-    context.retryBlocked([...passing, 'rework_exhausted', 'conflicts_exhausted', 'question'], [task])
+    context.decide({ type: 'amend' }, amended, ...mail, ...context.note())
   }
   return lines(`The task "${task.spec.id}" is amended.`, droppedLine(task.dropped))
 }
@@ -135,10 +130,7 @@ export function reassign(context: DecisionContext): string {
       `${given.reviewer} cannot review their own work.`,
       'Name another member, or add one.',
     )
-  const decisions: Decision[] = []
-  if (author !== undefined) decisions.push({ type: 'assignAuthor', member: author })
-  if (reviewer !== undefined) decisions.push({ type: 'assignReviewer', member: reviewer })
-  context.decide(decisions, ...context.note())
-  context.retryBlocked([...passing, 'question'], [context.task])
+  const pins = { ...(author !== undefined && { author }), ...(reviewer !== undefined && { reviewer }) }
+  context.decide({ type: 'reassign', ...pins }, ...context.note())
   return 'Reassigned. The work so far is kept.'
 }

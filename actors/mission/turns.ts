@@ -1,31 +1,30 @@
 import { limits } from '../../schemas/limits.ts'
 import { memberToolSpecs } from '../../schemas/member-tools.ts'
 import { clip } from '../../support/text.ts'
-import type { Job } from '../../machines/messages.ts'
-import { failureOf, turnInput } from '../runtime/driver.ts'
+import { failureOf, turnInput, type MemberJob } from '../../machines/messages.ts'
 import type { TurnEnd } from '../ports/host.ts'
 import type { Executor, Placement, TurnOrder } from '../ports/executor.ts'
 import { conversationOf } from '../view/mission.ts'
 import { instructions, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
 import { setupOf } from '../../verification/checker.ts'
-import { MemberSession, type Office } from './member-session.ts'
+import { MemberSession, type MemberServices } from './member-session.ts'
 import { commitMessage } from './host-jobs.ts'
 import { headOf } from './services.ts'
 
 /** The jobs that a member does: it is handed its assignment, and the end of its turn goes to the machines. */
 export class Turns {
-  readonly #office: Office
+  readonly #services: MemberServices
   readonly #executor: Executor
   /** Each member's latest job, for its nudge. */
   readonly #latest = new Map<number | null, { session: MemberSession; order: TurnOrder }>()
 
-  constructor(office: Office, executor: Executor) {
-    this.#office = office
+  constructor(services: MemberServices, executor: Executor) {
+    this.#services = services
     this.#executor = executor
   }
 
-  async start(job: Job, signal: AbortSignal): Promise<void> {
-    const { driver, repository } = this.#office
+  async start(job: MemberJob, signal: AbortSignal): Promise<void> {
+    const { driver, repository } = this.#services
     const { ledger, state } = driver
     const task = ledger.task(job.task)
     const { name, policy } = ledger.member(job.member)
@@ -62,31 +61,31 @@ export class Turns {
               await repository.diff(base, commit, { maxBytes: limits.reviewDiffBytes }),
             ),
           }
-    const session = new MemberSession(this.#office, job, base)
+    const session = new MemberSession(this.#services, job, base)
     this.#latest.set(job.member, { session, order })
     await this.#turn(session, order, signal)
   }
 
-  async nudge(job: Job, signal: AbortSignal): Promise<void> {
+  async nudge(job: MemberJob, signal: AbortSignal): Promise<void> {
     const { session, order } = this.#latest.get(job.member)!
     const { checkout: _, ...rest } = order
     await this.#turn(session, { ...rest, message: nudgeFor(job) }, signal)
   }
 
   /** Keeps an author's files for whoever goes on. The directory may still hold an earlier job's. */
-  async halt(job: Job): Promise<void> {
-    const { driver } = this.#office
+  async halt(job: MemberJob): Promise<void> {
+    const { driver } = this.#services
     const saved = await this.#executor.save(this.#placementOf(job))
     if (saved?.origin.job !== job.id) return
     const { base } = saved.origin
     if (saved.commit !== base && job.id > driver.ledger.task(job.task).savedBy)
-      driver.record({ type: 'saved', task: job.task!, job: job.id, work: { commit: saved.commit, base } })
+      driver.record({ type: 'saved', task: job.task, job: job.id, work: { commit: saved.commit, base } })
   }
 
-  #placementOf({ id, task, member }: Job): Placement {
-    const { ledger } = this.#office.driver
+  #placementOf({ id, task, member }: MemberJob): Placement {
+    const { ledger } = this.#services.driver
     const queue = ledger.task(task).spec.queue ?? ledger.member(member).policy.queue
-    return { job: id, workspace: `member-${member! + 1}`, queue }
+    return { job: id, workspace: `member-${member + 1}`, queue }
   }
 
   async #turn(session: MemberSession, order: TurnOrder, signal: AbortSignal): Promise<void> {
@@ -95,8 +94,8 @@ export class Turns {
   }
 
   /** When the job has ended already, as after a submission, the machines do not take the input. */
-  #report(job: Job, end: TurnEnd): void {
-    const { driver } = this.#office
+  #report(job: MemberJob, end: TurnEnd): void {
+    const { driver } = this.#services
     const trouble = (text: string) => ({ type: 'trouble', task: job.task, text }) as const
     if (end.type === 'ended') {
       const said = end.text ? ` Its last words: ${clip(end.text, 600)}` : ''

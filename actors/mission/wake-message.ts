@@ -1,6 +1,6 @@
 import { limits } from '../../schemas/limits.ts'
 import { bullets, clip, counted, firstLine, lines, paragraphs } from '../../support/text.ts'
-import type { Remedy } from '../../machines/rules.ts'
+import type { Remedy } from '../../machines/remedies.ts'
 import type { Notice } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { flagLine } from '../view/evidence.ts'

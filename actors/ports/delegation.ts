@@ -3,7 +3,7 @@ import type { Caller, InheritedPolicy, Policy, Route, ToolReply, ToolSpec, TurnE
 
 /** The conversation that called the delegation tool. */
 export interface Delegator extends Caller {
-  heritage: InheritedPolicy
+  inherited: InheritedPolicy
 }
 
 /** One job for an agent that runs outside the host, and so cannot be metered, steered or continued. */

@@ -1,4 +1,4 @@
-import type { Effect, Job } from '../../machines/messages.ts'
+import type { Order } from '../../machines/messages.ts'
 
 /** Carries out one mission's effects, and reports back by sending inputs to its driver. */
 export interface EffectHandler {
@@ -9,9 +9,9 @@ export interface EffectHandler {
    * notices. `signal` aborts when the job is halted or the driver closes. A job that throws came to
    * nothing. `halt`, `notify` and `close` are repeated, by a later driver, until they return.
    */
-  perform(effect: Effect, signal: AbortSignal): Promise<void>
-  /** Hears of a job before it is stored. One with nothing to do may end here, in the same commit. */
-  dispatched?(job: Job): void
+  perform(effect: Order, signal: AbortSignal): Promise<void>
+  /** Called before each commit, for an input that must follow from the state in that same commit. */
+  beforeCommit?(): void
   /** The driver has closed. */
   dispose?(): void | Promise<void>
 }

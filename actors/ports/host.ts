@@ -69,7 +69,7 @@ export interface Conversation {
   /** Muster's own tools. Calls go to `TurnSession.call`. */
   tools: readonly ToolSpec[]
   /** Set for a delegate, which has its owner's tools. With `fork` it also sees its owner's finished turns. */
-  heritage?: InheritedPolicy & { fork: boolean }
+  inherited?: InheritedPolicy & { fork: boolean }
   /** Set when it has certainly had no turn, which spares the host a search of its logs. */
   isNew?: boolean
 }

@@ -1,4 +1,4 @@
-import type { Address, Effect } from '../../machines/messages.ts'
+import type { Address, Order } from '../../machines/messages.ts'
 import type { Snapshot } from '../../machines/snapshot.ts'
 
 /** `blocked`: only decisions are left. */
@@ -35,7 +35,7 @@ export interface JournalRow {
 
 export interface OutboxRow {
   id: number
-  effect: Effect
+  effect: Order
 }
 
 /** All of it is stored, or none. */

@@ -1,39 +1,33 @@
 import { messageOf, refusal } from '../../support/refusal.ts'
 import { clip } from '../../support/text.ts'
-import type { Address, AttemptEvent, Effect, Input, Job, ReviewEvent } from '../../machines/messages.ts'
+import { failureOf, isOrder, isRoot, kindOf, numberOf } from '../../machines/messages.ts'
+import type { Effect, Input, Job, Order } from '../../machines/messages.ts'
 import { persisted, stateOf } from '../../machines/snapshot.ts'
 import { step, type Step } from '../../machines/step.ts'
 import { Effects, type Failure } from './effects.ts'
 import type { Entry, Fact } from './facts.ts'
-import { chainHash } from './journal.ts'
+import { chainHash } from '../../support/hash-chain.ts'
 import type { EffectHandler } from '../ports/effect-handler.ts'
 import type { Commit, Store } from '../ports/store.ts'
 import { Scheduler } from './scheduler.ts'
 import type { State } from './state.ts'
 import { summaryOf } from './summary.ts'
 
-/** Addresses an event to the attempt or the review that a member's job is. */
-export const turnInput = ({ id, kind }: Job, event: AttemptEvent & ReviewEvent): Input =>
-  kind === 'work' ? { to: `attempt/${id}`, event } : { to: `review/${id}`, event }
+/** A fact, or the facts that follow from what the machines decided in the step. */
+export type Facts = Fact | ((effects: readonly Effect[]) => Fact[])
 
-/** The input that says that a job came to nothing. */
-export function failureOf(job: Job): Input {
-  const { id, kind } = job
-  if (kind === 'work' || kind === 'review') return turnInput(job, { type: 'fail' })
-  if (kind === 'verify') return { to: 'mission', event: { type: 'unverified', job: id } }
-  return { to: 'mission', event: { type: 'finish', job: id, result: { type: 'fault' } } }
-}
+export const opensTasks = (effects: readonly Effect[]): boolean => effects.some(({ type }) => type === 'open')
 
 /** Steps that are taken but not stored yet. */
 interface Batch extends Omit<Commit, 'row'> {
   entries: Entry[]
-  effects: { effect: Effect; id?: number }[]
+  effects: { effect: Order; id?: number }[]
   stored: PromiseWithResolvers<void>
 }
 
 /**
- * The one writer of a mission: input, machines, one transaction, effects. Inputs that arrive together
- * share a commit, and nothing outside hears of a step before it is stored.
+ * The only writer of a mission or a run. It gives each input to the machines, stores the step, and then has
+ * its effects performed. Inputs that arrive together share a commit.
  */
 export class Driver {
   readonly state: State
@@ -63,7 +57,7 @@ export class Driver {
     this.#hash = loaded.hash
     this.closed = this.#end.promise
     this.#scheduler = new Scheduler(this.state)
-    for (const { index } of this.ledger.tasks) this.#track(index)
+    if (this.state.mission) for (const { index } of this.ledger.tasks) this.#track(index)
     const outbox = store.outbox(this.id)
     this.#outboxId = outbox.at(-1)?.id ?? 0
     this.#pending().effects.push(...outbox)
@@ -92,21 +86,21 @@ export class Driver {
 
   /** Nothing more will happen until a command arrives. */
   get idle(): boolean {
-    return !this.#batch && this.#effects.idle && this.ledger.jobs.size === 0
+    return !this.#batch && this.#effects.idle && this.state.live.length === 0
   }
 
-  /** The step that `send` would take. */
-  preview(input: Input): Step {
-    return step((address) => this.state.snapshots.get(address), input)
+  get blockedTasks(): number[] {
+    return [...this.#blocked].sort((a, b) => a - b)
   }
 
   /** Takes the step at once. The facts are recorded with it, or not at all. */
-  send(input: Input, ...facts: Fact[]): Step {
+  send(input: Input, ...given: Facts[]): Step {
     this.#assertOpen()
     const { snapshots } = this.state
-    const result = this.preview(input)
+    const result = step((address) => snapshots.get(address), input)
     if (!result.taken) return result
     const { changed, effects } = result
+    const facts = given.flatMap((each) => (typeof each === 'function' ? each(effects) : each))
     const batch = this.#append({
       input,
       ...(effects.length > 0 && { effects }),
@@ -114,11 +108,11 @@ export class Driver {
     })
     for (const [address, snapshot] of changed) {
       batch.snapshots.set(address, persisted(snapshot))
-      if (snapshot.status === 'active' || address === 'mission') snapshots.set(address, snapshot)
+      if (snapshot.status === 'active' || isRoot(address)) snapshots.set(address, snapshot)
       else snapshots.delete(address)
     }
-    for (const address of changed.keys()) this.#trackAt(address)
-    for (const effect of effects) {
+    for (const address of changed.keys()) if (kindOf(address) === 'task') this.#track(numberOf(address))
+    for (const effect of effects.filter(isOrder)) {
       // The mission's snapshot lists the jobs that run, and a restart dispatches them anew.
       if (effect.type === 'run' || effect.type === 'nudge') {
         batch.effects.push({ effect })
@@ -193,7 +187,7 @@ export class Driver {
   }
 
   #interrupt(): void {
-    if (this.ledger.jobs.size > 0) this.send({ to: 'mission', event: { type: 'restart' } })
+    if (this.state.live.length > 0) this.send({ to: this.state.rootAddress, event: { type: 'restart' } })
   }
 
   /** A request that was in flight when the last driver died counts as spent. */
@@ -201,10 +195,6 @@ export class Driver {
     const grants = [...this.ledger.reservations.keys()]
     if (grants.length > 0)
       this.record(...grants.map((grant) => ({ type: 'settled', grant, used: null }) as const))
-  }
-
-  #trackAt(address: Address): void {
-    if (address.startsWith('task/')) this.#track(Number(address.slice('task/'.length)))
   }
 
   #track(task: number): void {
@@ -251,16 +241,16 @@ export class Driver {
     const { checkSlots } = this.#handler
     if (this.#status !== 'open' || checkSlots === 0) return
     for (let next; (next = this.#scheduler.next(checkSlots));) {
-      const job = { id: this.ledger.seq + 1, ...next }
-      if (!this.send({ to: 'mission', event: { type: 'dispatch', job } }).taken)
+      const job = { id: this.ledger.seq + 1, ...next } as Job
+      if (!this.send({ to: this.state.rootAddress, event: { type: 'dispatch', job } }).taken)
         throw new Error(`The machines refused the scheduler's job ${JSON.stringify(job)}`)
-      this.#handler.dispatched?.(job)
     }
   }
 
   #flush(): void {
     const batch = this.#batch
     if (!batch) return
+    this.#handler.beforeCommit?.()
     this.#dispatch()
     const summary = summaryOf(this.state, this.#scheduler.hasWaiting, this.#blocked.size)
     if (batch.journal.length + batch.done.length > 0)
@@ -272,13 +262,13 @@ export class Driver {
     this.#announce(batch.entries)
   }
 
-  async #perform(effect: Effect, signal: AbortSignal): Promise<void> {
+  async #perform(effect: Order, signal: AbortSignal): Promise<void> {
     await this.#handler.perform(effect, signal)
     // The next job may clear the directory, so the record of what was saved goes first.
     if (effect.type === 'halt') await this.stored()
   }
 
-  #ended(effect: Effect, outboxId: number | undefined, failure: Failure | undefined): void {
+  #ended(effect: Order, outboxId: number | undefined, failure: Failure | undefined): void {
     if (!failure && outboxId !== undefined) this.#pending().done.push(outboxId)
     if (failure && !failure.aborted && (effect.type === 'run' || effect.type === 'nudge')) {
       const text = clip(messageOf(failure.error), 4000)

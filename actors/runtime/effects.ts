@@ -1,4 +1,4 @@
-import type { Effect } from '../../machines/messages.ts'
+import type { Order } from '../../machines/messages.ts'
 import type { EffectHandler } from '../ports/effect-handler.ts'
 
 export interface Failure {
@@ -9,25 +9,26 @@ export interface Failure {
 type Ended = (failure?: Failure) => void
 
 /** A halt that failed, so its job's work is not saved yet. */
-interface Debt {
-  effect: Effect
+interface FailedHalt {
+  effect: Order
   ended: Ended
   retry?: Promise<void> | undefined
 }
 
-function lanesOf(effect: Effect): string[] {
+function resourcesOf(effect: Order): string[] {
   if (!('job' in effect)) return [effect.type]
   const { task, member } = effect.job
   return member === null ? [`task ${task}`] : [`task ${task}`, `member ${member}`]
 }
 
-/** Hands effects to a handler in an order that is safe: no directory or task is in two hands at once. */
+/** Performs effects so that no two of them use the same task or directory at once. */
 export class Effects {
   readonly #perform: EffectHandler['perform']
-  readonly #lanes = new Map<string, Promise<void>>()
+  /** The latest effect on each task, member's directory or other resource. The next one waits for it. */
+  readonly #resources = new Map<string, Promise<void>>()
   /** Each effect that has not ended, with the means to abort it. */
-  readonly #running = new Map<Promise<void>, { effect: Effect; controller: AbortController }>()
-  readonly #debts = new Set<Debt>()
+  readonly #running = new Map<Promise<void>, { effect: Order; controller: AbortController }>()
+  readonly #failedHalts = new Set<FailedHalt>()
 
   constructor(perform: EffectHandler['perform']) {
     this.#perform = perform
@@ -38,36 +39,38 @@ export class Effects {
   }
 
   /** `ended` hears of the error, if there was one, and again if a halt that failed succeeds later. */
-  start(effect: Effect, ended: Ended): void {
+  start(effect: Order, ended: Ended): void {
     if (effect.type === 'halt')
       this.abort((other) => other.type !== 'halt' && 'job' in other && other.job.id === effect.job.id)
-    const lanes = lanesOf(effect)
+    const resources = resourcesOf(effect)
     const before =
       effect.type === 'close'
         ? [...this.#running].flatMap(([done, other]) => (other.effect.type === 'notify' ? [] : [done]))
-        : lanes.flatMap((lane) => this.#lanes.get(lane) ?? [])
+        : resources.flatMap((resource) => this.#resources.get(resource) ?? [])
     const controller = new AbortController()
     const perform = async () => {
       let failure
       try {
         await Promise.all(before)
         controller.signal.throwIfAborted()
-        if (effect.type === 'run' && this.#debts.size > 0) await this.#settle(lanes, controller.signal)
+        if (effect.type === 'run' && this.#failedHalts.size > 0)
+          await this.#retryHalts(resources, controller.signal)
         await this.#perform(effect, controller.signal)
       } catch (error) {
         failure = { error, aborted: controller.signal.aborted }
-        if (effect.type === 'halt') this.#debts.add({ effect, ended })
+        if (effect.type === 'halt') this.#failedHalts.add({ effect, ended })
       }
       this.#running.delete(done)
-      for (const lane of lanes) if (this.#lanes.get(lane) === done) this.#lanes.delete(lane)
+      for (const resource of resources)
+        if (this.#resources.get(resource) === done) this.#resources.delete(resource)
       ended(failure)
     }
     const done = perform()
     this.#running.set(done, { effect, controller })
-    for (const lane of lanes) this.#lanes.set(lane, done)
+    for (const resource of resources) this.#resources.set(resource, done)
   }
 
-  abort(matches: (effect: Effect) => boolean): void {
+  abort(matches: (effect: Order) => boolean): void {
     for (const { effect, controller } of this.#running.values()) if (matches(effect)) controller.abort()
   }
 
@@ -76,15 +79,15 @@ export class Effects {
   }
 
   /** No job starts on a task or in a directory whose last work is unsaved: it would begin without that work. */
-  async #settle(lanes: readonly string[], signal: AbortSignal): Promise<void> {
-    for (const debt of this.#debts) {
-      if (!lanesOf(debt.effect).some((lane) => lanes.includes(lane))) continue
-      await (debt.retry ??= this.#perform(debt.effect, new AbortController().signal)
+  async #retryHalts(resources: readonly string[], signal: AbortSignal): Promise<void> {
+    for (const halt of this.#failedHalts) {
+      if (!resourcesOf(halt.effect).some((resource) => resources.includes(resource))) continue
+      await (halt.retry ??= this.#perform(halt.effect, new AbortController().signal)
         .then(() => {
-          this.#debts.delete(debt)
-          debt.ended()
+          this.#failedHalts.delete(halt)
+          halt.ended()
         })
-        .finally(() => (debt.retry = undefined)))
+        .finally(() => (halt.retry = undefined)))
     }
     signal.throwIfAborted()
   }

@@ -5,6 +5,7 @@ import type { Fault } from '../../support/refusal.ts'
 import type { Settings } from '../../schemas/settings.ts'
 import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
+import type { RunFact } from './run-facts.ts'
 import type { Policy, Route, Tokens } from '../ports/host.ts'
 import type { Change, Revision, ProjectSnapshot, WorkOrigin } from '../ports/repository.ts'
 
@@ -74,12 +75,13 @@ export interface Reservation {
 export type Delivery = { how: 'applied' | 'undone'; files: number } | { how: 'branch'; branch: string }
 
 export type Fact =
+  | RunFact
   | { type: 'draft'; plan: unknown; faults: Fault[] }
-  | { type: 'charter'; charter: MissionSpec }
+  | { type: 'launched'; spec: MissionSpec }
   | { type: 'members'; members: Member[] }
   | { type: 'tasks'; tasks: TaskSpec[] }
   | { type: 'amended'; task: number; changes: Partial<TaskSpec> }
-  | { type: 'rechartered'; changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'budget' | 'settings'>> }
+  | { type: 'spec_amended'; changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'budget' | 'settings'>> }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
   | { type: 'saved'; task: number; job: number; work: Work }
   /** An author's job goes to a remote worker, which may save work that a later process must collect. */
@@ -96,10 +98,12 @@ export type Fact =
   | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget }
   /** For whoever works on the task next: an answer, a handoff, a challenge. */
   | { type: 'note'; task: number; text: string }
-  /** With `job`, it is about that job alone and ends with it. */
-  | { type: 'mail'; from: string; to: number; text: string; job?: number }
+  /** With `job`, it is about that job alone and ends with it. Muster's own has no sender. */
+  | { type: 'mail'; from: string | null; to: number; text: string; job?: number }
   | { type: 'read'; member: number }
   | { type: 'finding'; task: number; by: number; text: string; runs: ToolRun[]; authored: boolean }
+  /** The submission that the task's findings came with was turned down. */
+  | { type: 'findings_closed'; task: number }
   | { type: 'challenge'; finding: number; by: number; text: string }
   | { type: 'reserved'; grant: number; reservation: Reservation }
   /** Null: the usage is unknown, so the whole reservation counts. */
@@ -110,8 +114,6 @@ export type Fact =
   | { type: 'warning'; key: string; code: string; message: string; urgent?: true }
   | { type: 'told'; notices: number[] }
   | { type: 'delivered'; delivery: Delivery }
-  /** For a handler's own use. The latest value of each key is kept. */
-  | { type: 'data'; key: string; value: unknown }
 
 /** A fault that stops nothing. Its key is what is wrong, so the ledger can tell that it was said already. */
 export const warningOf = ({ code, what, next }: Fault): Fact => ({

@@ -2,24 +2,19 @@ import type { Budget } from '../../schemas/budget.ts'
 import type { Fault } from '../../support/refusal.ts'
 import type { CheckRun } from '../../verification/check.ts'
 import type { RecordedRun } from '../../verification/reuse.ts'
-import type { Effect, Input, MissionCause, TaskCause } from '../../machines/messages.ts'
+import type { Effect, MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { MissionSpec, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
 import type { Tokens } from '../ports/host.ts'
 import type { Revision, WorkOrigin } from '../ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
+import type { RunSpec } from './run-facts.ts'
 import { costOf, noUsage, spend } from './usage.ts'
 
 const without = (all: readonly string[], kept: readonly string[]) => [
   ...new Set(all.filter((each) => !kept.includes(each))),
 ]
 
-/** The job that an input ends with a result. Any other end comes with a `halt` effect. */
-function finishedBy({ to, event }: Input): number | undefined {
-  if (to === 'mission') return 'job' in event && typeof event.job === 'number' ? event.job : undefined
-  return ['submit', 'accept', 'reject'].includes(event.type) ? Number(to.split('/')[1]) : undefined
-}
-
-/** What a mission's journal adds up to, apart from the machines' own state. It decides nothing. */
+/** What a journal adds up to, apart from the machines' own state. It only remembers what each entry says. */
 export class Ledger {
   seq = 0
   at = 0
@@ -42,7 +37,11 @@ export class Ledger {
   readonly reservations = new Map<number, Reservation>()
   readonly usage = noUsage()
   readonly primaryUsage = noUsage()
-  readonly data = new Map<string, unknown>()
+  /** These four are kept for a run. */
+  runSpec!: RunSpec
+  readonly steering: string[] = []
+  hold: Fault | null = null
+  endedAtResume = 0
   /** The latest run of a check for each key. */
   readonly runs = new Map<string, RecordedRun>()
   baseline: CheckRun[] | null = null
@@ -96,32 +95,25 @@ export class Ledger {
     this.seq = seq
     this.at = at
     for (const fact of facts) this.#learn(fact)
-    if (!input) return
-    this.#endJob(finishedBy(input), until)
-    for (const effect of effects) this.#follow(effect, input, until)
+    for (const effect of effects) this.#follow(effect, until)
   }
 
-  #endJob(id: number | undefined, at: number): void {
-    const job = this.jobs.get(id ?? -1)
-    if (!job) return
-    this.jobs.delete(job.id)
-    if (job.member === null) return
-    this.task(job.task).ms += Math.max(0, at - job.startedAt)
-    const member = this.member(job.member)
-    member.mail = member.mail.filter((letter) => letter.job !== job.id)
+  #endJob({ job: id, abandoned = false }: Extract<Effect, { type: 'end' }>, at: number): void {
+    const job = this.jobs.get(id)
+    this.jobs.delete(id)
+    if (!job || job.member === null) return
+    const [task, member] = [this.task(job.task), this.member(job.member)]
+    task.ms += Math.max(0, at - job.startedAt)
+    task.failed = abandoned
+    member.mail = member.mail.filter((letter) => letter.job !== id)
+    if (!abandoned) return
+    task.abandoned[job.kind] += 1
+    task.abandoned.member = job.member
   }
 
-  #follow(effect: Effect, { event }: Input, at: number): void {
+  #follow(effect: Effect, at: number): void {
     if (effect.type === 'run') this.jobs.set(effect.job.id, { ...effect.job, startedAt: at })
-    if (effect.type === 'halt') {
-      const { id, kind, task, member } = effect.job
-      this.#endJob(id, at)
-      if ((event.type === 'fail' || event.type === 'silent') && (kind === 'work' || kind === 'review')) {
-        const { abandoned } = this.task(task)
-        abandoned[kind] += 1
-        abandoned.member = member
-      }
-    }
+    if (effect.type === 'end') this.#endJob(effect, at)
     if (effect.type === 'notify') {
       const { task, cause } = effect
       const notice = { id: this.notices.length, at, told: false }
@@ -147,7 +139,8 @@ export class Ledger {
       notes: [],
       findings: [],
       trouble: '',
-      abandoned: { work: 0, review: 0, member: null },
+      abandoned: { work: 0, review: 0, delegate: 0, member: null },
+      switches: [],
       usage: noUsage(),
       ms: 0,
     }
@@ -171,10 +164,6 @@ export class Ledger {
       spend(this.primaryUsage, used, costOf(this.missionSpec.settings.prices, route, used))
   }
 
-  #settleFindings(task: number | null): void {
-    for (const index of this.task(task).findings) this.findings[index]!.judgeable = false
-  }
-
   #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {
     Object.assign(this.task(task).rounds.at(-1) ?? {}, changes)
   }
@@ -188,10 +177,10 @@ export class Ledger {
           plan: fact.plan,
           faults: fact.faults,
         })
-      case 'charter':
+      case 'launched':
         this.draft = null
-        if (fact.charter.base) this.heads.set(fact.charter.base.commit, fact.charter.base)
-        this.#missionSpec = fact.charter
+        if (fact.spec.base) this.heads.set(fact.spec.base.commit, fact.spec.base)
+        this.#missionSpec = fact.spec
         return this.#countPrimary()
       case 'members':
         return this.members.push(...fact.members.map((member) => ({ ...member, route: null, mail: [] })))
@@ -204,13 +193,12 @@ export class Ledger {
         this.#amendRound(fact.task, { amended: true })
         return (task.dropped = without(had, task.spec.checks))
       }
-      case 'rechartered': {
+      case 'spec_amended': {
         const had = [...this.dropped, ...this.missionSpec.checks]
         this.#missionSpec = { ...this.missionSpec, ...fact.changes }
         return (this.dropped = without(had, this.missionSpec.checks))
       }
       case 'decision': {
-        if (fact.action === 'uphold') this.#settleFindings(fact.task)
         const { type: _, ...decision } = fact
         return this.decisions.push({ at, ...decision })
       }
@@ -238,7 +226,6 @@ export class Ledger {
       case 'checked':
         return this.#amendRound(fact.task, { checks: fact.checks, flags: fact.flags, verdict: null })
       case 'judged':
-        if (fact.verdict.verdict === 'reject') this.#settleFindings(fact.task)
         return this.#amendRound(fact.task, { verdict: fact.verdict })
       case 'conflicted':
         return this.#amendRound(fact.task, { conflict: { files: fact.files, checks: fact.checks } })
@@ -253,6 +240,7 @@ export class Ledger {
         return Object.assign(fact.task === null ? this : this.task(fact.task), {
           trouble: fact.text,
           reached: fact.reached,
+          ...(fact.task !== null && { failure: undefined }),
         })
       case 'note':
         return this.task(fact.task).notes.push(fact.text)
@@ -265,6 +253,8 @@ export class Ledger {
         this.task(fact.task).findings.push(this.findings.length)
         return this.findings.push({ ...finding, judgeable: fact.authored, challenges: [] })
       }
+      case 'findings_closed':
+        return this.task(fact.task).findings.forEach((index) => (this.findings[index]!.judgeable = false))
       case 'challenge':
         return this.findings[fact.finding]?.challenges.push({ by: fact.by, text: fact.text })
       case 'reserved':
@@ -276,6 +266,7 @@ export class Ledger {
         this.#unpriced.push(fact)
         return this.#countPrimary()
       case 'switched':
+        this.task(fact.task).switches.push({ from: fact.from, to: fact.to, code: fact.code })
         return (this.member(fact.member).route = fact.to)
       case 'warning': {
         const { key, code, message, urgent = false } = fact
@@ -294,8 +285,20 @@ export class Ledger {
         return fact.notices.forEach((id) => (this.notices[id]!.told = true))
       case 'delivered':
         return this.deliveries.push(fact.delivery)
-      case 'data':
-        return this.data.set(fact.key, fact.value)
+      case 'run_spec':
+        return (this.runSpec = fact.spec)
+      case 'routed':
+        return (this.task(fact.task).route = fact.route)
+      case 'answered':
+        return (this.task(fact.task).answer = fact.answer)
+      case 'failed':
+        return (this.task(fact.task).failure = fact.failure)
+      case 'steered':
+        return this.steering.push(fact.text)
+      case 'held':
+        return (this.hold = fact.reason)
+      case 'resumed':
+        return (this.endedAtResume = fact.ended)
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Budget } from '../../schemas/budget.ts'
-import type { Job } from '../../machines/messages.ts'
-import { turnInput, type Driver } from './driver.ts'
+import { turnInput, type Job, type MemberJob } from '../../machines/messages.ts'
+import type { Driver } from './driver.ts'
 import type { Ledger } from './ledger.ts'
 import type { Grant, ModelRequest, Tokens } from '../ports/host.ts'
 import { costOf, routeName, totalOf } from './usage.ts'
@@ -60,10 +60,10 @@ export class Meter {
   }
 
   /** Null: the job is over, or a budget is spent and the machines have been told. */
-  async reserve(job: Job, asked: ModelRequest): Promise<Grant | null> {
-    const { ledger } = this.#driver
+  async reserve(job: MemberJob, asked: ModelRequest): Promise<Grant | null> {
+    const { ledger, state } = this.#driver
     const least = asked.flexible ? Math.min(output.least, asked.maxOutput) : asked.maxOutput
-    while (ledger.jobs.has(job.id)) {
+    while (state.isLive(job.id)) {
       const request = this.#tightened(asked)
       const whole = this.#room(job, request, false)
       const free = this.#room(job, request, true)
@@ -162,13 +162,13 @@ export class Meter {
     return rooms.reduce((least, room) => (room.output < least.output ? room : least))
   }
 
-  async #grant(job: Job, request: ModelRequest, maxOutput: number): Promise<Grant> {
+  async #grant(job: MemberJob, request: ModelRequest, maxOutput: number): Promise<Grant> {
     const { route, inputBound } = request
     this.#stalled.delete(job.id)
     const id = this.#driver.ledger.seq + 1
     if (request.prompt) this.#promptOf.set(id, promptKey(request))
     const most = { input: inputBound, cached: 0, output: maxOutput }
-    const reservation = { task: job.task!, member: job.member!, route, most }
+    const reservation = { task: job.task, member: job.member, route, most }
     this.#driver.record({ type: 'reserved', grant: id, reservation })
     await this.#driver.stored()
     return { id, maxOutput }
@@ -191,7 +191,7 @@ export class Meter {
       : `It has used ${used}${next}.`
     this.#driver.send(
       task === null
-        ? { to: 'mission', event: { type: 'exhaust' } }
+        ? { to: this.#driver.state.rootAddress, event: { type: 'exhaust' } }
         : turnInput(job, { type: 'raise', cause: 'task_budget_exhausted' }),
       { type: 'trouble', task, text, reached: unit },
     )

@@ -8,7 +8,7 @@ import { answer, ask, pollMs, turnAway } from './requests.ts'
 import { loadState, State, unknownMission } from './state.ts'
 
 /** How missions of one kind are run and steered. */
-export interface Kind {
+export interface Controller {
   handler(driver: Driver): EffectHandler
   /** Carries out a command. Both it and the reply are plain JSON, as they may cross processes. */
   execute(driver: Driver, command: unknown): Promise<unknown>
@@ -22,7 +22,7 @@ export const newMissionId = (): string => `m-${randomBytes(4).toString('hex')}`
 /** The missions that this process drives. A driver is open only while it has something to do. */
 export class Missions {
   readonly store: Store
-  readonly #kinds = new Map<string, Kind>()
+  readonly #kinds = new Map<string, Controller>()
   readonly #open = new Map<string, { driver: Driver; users: number; gone: Promise<unknown> }>()
   readonly #listeners = new Set<(state: State, entries: readonly Entry[]) => void>()
   readonly #adopted = new Map<string, { at: number; updatedAt: number; failed?: true }>()
@@ -35,7 +35,7 @@ export class Missions {
     this.store = store
   }
 
-  define(name: string, kind: Kind): void {
+  define(name: string, kind: Controller): void {
     this.#kinds.set(name, kind)
   }
 
@@ -121,7 +121,7 @@ export class Missions {
     await Promise.all([...this.#open.values()].flatMap(({ driver, gone }) => [driver.close(), gone]))
   }
 
-  #kindOf({ kind }: MissionRow): Kind {
+  #kindOf({ kind }: MissionRow): Controller {
     const known = this.#kinds.get(kind)
     if (known) return known
     throw refusal('needs_host', `A ${kind} can only be steered from a running host.`, 'Resume it first.')

@@ -1,6 +1,8 @@
 // The parts of a ledger.
 import type { Budget } from '../../schemas/budget.ts'
-import type { Job, MissionCause, TaskCause } from '../../machines/messages.ts'
+import type { Job, MemberJob, MissionCause, RunCause, TaskCause } from '../../machines/messages.ts'
+import type { Fault } from '../../support/refusal.ts'
+import type { AgentResult, Switch } from './run-facts.ts'
 import type { CheckResult, Flag } from '../../verification/check.ts'
 import type { Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
 import type { Route } from '../ports/host.ts'
@@ -48,19 +50,26 @@ export interface TaskRecord {
   /** The limit that it last ran into. */
   reached?: keyof Budget | undefined
   /** How many conversations were given up, and whose was the last. A replacement starts a fresh one. */
-  abandoned: { work: number; review: number; member: number | null }
+  abandoned: Record<MemberJob['kind'], number> & { member: number | null }
   usage: Usage
   /** The time that members have spent on it, in jobs that are over. */
   ms: number
+  switches: Switch[]
+  /** Its latest job came to nothing. */
+  failed?: boolean
+  /** These three are kept for the agent of a run. It has not begun while `route` is undefined. */
+  route?: Route | null
+  answer?: AgentResult
+  failure?: Fault | undefined
 }
 
 export interface MemberRecord extends Member {
   /** The route of its latest request. */
   route: Route | null
-  mail: { from: string; text: string; job?: number | undefined }[]
+  mail: { from: string | null; text: string; job?: number | undefined }[]
 }
 
-export interface JobRecord extends Job {
+export type JobRecord = Job & {
   startedAt: number
   /** The remote worker that runs it. */
   place?: string
@@ -68,7 +77,7 @@ export interface JobRecord extends Job {
 
 export type Notice = { id: number; at: number; told: boolean } & (
   | { kind: 'task'; task: number; cause: TaskCause }
-  | { kind: 'mission'; cause: MissionCause | 'completed' }
+  | { kind: 'mission'; cause: MissionCause | RunCause | 'completed' }
   | { kind: 'warning'; code: string; message: string; urgent: boolean }
 )
 

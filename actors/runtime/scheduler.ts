@@ -1,8 +1,9 @@
 import TinyQueue from 'tinyqueue'
 import { chainLengths } from '../../schemas/task-graph.ts'
 import type { Job, JobKind } from '../../machines/messages.ts'
-import { mayReview, mayWrite } from '../../machines/rules.ts'
-import { stateOf, type TaskContext, type TaskState } from '../../machines/snapshot.ts'
+import { isFree } from '../../machines/jobs.ts'
+import { mayReview, mayWrite, readyTasks } from '../../machines/rules.ts'
+import { stateOf, type RunContext, type TaskContext, type TaskState } from '../../machines/snapshot.ts'
 import type { Member } from './facts.ts'
 import type { State } from './state.ts'
 
@@ -30,6 +31,13 @@ const onlyReviews = ({ policy, role = '' }: Member) => policy.readOnly || /^revi
 /** Applies each wish in turn, unless it would leave nobody. */
 const narrow = (members: number[], ...wishes: ((member: number) => boolean)[]) =>
   wishes.reduce((left, wish) => (left.some(wish) ? left.filter(wish) : left), members)
+
+/** The members of a run are alike, so any free one will do. */
+function nextAgent(run: RunContext): Proposal | undefined {
+  const [task] = readyTasks(run)
+  const member = [...Array(run.team).keys()].find((each) => isFree(run, each))
+  return task === undefined || member === undefined ? undefined : { kind: 'delegate', task, member }
+}
 
 /**
  * Chooses which job to propose next. It is policy only: the machines decide whether a job may start.
@@ -70,7 +78,8 @@ export class Scheduler {
   }
 
   next(checkSlots: number): Proposal | undefined {
-    const { mission, missionState } = this.#state
+    const { mission, missionState, run } = this.#state
+    if (run) return stateOf(run) === 'working' ? nextAgent(run.context) : undefined
     if (missionState === 'settled') return { kind: 'verify', task: null, member: null }
     if (missionState !== 'working' || !mission) return undefined
     const { live, team } = mission.context

@@ -1,12 +1,13 @@
 import { refusal } from '../../support/refusal.ts'
-import type { Address } from '../../machines/messages.ts'
-import { stateOf, type MissionContext, type Snapshot, type TaskContext } from '../../machines/snapshot.ts'
+import type { Address, Job, Root } from '../../machines/messages.ts'
+import { stateOf } from '../../machines/snapshot.ts'
+import type { MissionContext, RunContext, Snapshot, TaskContext } from '../../machines/snapshot.ts'
 import type { Entry } from './facts.ts'
-import { chainHash } from './journal.ts'
+import { chainHash } from '../../support/hash-chain.ts'
 import { Ledger } from './ledger.ts'
 import type { JournalRow, MissionRow, Store } from '../ports/store.ts'
 
-/** A mission at one moment. Reading it needs no statechart. */
+/** A mission or a run at one moment. Reading it needs no statechart. */
 export class State {
   readonly row: MissionRow
   readonly ledger: Ledger
@@ -21,6 +22,27 @@ export class State {
   /** Undefined for a draft. */
   get mission(): Snapshot<MissionContext> | undefined {
     return this.snapshots.get('mission') as Snapshot<MissionContext> | undefined
+  }
+
+  get run(): Snapshot<RunContext> | undefined {
+    return this.snapshots.get('run') as Snapshot<RunContext> | undefined
+  }
+
+  /** The actor that starts and ends every job, and its address. */
+  get root() {
+    return this.run ?? this.mission
+  }
+
+  get rootAddress(): Root {
+    return this.run ? 'run' : 'mission'
+  }
+
+  get live(): readonly Job[] {
+    return this.root?.context.live ?? []
+  }
+
+  isLive(job: number): boolean {
+    return this.live.some(({ id }) => id === job)
   }
 
   get missionState() {

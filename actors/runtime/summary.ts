@@ -1,10 +1,20 @@
 import { firstLine } from '../../support/text.ts'
+import { stateOf, type RunState } from '../../machines/snapshot.ts'
 import type { Phase, Summary } from '../ports/store.ts'
 import type { State } from './state.ts'
 
-/** `waiting`: some task waits only for its turn. */
-export function phaseOf({ missionState, ledger }: State, waiting: boolean): Phase {
-  if (missionState === 'working') return waiting || ledger.jobs.size > 0 ? 'running' : 'blocked'
+const runPhases: Partial<Record<RunState, Phase>> = {
+  paused: 'paused',
+  blocked: 'paused',
+  completed: 'completed',
+  failed: 'stopped',
+  cancelled: 'stopped',
+}
+
+/** `waiting` says that some task waits only for its turn. */
+export function phaseOf({ missionState, run, live }: State, waiting = false): Phase {
+  if (run) return runPhases[stateOf(run)] ?? 'running'
+  if (missionState === 'working') return waiting || live.length > 0 ? 'running' : 'blocked'
   if (missionState === 'settled' || missionState === 'verifying') return 'running'
   return missionState === 'outOfBudget' ? 'blocked' : missionState
 }

@@ -51,8 +51,8 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
       3,
     )
   switch (fact.type) {
-    case 'charter':
-      return [['launched', null, null, fact.charter.goal]]
+    case 'launched':
+      return [['launched', null, null, fact.spec.goal]]
     case 'tasks':
       return fact.tasks
         .filter(({ origin }) => origin !== 'plan')
@@ -122,7 +122,7 @@ function ofEffect(effect: Effect, ledger: Ledger): Happening[] {
   if (effect.type !== 'run' && effect.type !== 'nudge') return []
   const { kind, task, member } = effect.job
   if (effect.type === 'nudge') return [['nudged', task, member]]
-  if (kind === 'check' || kind === 'merge') return []
+  if (kind === 'check' || kind === 'merge' || kind === 'delegate') return []
   if (
     kind === 'verify' &&
     [ledger.missionSpec, ...ledger.tasks.map(({ spec }) => spec)].every(({ checks }) => checks.length === 0)

@@ -1,7 +1,8 @@
 import { criterionId } from '../../schemas/criteria.ts'
 import { clip, counted, fenced, lines, someOf, tail } from '../../support/text.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
-import { missionRemedies, taskRemedies, type Remedy } from '../../machines/rules.ts'
+import { missionRemedies, taskRemedies, type Remedy } from '../../machines/remedies.ts'
+import { openNotices } from '../runtime/open-notices.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Notice, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
@@ -17,24 +18,6 @@ export interface NoticeView {
   task: string | null
   /** The decisions that resolve it. None for a warning. */
   actions: readonly Remedy[]
-}
-
-/** A notice is open for as long as the state that it reported lasts. Warnings stay. */
-export function openNotices(state: State): Notice[] {
-  const { mission, missionState, ledger } = state
-  const seen = new Set<number | 'mission'>()
-  const isLatest = (subject: number | 'mission') => !seen.has(subject) && seen.add(subject).size > 0
-  const isOpen = (notice: Notice) => {
-    if (notice.kind === 'warning') return true
-    if (notice.kind === 'task')
-      return (
-        isLatest(notice.task) &&
-        mission?.status === 'active' &&
-        state.task(notice.task).context.cause === notice.cause
-      )
-    return isLatest('mission') && (missionState === 'completed' || mission?.context.cause === notice.cause)
-  }
-  return ledger.notices.toReversed().filter(isOpen).reverse()
 }
 
 function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
@@ -105,10 +88,10 @@ export function noticeView(state: State, notice: Notice): NoticeView {
       code: cause,
       message: aboutTask(state, task, cause),
       task: task.spec.id,
-      actions: taskRemedies[cause],
+      actions: taskRemedies[cause].offered,
     }
   }
-  const { cause } = notice
+  const cause = notice.cause as MissionCause | 'completed'
   if (cause === 'completed')
     return { id, at, code: cause, message: 'The mission is complete.', task: null, actions: [] }
   return {
@@ -117,7 +100,7 @@ export function noticeView(state: State, notice: Notice): NoticeView {
     code: cause,
     message: aboutMission(state, cause),
     task: null,
-    actions: missionRemedies[cause],
+    actions: missionRemedies[cause].offered,
   }
 }
 

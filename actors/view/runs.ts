@@ -1,13 +1,25 @@
 // Delegations and strategies as a tool, a terminal or a page shows them. Plain JSON; null is "unknown".
 import { stateOf } from '../../machines/snapshot.ts'
-import { conversationOf, placeOf, resultOf } from '../delegation/graph.ts'
-import { briefOf, progressOf, read, runKind, type Switch } from '../delegation/journal.ts'
+import { agentConversation, placeOf, runResult } from '../delegation/stages.ts'
+import { agentFailure, reasonOf } from '../delegation/reasons.ts'
+import { runKind, type Switch } from '../runtime/run-facts.ts'
 import type { Route } from '../ports/host.ts'
 import type { MissionFilter, Store } from '../ports/store.ts'
 import { loadState, type State } from '../runtime/state.ts'
 import type { Usage } from '../runtime/usage.ts'
 
-export type RunState = 'running' | 'paused' | 'completed' | 'failed' | 'cancelled'
+const shownStates = {
+  new: 'running',
+  working: 'running',
+  judging: 'running',
+  paused: 'paused',
+  blocked: 'failed',
+  completed: 'completed',
+  failed: 'failed',
+  cancelled: 'cancelled',
+} as const
+
+type RunPhase = (typeof shownStates)[keyof typeof shownStates]
 
 export interface Reason {
   code: string
@@ -41,7 +53,7 @@ export interface RunView {
   /** The conversation that called for it. */
   owner: string | null
   directory: string
-  state: RunState
+  state: RunPhase
   reason: Reason | null
   resumable: boolean
   startedAt: number
@@ -54,20 +66,21 @@ export interface RunView {
   receipts: Receipt[]
 }
 
-function receiptOf(state: State, task: number, runState: RunState, now: number): Receipt {
+function receiptOf(state: State, task: number, runState: RunPhase, now: number): Receipt {
   const { ledger } = state
-  const brief = briefOf(ledger)
-  const { member, specialist } = placeOf(brief, task).stage
-  const { backend, native } = brief.roles[specialist]!
-  const { begun, route = null, switches = [], failure } = progressOf(ledger, task)
-  const { spec, usage, ms } = ledger.task(task)
-  const output = read(ledger, `output ${task}`)?.text ?? null
-  const job = ledger.jobs.values().find((each) => each.task === task && each.kind === 'work')
+  const { runSpec } = ledger
+  const { member, specialist } = placeOf(runSpec, task).stage
+  const { backend, native } = runSpec.roles[specialist]!
+  const { spec, usage, ms, route, switches, answer } = ledger.task(task)
+  const begun = route !== undefined
+  const output = answer?.text ?? null
+  const job = ledger.jobs.values().find((each) => each.task === task)
+  const failure = job ? undefined : agentFailure(ledger, task)
 
   const outcome = (): Receipt['outcome'] => {
     if (output !== null) return 'completed'
     if (failure) return 'failed'
-    if (stateOf(state.task(task)) === 'working') return 'running'
+    if (job) return 'running'
     if (runState === 'running') return 'waiting'
     return begun ? 'interrupted' : 'not started'
   }
@@ -76,9 +89,9 @@ function receiptOf(state: State, task: number, runState: RunState, now: number):
     member,
     specialist,
     backend,
-    conversation: begun && native ? conversationOf(state.row.id, brief, task) : null,
-    route,
-    switches,
+    conversation: begun && native ? agentConversation(state.row.id, runSpec, task) : null,
+    route: route ?? null,
+    switches: [...switches],
     ms: begun ? ms + (job ? now - job.startedAt : 0) : null,
     usage: begun && native ? { ...usage } : null,
     outcome: outcome(),
@@ -88,28 +101,26 @@ function receiptOf(state: State, task: number, runState: RunState, now: number):
 }
 
 export function viewRun(state: State, now = Date.now()): RunView {
-  const { ledger, row, missionState } = state
-  const brief = briefOf(ledger)
-  const halt = read(ledger, 'halt')
-  const runState = ((): RunState => {
-    if (halt) return halt.code === 'cancelled' ? 'cancelled' : halt.paused ? 'paused' : 'failed'
-    return missionState === 'completed' ? 'completed' : 'running'
-  })()
+  const { ledger, row } = state
+  const spec = ledger.runSpec
+  const run = state.run!
+  const reason = reasonOf(state)
+  const runState = shownStates[stateOf(run)]
   const receipts = ledger.tasks.map(({ index }) => receiptOf(state, index, runState, now))
-  const { milestone } = placeOf(brief, ledger.accepted.length)
+  const passes = run.context.milestone - Number(run.context.agents.includes('open'))
   return {
     id: row.id,
-    title: brief.title,
-    strategy: brief.strategy,
+    title: spec.title,
+    strategy: spec.strategy,
     owner: row.owner,
     directory: row.root,
     state: runState,
-    reason: halt ? { code: halt.code, message: `${halt.what} ${halt.next}` } : null,
-    resumable: missionState === 'paused',
+    reason: reason && { code: reason.code, message: `${reason.what} ${reason.next}` },
+    resumable: run.status === 'active' && runState !== 'running',
     startedAt: row.createdAt,
     ms: ledger.ms + (ledger.jobs.size > 0 ? now - ledger.at : 0),
     usage: receipts.some(({ ms, usage }) => ms !== null && !usage) ? null : { ...ledger.usage },
-    result: (milestone > 1 && resultOf(ledger, brief, milestone - 1)) || null,
+    result: (passes > 0 && runResult(ledger, spec, passes)) || null,
     receipts,
   }
 }

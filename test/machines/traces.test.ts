@@ -11,7 +11,7 @@ test('a lone member writes an unreviewed task even if named as its reviewer', ()
   expect(
     transcript([
       launch(1, { reviewed: false }),
-      decide(0, { type: 'assignReviewer', member: 0 }),
+      decide(0, { type: 'reassign', reviewer: 0 }),
       dispatch(1, 'work', 0, 0),
     ]).at(-1),
   ).toBe('dispatch id 1 kind work task 0 member 0 → task/0 working, attempt/1 working, run job 1')
@@ -60,9 +60,9 @@ test('rework stays with its author and reviewer until the owner reassigns it, an
       launch(4, { allowance: 1 }),
       checkedWork(1, 0, 'a'),
       [dispatch(3, 'review', 0, 1), ofMission({ type: 'challenge', task: 0 }), to('review/3', 'reject')],
-      [dispatch(4, 'work', 0, 2), decide(0, { type: 'assignAuthor', member: 2 })],
+      [dispatch(4, 'work', 0, 2), decide(0, { type: 'reassign', author: 2 })],
       checkedWork(4, 2, 'b'),
-      [dispatch(6, 'review', 0, 3), decide(0, { type: 'assignReviewer', member: 3 })],
+      [dispatch(6, 'review', 0, 3), decide(0, { type: 'reassign', reviewer: 3 })],
       [dispatch(6, 'review', 0, 3), to('review/6', 'accept', { backed: false })],
     ),
   ).toMatchInlineSnapshot(`
@@ -75,13 +75,13 @@ test('rework stays with its author and reviewer until the owner reassigns it, an
     challenge task 0 → taken
     review/3 reject → review/3 rejected, task/0 ready
     dispatch id 4 kind work task 0 member 2 → not taken
-    decide task 0 decisions [assignAuthor member 2] → taken
+    decide task 0 reassign author 2 → taken
     dispatch id 4 kind work task 0 member 2 → task/0 working, attempt/4 working, run job 4
     attempt/4 submit submission b → attempt/4 submitted, task/0 submitted
     dispatch id 5 kind check task 0 → task/0 checking, run job 5
     finish job 5 green checked true → task/0 checked
     dispatch id 6 kind review task 0 member 3 → not taken
-    decide task 0 decisions [assignReviewer member 3] → taken
+    decide task 0 reassign reviewer 3 → taken
     dispatch id 6 kind review task 0 member 3 → task/0 reviewing, review/6 reading, run job 6
     review/6 accept backed false → review/6 accepted, task/0 approved
     "

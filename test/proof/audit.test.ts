@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, test } from 'vitest'
-import { chainHash } from '../../actors/runtime/journal.ts'
+import { chainHash } from '../../support/hash-chain.ts'
 import { openStore } from '../../persistence/store.ts'
 import { audit } from '../../proof/audit.ts'
 import { scratch } from '../support/scratch.ts'

@@ -84,9 +84,9 @@ describe.each(kinds)('the %s statechart', (kind) => {
 test('the outline spells out compound guards and the parameters of actions', () => {
   expect(transitionsIn(outline(machines.task))).toContainEqual({
     source: 'blocked',
-    event: 'retry',
-    guard: 'isGreen and not needsVerdict',
-    target: 'approved',
+    event: 'recheck',
+    guard: 'isRemedy and not isRejected',
+    target: 'resuming',
     reenter: false,
     actions: [],
   })
@@ -98,7 +98,9 @@ test('the outline spells out compound guards and the parameters of actions', () 
 test('the brief task chart is up to date, and can light each state of a task', async () => {
   const svg = await briefTaskChart()
   await expect(svg).toMatchFileSnapshot(join(diagrams, 'task-brief.svg'))
-  for (const { name } of statesIn(outline(machines.task)).filter(({ initial }) => initial === null))
+  // No task is ever found in `resuming`, which it leaves in the same step.
+  const isShown = ({ name, initial }) => initial === null && name !== 'resuming'
+  for (const { name } of statesIn(outline(machines.task)).filter(isShown))
     expect(groups(highlightState(svg, name), /aria-current="true"[^>]*data-id="(\w+)"/g)).toEqual([[name]])
 })
 

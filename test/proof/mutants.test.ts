@@ -1,8 +1,9 @@
 import { assign, emit } from 'xstate'
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { showProof } from '../../cli/prove.ts'
-import { invariants } from '../../machines/invariants.ts'
+import { invariants } from '../../machines/invariants/index.ts'
 import { toTask } from '../../machines/messages.ts'
+import { taskRemedies } from '../../machines/remedies.ts'
 import { advancer } from '../../machines/step.ts'
 import { explore } from '../../proof/explore.ts'
 import { memoised } from '../../proof/memo.ts'
@@ -34,7 +35,7 @@ const replaced = (kind, name, action) => mutated(kind, { actions: { [name]: acti
 const without = (kind, name) => replaced(kind, name, assign({}))
 
 const plantedBugs = {
-  'complete-means-accepted': replaced('mission', 'muster', assign({ team: ({ event }) => event.team })),
+  'complete-means-accepted': replaced('mission', 'launch', assign({ team: ({ event }) => event.team })),
   'delivered-tree-is-green': forced('mission', 'isHead', true),
   'independent-verdict': forced('task', 'mayReview', true),
   'never-past-red': forced('task', 'isGreen', true),
@@ -57,7 +58,22 @@ const plantedBugs = {
   'retries-are-bounded': forced('task', 'mayResolve', true),
   'owner-is-told': replaced('task', 'block', assign({ cause: 'member_failed' })),
   'no-dead-end': without('task', 'tellDependents'),
-  'remedies-work': without('mission', 'hire'),
+  'remedies-work': without('mission', 'addMember'),
+  'remedy-fits-cause': forced('mission', 'isRemedy', true),
+  'reassignment-is-kept': forced('task', 'namesAuthor', false),
+  'run-completes-whole': forced('run', 'isThrough', true),
+  'stages-in-order': replaced(
+    'run',
+    'launch',
+    assign(({ event: { team, stages, milestones } }) => ({
+      team,
+      milestones,
+      stages: stages.map((stage) => ({ ...stage, needs: [] })),
+    })),
+  ),
+  'run-is-bounded': forced('run', 'hasSpare', true),
+  'hold-is-heard': forced('run', 'isHeld', false),
+  'run-tells-its-owner': without('run', 'announce'),
   'no-endless-loop': without('task', 'countFault'),
   // Also shows that the explorer notices a machine that reads what it has dropped from an ended task.
   'never-throws': replaced(
@@ -69,6 +85,20 @@ const plantedBugs = {
 
 test.each(Object.keys(invariants))('%s catches a planted bug', (name) => {
   expect(prove(smallScenarios, undefined, plantedBugs[name]).violations).toMatchObject([{ invariant: name }])
+})
+
+test.each([
+  ['raise_rework that raises nothing', without('task', 'raiseAllowance')],
+  ['amend that keeps the old evidence', without('task', 'forgetEvidence')],
+  ['a run whose resume leaves its cause', without('run', 'forgetCause')],
+])('a bug planted in a remedy is caught: %s', (_, set) => {
+  expect(prove(smallScenarios, undefined, set).violations).toHaveLength(1)
+})
+
+test('a notice that offers what its statechart does not take is caught', () => {
+  taskRemedies.provider_failed.offered.push('add')
+  onTestFinished(() => void taskRemedies.provider_failed.offered.pop())
+  expect(prove(smallScenarios).violations).toMatchObject([{ invariant: 'remedies-work' }])
 })
 
 describe('a violation', () => {
@@ -122,7 +152,7 @@ test.each(['no-dead-end', 'one-job-at-a-time', 'remedies-work'])(
   'a simulation finds the bug planted for %s, and its seed finds it again',
   (name) => {
     const run = (seed) => simulate(randomScenario(seed, 20), seed, { advance: advancer(plantedBugs[name]) })
-    const seed = [1, 2, 3, 4, 5, 6, 7, 8].find((each) => run(each).violation)
+    const seed = [1, 2, 3, 4, 5, 6, 7, 8].find((each) => run(each).violation?.invariant === name)
     expect(run(seed).violation?.invariant).toBe(name)
     expect(run(seed)).toEqual(run(seed))
   },

@@ -47,7 +47,7 @@ describe('the runtime, restarted after each step', () => {
         // A restart ends the jobs. Bring them back to where they were, so that the path can go on.
         const again = run.mission.running.flatMap(({ id: job, kind }) => {
           const dispatch = pathJobs.get(job)
-          const actor = kind === 'work' ? 'attempt' : 'review'
+          const actor = kind === 'review' ? 'review' : 'attempt'
           const turn = run.model.world(`${actor}/${job}`)
           const silent = { to: `${actor}/${dispatch.event.job.id}`, event: { type: 'silent' } }
           return turn && stateOf(turn.snapshot) === 'nudged' ? [dispatch, silent] : [dispatch]

@@ -5,24 +5,31 @@ import { vi } from 'vitest'
 import { Driver } from '../../actors/runtime/driver.ts'
 import { loadState, State } from '../../actors/runtime/state.ts'
 import { persisted } from '../../machines/snapshot.ts'
-import { missionIn, notLaunched, taskIn } from '../../machines/witness.ts'
+import { isOrder } from '../../machines/messages.ts'
+import { notLaunched, rootIn, taskIn } from '../../machines/invariants/witness.ts'
 import { openStore } from '../../persistence/store.ts'
-import { ofMission, range } from '../../proof/moves.ts'
+import { range } from '../../proof/moves.ts'
 import { generatePaths } from '../../proof/paths.ts'
 import { scenario } from '../../proof/scenarios.ts'
 import { Replay } from '../../proof/trace.ts'
 
 export const rowOf = (id) => ({ id, kind: 'mission', root: '/project', owner: null, createdAt: 0 })
 
+/** A run numbers its tasks on from one milestone to the next. */
+function recordOf({ world }) {
+  const record = rootIn(world)?.record ?? notLaunched
+  return { tasks: record.milestone * record.agents?.length, ...record }
+}
+
 /** The names that the runtime keeps for the members and the tasks that a step has added. */
 export function factsFor(before, model) {
-  const { team, tasks } = missionIn(model.world)?.record ?? notLaunched
+  const { team, tasks } = recordOf(model)
   const members = range(team).map((index) => ({ name: `m${index}`, policy: {} }))
   const specs = range(tasks)
     .slice(before.tasks)
     .map((index) => ({
       id: `t${index}`,
-      needs: taskIn(model.world, index).record.needs.map((need) => `t${need}`),
+      needs: taskIn(model.world, index)?.record.needs.map((need) => `t${need}`),
     }))
   return [
     ...(team > before.team ? [{ type: 'members', members: members.slice(before.team) }] : []),
@@ -42,7 +49,7 @@ export class Lockstep {
   }
 
   get mission() {
-    return missionIn(this.model.world)?.record ?? notLaunched
+    return recordOf(this.model)
   }
 
   #drive(loaded) {
@@ -53,7 +60,7 @@ export class Lockstep {
   #sendToModel(input) {
     const checked = this.model.send(input)
     assert.equal(checked?.broken, undefined)
-    this.expected.push(...(checked?.effects ?? []))
+    this.expected.push(...(checked?.effects ?? []).filter(isOrder))
     return checked
   }
 
@@ -82,7 +89,8 @@ export class Lockstep {
     this.store.close()
     this.store = openStore(this.home)
     this.#drive(loadState(this.store, this.id))
-    if (this.mission.running.length > 0) this.#sendToModel(ofMission({ type: 'restart' }))
+    if (this.mission.running.length > 0)
+      this.#sendToModel({ to: this.driver.state.rootAddress, event: { type: 'restart' } })
   }
 }
 

@@ -1,7 +1,7 @@
 // The proof assumes that a job which may start does start. This holds the real scheduler to that.
 import { expect, test } from 'vitest'
 import { Scheduler } from '../../actors/runtime/scheduler.ts'
-import { numberOf } from '../../machines/witness.ts'
+import { numberOf } from '../../machines/messages.ts'
 import { checkedStep } from '../../proof/checked-step.ts'
 import { inputsIn } from '../../proof/library-graph.ts'
 import { ofMission } from '../../proof/moves.ts'

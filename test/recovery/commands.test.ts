@@ -5,7 +5,7 @@ import { openStore } from '../../persistence/store.ts'
 import { scratch } from '../support/scratch.ts'
 
 const id = 'm-test'
-const note = (key) => ({ type: 'data', key, value: true })
+const note = (key) => ({ type: 'steered', text: key })
 
 /** One process's view of a home. A command is recorded once `before` has resolved. */
 function open(home, before = async () => {}) {
@@ -27,7 +27,7 @@ async function homeWithMission() {
   return home
 }
 
-const notesOf = (missions) => [...missions.stateOf(id).ledger.data.keys()]
+const notesOf = (missions) => missions.stateOf(id).ledger.steering
 
 test('a process that shuts down finishes the commands in hand, and leaves later ones to their senders', async () => {
   const home = await homeWithMission()

@@ -1,11 +1,11 @@
 // A fixture stays as it is once its format has been released: every later release must open it.
 import { mkdirSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { migrations } from '../../persistence/migrations.ts'
+import { format as current } from '../../persistence/schema.ts'
 import { project } from '../support/project.ts'
 import { database } from './support.ts'
 
-test.each(migrations.map((_, index) => index + 1))(
+test.each(Array.from({ length: current }, (_, index) => index + 1))(
   'a store of format %i is listed, reported, steered and audited',
   async (format) => {
     const p = await project()

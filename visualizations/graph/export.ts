@@ -21,7 +21,7 @@ export const statechart = async (kind: Kind, format: GraphFormat): Promise<strin
   exporters[format](outline(machines[kind]))
 
 /** The panel's chart leaves out these events: failures, and the owner's interventions. */
-const sideEvents = 'fault interrupt raise lost handoff assignAuthor assignReviewer amend uphold'.split(' ')
+const sideEvents = 'fault interrupt raise lost handoff reassign amend uphold'.split(' ')
 
 const brief = (state: OutlineState): OutlineState => ({
   ...state,
@@ -29,7 +29,7 @@ const brief = (state: OutlineState): OutlineState => ({
   transitions: state.transitions.filter(
     ({ event, target }) => target !== null && state.name !== 'blocked' && !sideEvents.includes(event ?? ''),
   ),
-  states: state.states.map(brief),
+  states: state.states.filter(({ name }) => name !== 'resuming').map(brief),
 })
 
 /** Draws every state of a task, but only the transitions that lead forward, to rework or to an end. */

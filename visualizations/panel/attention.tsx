@@ -2,7 +2,7 @@
 import { useState } from 'react'
 import type { MissionView, NoticeView } from '../../actors/view/mission.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
-import type { Remedy } from '../../machines/rules.ts'
+import type { Remedy } from '../../machines/remedies.ts'
 import { DecisionForm, formActions, type FormAction } from './decision-form.tsx'
 import { useCommands, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults } from './parts.tsx'

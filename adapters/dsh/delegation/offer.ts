@@ -18,7 +18,7 @@ function delegatorOf(ctx: Context, agent: Agent): Delegator {
   return {
     conversation: agent.id,
     directory: directoryOf(agent),
-    heritage: { sandbox, depth: 1, ...(preset !== undefined && { preset }) },
+    inherited: { sandbox, depth: 1, ...(preset !== undefined && { preset }) },
   }
 }
 

@@ -81,7 +81,7 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
       })
       // A delegate's caller is waiting, so it gets the result before the log is flushed. The journal keeps that
       // result even if the end of the log is lost.
-      return conversation.heritage ? Promise.race([early.promise, end]) : end
+      return conversation.inherited ? Promise.race([early.promise, end]) : end
     },
     defaultRoute: (owner) => defaultRoute(ctx, owner),
     checkRoutes: (routes) => checkRoutes(ctx, routes),

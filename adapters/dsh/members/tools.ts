@@ -49,10 +49,10 @@ const accessText = {
   'danger-full-access': 'Keep your work there.',
 }
 
-function permitted({ policy, heritage }: Conversation, present: Set<string>): string[] {
-  const { allow = heritage ? [...present] : codingTools, deny = [] } = policy
+function permitted({ policy, inherited }: Conversation, present: Set<string>): string[] {
+  const { allow = inherited ? [...present] : codingTools, deny = [] } = policy
   const named = allow.filter((name) => !deny.includes(name) && !forbiddenTools.test(name))
-  return heritage ? named.filter((name) => present.has(name)) : named
+  return inherited ? named.filter((name) => present.has(name)) : named
 }
 
 function describe({ name, arguments: args }: Execution): { tool: string; input: string } {
@@ -99,11 +99,11 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
       : faultText({ code: 'tool_not_allowed', what, next: 'Use the tools that you were given.' })
   })
 
-  const { instructions, policy, directory, heritage } = conversation
+  const { instructions, policy, directory, inherited } = conversation
   overridePrompt(scope, agent, meter, {
     tools: offered,
     instructions: paragraphs(instructions, policy.persona),
-    keepsPersona: heritage !== undefined && !policy.persona,
+    keepsPersona: inherited !== undefined && !policy.persona,
     context: `Your directory is ${directory}\n${accessText[access.mode]} Nobody is there to approve more.`,
   })
 

@@ -32,9 +32,9 @@ async function presetOf({ ctx }: Dsh): Promise<string | undefined> {
 
 /** Lists a subagent in its owner's log, but only once, because the host cannot reopen a log that lists it twice. */
 async function listUnderOwner({ dsh, conversation, ownerOf }: Turn, { session }: Agent): Promise<void> {
-  const { id: childId, label, owner, heritage } = conversation
+  const { id: childId, label, owner, inherited } = conversation
   if (owner === null || !parentsListChildren(dsh)) return
-  const parent = (heritage?.depth ?? 1) > 1 ? dsh.ctx.get('agents').get(owner) : await ownerOf(owner)
+  const parent = (inherited?.depth ?? 1) > 1 ? dsh.ctx.get('agents').get(owner) : await ownerOf(owner)
   const isListed = (event: SessionEvent) =>
     event.type === 'subagent/catalog' && event.data.childId === childId
   if (!parent || eventsOf(parent.session).some(isListed)) return
@@ -52,11 +52,11 @@ type Loaded = AgentHandle & { routing: Routing }
 
 async function load(turn: Turn): Promise<Loaded> {
   const { dsh, conversation } = turn
-  const { id, owner, label, directory, policy, heritage } = conversation
-  const depth = heritage?.depth ?? 1
+  const { id, owner, label, directory, policy, inherited } = conversation
+  const depth = inherited?.depth ?? 1
   const agents = dsh.ctx.get('agents')
   const [route = await inheritedRoute(dsh.ctx, owner), ...fallbacks] = policy.routes
-  const agentPreset = heritage ? heritage.preset : await presetOf(dsh)
+  const agentPreset = inherited ? inherited.preset : await presetOf(dsh)
   let history: SessionEvent[] = []
   let routing: Routing
   const options: AgentSetup = {
@@ -99,7 +99,7 @@ async function load(turn: Turn): Promise<Loaded> {
     if (handle) return { ...handle, routing: routing! }
   }
   await throttle()
-  if (heritage?.fork && owner !== null) history = await finishedTurns(dsh, owner)
+  if (inherited?.fork && owner !== null) history = await finishedTurns(dsh, owner)
   const seeded = seededWith(history)
   const handle = await agents.create({
     ...options,

@@ -29,8 +29,8 @@ export const bashSpec: ToolSpec = {
   },
 }
 
-export const sandboxModeOf = ({ policy, heritage }: Conversation): SandboxMode =>
-  policy.readOnly ? 'read-only' : (heritage?.sandbox ?? 'workspace-write')
+export const sandboxModeOf = ({ policy, inherited }: Conversation): SandboxMode =>
+  policy.readOnly ? 'read-only' : (inherited?.sandbox ?? 'workspace-write')
 
 /** Where an agent's commands run, and what they may write. */
 export type ShellAccess = Pick<Conversation, 'directory' | 'env'> & { mode: SandboxMode }

@@ -2,7 +2,7 @@
 import type { ParsedConfig } from '../../../schemas/config.ts'
 import type { Fault } from '../../../support/refusal.ts'
 import type { CommandResult } from '../../../actors/mission/delivery.ts'
-import type { Command } from '../../../actors/mission/commands.ts'
+import type { MissionCommand } from '../../../actors/mission/commands.ts'
 import type { FeedEvent } from '../../../actors/view/feed.ts'
 import type { RunView } from '../../../actors/view/runs.ts'
 import type { Change, MissionRow, MissionView, TaskEvidence } from '../../../actors/view/mission.ts'
@@ -30,7 +30,7 @@ export interface Overview {
 
 /** A command from the panel has no `by`, because it is always recorded as the user's. */
 export type PanelCommand =
-  Exclude<Command, { type: 'decide' | 'primary' }> | { type: 'decide'; control: unknown }
+  Exclude<MissionCommand, { type: 'decide' | 'primary' }> | { type: 'decide'; control: unknown }
 
 export interface Queries {
   attention(input: object): number

@@ -1,9 +1,7 @@
-/**
- * Entry n takes the store from format n to n + 1. The format covers the shape of journal entries and
- * snapshots too. Never edit an entry that has been released: add one.
- */
-export const migrations: readonly string[] = [
-  `
+/** The format covers the shape of journal entries and snapshots too. `upgrade/` brings earlier ones up to it. */
+export const format = 2
+
+export const tables = `
   CREATE TABLE missions (
     key INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -52,5 +50,4 @@ export const migrations: readonly string[] = [
     taken INTEGER NOT NULL DEFAULT 0,
     reply TEXT
   ) STRICT;
-  `,
-]
+`

@@ -1,20 +1,27 @@
 // What an onlooker knows from inputs and effects alone. The invariants hold the machines to this
 // record, so a machine cannot pass by keeping false books. The runtime never needs it.
-import type { Address, Decision, Effect, Input, Job, NewTask, TaskCause } from './messages.ts'
-import type { MissionContext, Snapshot, TaskContext } from './snapshot.ts'
+import { isRoot, numberOf } from '../messages.ts'
+import type { Address, Decision, Effect, Input, Job, NewTask, TaskCause } from '../messages.ts'
+import { lifts, taskRemedies } from '../remedies.ts'
+import type { MissionContext, Snapshot, TaskContext } from '../snapshot.ts'
 
-export interface MissionRecord {
+/** What is known alike of a mission and of a run. */
+export interface WitnessedRoot {
   team: number
+  /** Why nothing may run, if so. */
+  heldBy: string | null
+  running: Job[]
+}
+
+export interface WitnessedMission extends WitnessedRoot {
   criteria: number
   tasks: number
-  heldBy: 'pause' | 'exhaust' | 'stop' | null
-  running: Job[]
   head: string | null
   repairs: number
   proposals: number
 }
 
-export interface TaskRecord {
+export interface WitnessedTask {
   fate: 'open' | 'merged' | 'replaced' | 'cancelled'
   needs: number[]
   covers: number[]
@@ -40,17 +47,30 @@ export interface Cell<Context = unknown, Record = unknown> {
 }
 export type World = (address: Address) => Cell | undefined
 
-export const missionIn = (world: World) => world('mission') as Cell<MissionContext, MissionRecord> | undefined
-export const taskIn = (world: World, task: number) => world(`task/${task}`) as Cell<TaskContext, TaskRecord>
-export const numberOf = (address: Address): number => Number(address.slice(address.indexOf('/') + 1))
+export const missionIn = (world: World) =>
+  world('mission') as Cell<MissionContext, WitnessedMission> | undefined
+export const taskIn = (world: World, task: number) =>
+  world(`task/${task}`) as Cell<TaskContext, WitnessedTask>
+export const rootIn = (world: World) =>
+  (world('mission') ?? world('run')) as Cell<{ live: Job[] }, WitnessedRoot> | undefined
 
 /** The id of the job that an input reports on. */
 export function jobNamedBy({ to, event }: Input): number | null {
-  if (to !== 'mission') return numberOf(to)
+  if (!isRoot(to)) return numberOf(to)
   return 'job' in event && typeof event.job === 'number' ? event.job : null
 }
 
-export const notLaunched: MissionRecord = {
+/** The jobs that run after a step. A job ends with its report, unless that is a first silence, or with a halt. */
+export function runningAfter(before: readonly Job[], input: Input, effects: readonly Effect[]): Job[] {
+  const reported = input.event.type === 'silent' ? null : jobNamedBy(input)
+  const isHalted = ({ id }: Job) => effects.some((effect) => effect.type === 'halt' && effect.job.id === id)
+  return [
+    ...before.filter((job) => job.id !== reported && !isHalted(job)),
+    ...effects.flatMap((effect) => (effect.type === 'run' ? effect.job : [])),
+  ].sort((a, b) => a.id - b.id)
+}
+
+export const notLaunched: WitnessedMission = {
   team: 0,
   criteria: 0,
   tasks: 0,
@@ -62,7 +82,7 @@ export const notLaunched: MissionRecord = {
 }
 
 const noEvidence = { green: null, acceptedBy: null }
-const turnedDown = { ...noEvidence, turnedDown: true }
+const turnedDown = { acceptedBy: null, turnedDown: true }
 const union = (a: number[], b: number[]) => [...new Set([...a, ...b])].sort((x, y) => x - y)
 
 export const opened = ({
@@ -70,7 +90,7 @@ export const opened = ({
   covers = [],
   reviewed = true,
   allowance = 0,
-}: Partial<NewTask>): TaskRecord => ({
+}: Partial<NewTask>): WitnessedTask => ({
   fate: 'open',
   needs,
   covers,
@@ -86,33 +106,40 @@ export const opened = ({
   waived: false,
 })
 
-function decided({ notice, challenged }: TaskRecord, decision: Decision): Partial<TaskRecord> {
-  const settled = { notice: null, challenged: challenged && notice !== 'challenge_open' }
-  if (decision.type === 'allow') return { allowance: decision.allowance }
-  if (decision.type === 'amend')
-    return notice === 'rework_exhausted' ? { ...noEvidence, turnedDown: false } : noEvidence
-  if (decision.type === 'cancel') return { fate: 'cancelled', notice: null }
-  if (decision.type === 'uphold') return { ...settled, ...turnedDown }
-  if (decision.type !== 'retry') return {}
-  return notice === 'prerequisite_cancelled' ? { ...settled, waived: true } : settled
+function decided(task: WitnessedTask, decision: Decision): Partial<WitnessedTask> {
+  const { notice, challenged, waived, green } = task
+  const { type } = decision
+  if (type === 'cancel') return { fate: 'cancelled', notice: null }
+  const voidsEvidence =
+    type === 'amend' || (type === 'recheck' && notice === 'rework_exhausted' && green === null)
+  return {
+    ...(lifts(taskRemedies, notice, type) && {
+      notice: null,
+      challenged: challenged && notice !== 'challenge_open',
+      waived: waived || notice === 'prerequisite_cancelled',
+    }),
+    ...(voidsEvidence && { ...noEvidence, turnedDown: task.turnedDown && notice !== 'rework_exhausted' }),
+    ...(type === 'raise_rework' && { allowance: decision.allowance }),
+    ...(type === 'uphold' && turnedDown),
+  }
 }
 
 /** The records that one taken input and its effects change. */
 export function witness(world: World, input: Input, effects: Effect[]): Map<Address, unknown> {
   const mission = { ...(missionIn(world)?.record ?? notLaunched) }
   const records = new Map<Address, unknown>([['mission', mission]])
-  const task = (index: number) => (records.get(`task/${index}`) ?? taskIn(world, index).record) as TaskRecord
-  const note = (index: number, news: Partial<TaskRecord>) =>
+  const task = (index: number) =>
+    (records.get(`task/${index}`) ?? taskIn(world, index).record) as WitnessedTask
+  const note = (index: number, news: Partial<WitnessedTask>) =>
     records.set(`task/${index}`, { ...task(index), ...news })
   const open = (tasks: NewTask[]) => {
     for (const each of tasks) records.set(`task/${mission.tasks++}`, opened(each))
   }
-  const end = (id: number) => (mission.running = mission.running.filter((job) => job.id !== id))
 
   const named = jobNamedBy(input)
   const job = mission.running.find(({ id }) => id === named)
   const event = input.event.type === 'finish' ? input.event.result : input.event
-  if (job && event.type !== 'silent') end(job.id)
+  mission.running = runningAfter(mission.running, input, effects)
 
   if (job && job.task !== null) {
     if (event.type === 'red') note(job.task, turnedDown)
@@ -141,26 +168,22 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
       note(order.task, { fate: 'replaced', successor: mission.tasks, notice: null })
       open([{ ...order.by, covers: union(order.by.covers, task(order.task).covers) }])
     }
-    if (order.type === 'decide')
-      for (const decision of order.decisions) note(order.task, decided(task(order.task), decision))
+    if (order.type === 'decide') note(order.task, decided(task(order.task), order.decision))
     if (order.type === 'challenge') note(order.task, { challenged: true })
-    if (order.type === 'hire') mission.team++
-    if (order.type === 'resume') mission.heldBy = null
+    if (order.type === 'add_member') mission.team++
+    if (order.type === (mission.heldBy === 'exhaust' ? 'raise_budget' : 'resume')) mission.heldBy = null
     if (order.type === 'pause' || order.type === 'exhaust' || order.type === 'stop')
       mission.heldBy = order.type
   }
 
   for (const effect of effects) {
-    if (effect.type === 'halt') end(effect.job.id)
     if (effect.type === 'notify' && effect.task !== null)
       note(effect.task, {
         notice: effect.cause as TaskCause,
         waived: task(effect.task).waived && effect.cause !== 'prerequisite_cancelled',
       })
-    if (effect.type !== 'run') continue
-    const { kind, task: index, member } = effect.job
-    mission.running = [...mission.running, effect.job].sort((a, b) => a.id - b.id)
-    if (kind !== 'work' || index === null || member === null) continue
+    if (effect.type !== 'run' || effect.job.kind !== 'work') continue
+    const { task: index, member } = effect.job
     const was = task(index)
     const reworks = was.reworks + Number(was.turnedDown)
     note(index, { ...noEvidence, reworks, turnedDown: false, writers: union(was.writers, [member]) })

@@ -1,37 +1,29 @@
-// What must always hold. `muster prove` checks these on every step that can happen, and `muster audit`
-// on every step that did. Each looks only at what the step touched.
-import type { Effect, Input, Job, JobKind } from './messages.ts'
-import { bounds } from './rules.ts'
-import { stateOf, type MissionContext, type TaskContext } from './snapshot.ts'
-import { jobNamedBy, missionIn, taskIn } from './witness.ts'
-import type { Cell, MissionRecord, TaskRecord, World } from './witness.ts'
+// What must hold of a mission's tasks. Each looks only at what the step touched.
+import type { Invariant, Seen } from './common.ts'
+import type { Job, JobKind } from '../messages.ts'
+import { lifts, missionRemedies, taskRemedies } from '../remedies.ts'
+import { bounds } from '../rules.ts'
+import { stateOf, type MissionContext, type TaskContext } from '../snapshot.ts'
+import { missionIn, taskIn } from './witness.ts'
+import type { Cell, WitnessedMission, WitnessedTask, World } from './witness.ts'
 
-type Task = Cell<TaskContext, TaskRecord>
+type Task = Cell<TaskContext, WitnessedTask>
 
-/** One taken step. */
-export interface Seen {
-  input: Input
-  effects: Effect[]
-  before: World
-  after: World
-  /** The mission after the step, and each task that the step touched. */
-  mission: Cell<MissionContext, MissionRecord>
+/** The mission after the step, and each task that the step touched. */
+export interface MissionStep extends Seen {
+  mission: Cell<MissionContext, WitnessedMission>
   touched: { was: Task | undefined; now: Task }[]
 }
 
-export interface Invariant {
-  statement: string
-  /** Absent where only a search of all states can tell. */
-  holds?: (seen: Seen) => boolean
-}
-
 const range = (length: number) => Array.from({ length }, (_, index) => index)
-const distinct = (values: (number | null)[]) =>
-  values.every((value, index) => value === null || values.indexOf(value) === index)
-const isCompleted = ({ mission }: Seen) => stateOf(mission.snapshot) === 'completed'
+const isCompleted = ({ mission }: MissionStep) => stateOf(mission.snapshot) === 'completed'
 
 /** Whether every job of this kind that the step started passes the test. */
-const starts = ({ effects, after }: Seen, kind: JobKind, test: (task: TaskRecord, job: Job) => boolean) =>
+const starts = (
+  { effects, after }: MissionStep,
+  kind: JobKind,
+  test: (task: WitnessedTask, job: Job) => boolean,
+) =>
   effects.every(
     (effect) =>
       effect.type !== 'run' ||
@@ -39,22 +31,24 @@ const starts = ({ effects, after }: Seen, kind: JobKind, test: (task: TaskRecord
       (effect.job.task !== null && test(taskIn(after, effect.job.task).record, effect.job)),
   )
 
-const accepts = ({ touched }: Seen, test: (task: TaskRecord) => boolean) =>
+const accepts = ({ touched }: MissionStep, test: (task: WitnessedTask) => boolean) =>
   touched.every(
     ({ was, now }) =>
       stateOf(now.snapshot) !== 'accepted' || was?.record.fate === 'merged' || test(now.record),
   )
 
-const openIn = (touched: Seen['touched']) =>
+const openIn = (touched: MissionStep['touched']) =>
   touched.flatMap(({ now }) => (now.record.fate === 'open' ? now : []))
 
-function lastSuccessor(world: World, index: number): TaskRecord {
+function lastSuccessor(world: World, index: number): WitnessedTask {
   let { record } = taskIn(world, index)
   while (record.successor !== null) record = taskIn(world, record.successor).record
   return record
 }
 
-export const invariants = {
+const isGreen = ({ green, turnedDown }: WitnessedTask) => green !== null && !turnedDown
+
+export const missionInvariants = {
   'complete-means-accepted': {
     statement:
       'A completed mission has accepted every task that the owner did not replace or cancel, and those tasks cover every criterion.',
@@ -83,47 +77,18 @@ export const invariants = {
   },
   'never-past-red': {
     statement: 'No task is reviewed or accepted unless the checks are green on its latest submission.',
-    holds: (seen) =>
-      starts(seen, 'review', ({ green }) => green !== null) && accepts(seen, ({ green }) => green !== null),
+    holds: (seen) => starts(seen, 'review', isGreen) && accepts(seen, isGreen),
   },
   'rework-is-bounded': {
     statement:
       'Rework never passes its allowance, and work that was turned down is tried again only once it or its task has changed.',
     holds: (seen) =>
       seen.touched.every(({ now: { record } }) => record.reworks <= record.allowance) &&
+      seen.touched.every(
+        ({ now: { record, snapshot } }) =>
+          record.fate !== 'open' || snapshot.context.reworks <= record.allowance,
+      ) &&
       starts(seen, 'check', ({ turnedDown }) => !turnedDown),
-  },
-  'one-job-at-a-time': {
-    statement:
-      'A task has at most one live job, the mission at most one final check, and a member at most one assignment. An attempt or a review lives exactly as long as its job.',
-    holds({ before, after, mission: { record, snapshot } }) {
-      const { running } = record
-      const { live } = snapshot.context
-      const runs = ({ id }: Job) => running.some((job) => job.id === id)
-      const lives = ({ id, kind }: Job) =>
-        after(kind === 'work' ? `attempt/${id}` : `review/${id}`)?.snapshot.status === 'active'
-      const ran = missionIn(before)?.record.running ?? []
-      const startedOrEnded = [
-        ...running.filter((job) => !ran.includes(job)),
-        ...ran.filter((job) => !running.includes(job)),
-      ]
-      return (
-        distinct(running.map(({ task }) => task ?? -1)) &&
-        distinct(running.map(({ member }) => member)) &&
-        live.length === running.length &&
-        live.every(runs) &&
-        startedOrEnded.every((job) => job.member === null || lives(job) === runs(job))
-      )
-    },
-  },
-  'stale-changes-nothing': {
-    statement: 'A second launch, or a late or repeated report on a job that has ended, changes nothing.',
-    holds({ input, before }) {
-      const record = missionIn(before)?.record
-      if (input.event.type === 'launch') return record === undefined
-      const named = jobNamedBy(input)
-      return named === null || (record?.running.some(({ id }) => id === named) ?? false)
-    },
   },
   'prerequisites-first': {
     statement:
@@ -156,16 +121,12 @@ export const invariants = {
           was !== undefined || now.record.covers.every((one) => now.snapshot.context.covers.includes(one)),
       ),
   },
-  'held-means-idle': {
-    statement: 'Nothing starts or runs while a mission is paused, stopped or out of budget.',
-    holds: ({ mission: { record } }) => record.heldBy === null || record.running.length === 0,
-  },
   'right-member': {
     statement:
       'A job goes to a member of the team: work to the author if there is one and otherwise never to the reviewer, a review to the reviewer if there is one.',
     holds: ({ effects, before, mission }) =>
       effects.every((effect) => {
-        if (effect.type !== 'run' || effect.job.member === null || effect.job.task === null) return true
+        if (effect.type !== 'run' || effect.job.member === null) return true
         const { kind, task, member } = effect.job
         const { author, reviewer, reviewed, pins } = taskIn(before, task).snapshot.context
         if (member >= mission.record.team) return false
@@ -174,13 +135,32 @@ export const invariants = {
       }),
   },
   'challenge-is-heard': {
+    statement: 'A challenged task is accepted only after a rejection or the ruling of the owner.',
+    holds: (seen) => accepts(seen, ({ challenged }) => !challenged),
+  },
+  'remedy-fits-cause': {
     statement:
-      'A challenged task is accepted only after a rejection or the ruling of the owner, who can uphold only a challenge that is open.',
-    holds(seen) {
-      const { event } = seen.input
-      if (event.type === 'decide' && event.decisions.some(({ type }) => type === 'uphold'))
-        return taskIn(seen.before, event.task).record.notice === 'challenge_open'
-      return accepts(seen, ({ challenged }) => !challenged)
+      'A decision whose only purpose is to lift a cause is taken only for a cause that it is a remedy for.',
+    holds({ input: { event }, before }) {
+      if (event.type === 'decide') {
+        const { type } = event.decision
+        const hasOwnPurpose = ['amend', 'reassign', 'raise_rework', 'cancel'].includes(type)
+        return hasOwnPurpose || lifts(taskRemedies, taskIn(before, event.task).record.notice, type)
+      }
+      const cause = missionIn(before)?.snapshot.context.cause ?? null
+      const isRemedy = ['retry', 'resume', 'amend', 'raise_budget'].includes(event.type)
+      return !isRemedy || cause === null || lifts(missionRemedies, cause, event.type)
+    },
+  },
+  'reassignment-is-kept': {
+    statement: 'A reassignment ends the job of the role that it names, and no other job.',
+    holds({ input: { event }, before, mission }) {
+      if (event.type !== 'decide' || event.decision.type !== 'reassign') return true
+      const job = missionIn(before)?.record.running.find(({ task }) => task === event.task)
+      const isNamed =
+        (job?.kind === 'work' && 'author' in event.decision) ||
+        (job?.kind === 'review' && 'reviewer' in event.decision)
+      return !job || mission.record.running.includes(job) !== isNamed
     },
   },
   'retries-are-bounded': {
@@ -216,23 +196,4 @@ export const invariants = {
       )
     },
   },
-  'no-dead-end': {
-    statement:
-      'A running mission can always go on without its owner, until it is completed or all that is left waits on an open notice.',
-  },
-  'remedies-work': {
-    statement: 'Each remedy that an open notice offers is accepted, and closes the notice.',
-  },
-  'no-endless-loop': {
-    statement:
-      'Without the owner, every run ends in finitely many steps, if the host restarts only finitely often.',
-  },
-  'never-throws': { statement: 'No input makes a machine throw.' },
-} satisfies Record<string, Invariant>
-
-export type InvariantName = keyof typeof invariants
-
-const named = Object.entries(invariants) as [InvariantName, Invariant][]
-
-export const brokenBy = (seen: Seen): InvariantName | undefined =>
-  named.find(([, { holds }]) => holds !== undefined && !holds(seen))?.[0]
+} satisfies Record<string, Invariant<MissionStep>>

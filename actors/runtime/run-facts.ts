@@ -1,10 +1,9 @@
-// What a delegation or a strategy keeps in its journal, beside what every mission keeps.
+// What the journal of a delegation or a strategy records, beside the facts that it shares with a mission's.
+import type { RunEvent } from '../../machines/messages.ts'
 import type { Budget } from '../../schemas/budget.ts'
 import type { Fault } from '../../support/refusal.ts'
 import type { RouteCandidate } from '../../specialists/specialist.ts'
 import type { Advancement, Contract, PauseReason } from '../../specialists/strategy.ts'
-import type { Fact } from '../runtime/facts.ts'
-import type { Ledger } from '../runtime/ledger.ts'
 import type { InheritedPolicy, Policy, Route } from '../ports/host.ts'
 
 export const runKind = 'delegation'
@@ -37,11 +36,11 @@ export interface RunStage {
 }
 
 /** All that a run needs, fixed at its start. A lone delegation is a run of one stage. */
-export interface Brief {
+export interface RunSpec {
   title: string
   objective: string
   strategy: string | null
-  heritage: InheritedPolicy
+  inherited: InheritedPolicy
   roles: Record<string, Role>
   stages: RunStage[]
   /** The artifact that is its result. */
@@ -50,10 +49,22 @@ export interface Brief {
   maxOutputBytes: number
   budget: Budget
   /** Set when it repeats its stages, milestone by milestone. `planner` and `verifier` are stages. */
-  climb?: Advancement & { planner: string; verifier: string; maxStarts: number }
+  milestones?: Advancement & { planner: string; verifier: string; maxStarts: number }
   /** Set when it goes on with the conversation of an earlier delegation. */
   conversation?: string
 }
+
+/** The same run in the numbers that its machine knows. */
+export const launchOf = ({ maxConcurrent, stages, milestones }: RunSpec): RunEvent => ({
+  type: 'launch',
+  team: maxConcurrent,
+  stages: stages.map(({ count, spare, needs }) => ({
+    count,
+    spare,
+    needs: needs.map((need) => stages.findIndex(({ id }) => id === need)),
+  })),
+  milestones: milestones?.maxMilestones ?? null,
+})
 
 /** What the planner and the verifier of a milestone report beside their results. */
 export interface MilestoneReport {
@@ -64,7 +75,7 @@ export interface MilestoneReport {
   artifacts?: string[]
 }
 
-export interface Output {
+export interface AgentResult {
   /** Prose, or the JSON of a structured result. */
   text: string
   milestone?: MilestoneReport
@@ -76,45 +87,14 @@ export interface Switch {
   code: string
 }
 
-/** How one agent's task has gone so far. */
-export interface Progress {
-  begun?: true
-  route?: Route
-  switches?: Switch[]
-  /** How many steering messages it has been given. */
-  heard?: number
-  failure?: Fault
-  /** Its stage goes on without it. */
-  excused?: true
-}
-
-interface Data {
-  brief: Brief
-  steering: string[]
-  /** Why no further agent may start until the run is resumed. */
-  gate: Fault | null
-  /** Why it rests without a result. `paused` tells a planned rest from a failure. */
-  halt: (Fault & { paused: boolean }) | null
-  /** Whether its owner knows that it rests. */
-  told: boolean
-  /** How many tasks were accepted when it was last resumed. */
-  resumedAt: number
-  [task: `progress ${number}`]: Progress
-  [task: `output ${number}`]: Output
-}
-
-export const read = <Key extends keyof Data>({ data }: Ledger, key: Key): Data[Key] | undefined =>
-  data.get(key) as Data[Key] | undefined
-
-export const note = <Key extends keyof Data>(key: Key, value: Data[Key]): Fact => ({
-  type: 'data',
-  key,
-  value,
-})
-
-export const briefOf = (ledger: Ledger): Brief => read(ledger, 'brief')!
-
-export const progressOf = (ledger: Ledger, task: number): Progress => read(ledger, `progress ${task}`) ?? {}
-
-export const progressed = (ledger: Ledger, task: number, changes: Progress): Fact =>
-  note(`progress ${task}`, { ...progressOf(ledger, task), ...changes })
+export type RunFact =
+  | { type: 'run_spec'; spec: RunSpec }
+  /** An agent asks a route for the first time, or starts outside the host. */
+  | { type: 'routed'; task: number; route: Route | null }
+  | { type: 'answered'; task: number; answer: AgentResult }
+  | { type: 'failed'; task: number; failure: Fault }
+  | { type: 'steered'; text: string }
+  /** Why no further agent may start. */
+  | { type: 'held'; reason: Fault }
+  /** `ended` counts the agents that had ended by then. */
+  | { type: 'resumed'; ended: number }

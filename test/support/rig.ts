@@ -1,0 +1,103 @@
+// Muster's runtime in this process, on real SQLite and Git, with a fake host port. It is for rules and
+// races, where a real host adds only time.
+import { spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { onTestFinished, vi } from 'vitest'
+import { Runs } from '../../actors/delegation/runs.ts'
+import { delegationTool } from '../../actors/delegation/tool.ts'
+import { order } from '../../actors/mission/commands.ts'
+import { startMission } from '../../actors/mission/start.ts'
+import { missionView } from '../../actors/view/mission.ts'
+import { openRuntime } from '../../app/runtime.ts'
+import { openUpgradedStore } from '../../persistence/store.ts'
+import { parseConfig } from '../../schemas/config.ts'
+import { providers } from '../config/fixtures.ts'
+import { expectAudited } from './audit.ts'
+import { makeRepository } from './repository.ts'
+import { scratch } from './scratch.ts'
+
+const route = { provider: 'fake', model: 'fake' }
+
+export const said = (text = '') => ({ type: 'ended', text })
+
+/** An author writes `TASK.txt` and submits, a reviewer accepts, and a delegate says that it is done. */
+export async function diligent({ kind, task, write, call }) {
+  if (kind === 'work') {
+    write(`${task}.txt`)
+    await call('swarm_submit', { summary: 'Done.' })
+  }
+  if (kind === 'review') await call('swarm_verify', { verdict: 'accept', reason: 'It is right.' })
+  return said('Done.')
+}
+
+/** `script` plays each turn, and gives its end. If it gives nothing, `diligent` plays the turn. */
+export async function rig(
+  script = () => undefined,
+  { config = {}, home = scratch(), root = makeRepository({ 'README.md': '# Sample\n' }) } = {},
+) {
+  const turns = []
+  const told = []
+  const host = {
+    releaseFault: async () => undefined,
+    agents: {
+      defaultRoute: async () => route,
+      checkRoutes: async () => [],
+      async turn({ directory, label }, message, session, signal) {
+        const [, kind = 'delegate', task] = /: (work|review) (\S+)$/.exec(label) ?? []
+        const write = (name) => writeFileSync(join(directory, name), `${turns.length}\n`)
+        const turn = { kind, task, message, signal, write, call: (...args) => session.call(...args) }
+        turns.push(turn)
+        const grant = await session.reserve({ route, inputBound: 100, maxOutput: 100, flexible: false })
+        if (!grant) return { type: 'aborted' }
+        await session.settle(grant.id, { input: 10, cached: 0, output: 10 })
+        const played = Promise.resolve(script(turn)).then((end) => end ?? diligent(turn))
+        return Promise.race([played, once(signal, 'abort').then(() => ({ type: 'aborted' }))])
+      },
+    },
+    shell: {
+      confinementFault: async () => undefined,
+      async run({ line, directory: cwd }) {
+        const { status, stdout, stderr } = spawnSync('bash', ['-c', line], { cwd, encoding: 'utf8' })
+        return { exitCode: status, timedOut: false, output: stdout + stderr }
+      },
+    },
+    owners: { keepOpen: () => () => {}, wake: async (_, text) => told.push(text) > 0 },
+    backends: { registered: () => ({ providers }), facts: async () => ({ providers }) },
+  }
+  vi.stubEnv('MUSTER_HOME', home)
+  const loaded = { ...parseConfig(config), prompts: {} }
+  const store = await openUpgradedStore(home)
+  const { missions, services } = openRuntime(store, host, () => loaded)
+  const runs = new Runs(missions, host)
+  const tool = delegationTool(runs, () => loaded)
+  onTestFinished(async () => {
+    await missions.close()
+    store.close()
+    vi.unstubAllEnvs()
+    expectAudited(home)
+  })
+
+  const status = (id) => missionView(missions.stateOf(id))
+  const caller = {
+    conversation: 'owner',
+    directory: root,
+    inherited: { sandbox: 'workspace-write', depth: 1 },
+  }
+  return {
+    host,
+    missions,
+    runs,
+    root,
+    turns,
+    told,
+    status,
+    launch: (plan) =>
+      startMission(missions, services, { root, owner: 'owner', plan: { goal: 'Reach the goal', ...plan } }),
+    /** The mission's status once nothing more happens by itself. */
+    rested: (id) => missions.rested(id).then(() => status(id)),
+    decide: (id, control) => order(missions, id, { type: 'decide', control, by: 'user' }),
+    legion: async (args) => (await tool.call(args, caller, new AbortController().signal)).text,
+  }
+}
