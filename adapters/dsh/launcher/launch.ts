@@ -126,9 +126,12 @@ export async function runInHost(program: HostProgram, run: HostRun): Promise<num
     const what = `The home of DeepSeek Harness could not be set up: ${messageOf(error)}.`
     throw refusal('host_start_failed', what, `Check that ${musterHome} is writable.`, error)
   })
+  // Someone who keeps pressing Ctrl-C must not end this process before it has removed the home.
+  const ignore = () => {}
+  process.on('SIGINT', ignore)
   try {
     return await supervise(program, args, home, run)
   } finally {
-    await remove(home)
+    await remove(home).finally(() => process.off('SIGINT', ignore))
   }
 }
