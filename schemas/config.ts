@@ -23,7 +23,7 @@ const optionsShape = {
     .describe('The name of the delegation tool'),
   enableRunInBackground: z.boolean().default(true).describe('Let a delegation run in the background'),
   enableStrategies: z.boolean().default(false).describe('Offer strategies to the model'),
-  enableDurableRuns: z.boolean().default(false).describe('Let a strategy climb milestone by milestone'),
+  enableDurableRuns: z.boolean().default(false).describe('Let a strategy advance milestone by milestone'),
   durableRunPolicy: z
     .strictObject({
       maxStartsPerActivation: z.int().min(1).max(limits.strategyAgents).default(16),

@@ -41,7 +41,7 @@ export class MissionEffects implements EffectHandler {
     })
   }
 
-  /** The executor queues commands itself, so this only bounds the jobs in the mission's snapshot. */
+  /** The executor queues commands itself. This limit only keeps the list of live jobs short. */
   get checkSlots(): number {
     const { ledger } = this.#driver
     if (!this.#services.host || !ledger.launched) return 0
@@ -59,7 +59,7 @@ export class MissionEffects implements EffectHandler {
     if (effect.type === 'nudge') return turns.nudge(effect.job, signal)
     const { job } = effect
     if (effect.type === 'halt') return job.member === null ? undefined : turns.halt(job)
-    // A gate may be waiting for a baseline check that hangs, and its halt must not wait for that too.
+    // A host job may be waiting for a baseline check that hangs. Its halt must not wait for that check too.
     if (job.member === null) signal.addEventListener('abort', () => this.#baseline?.controller.abort())
     if (job.kind === 'verify') await this.#startBaseline(hostJobs)
     signal.throwIfAborted()
@@ -98,7 +98,10 @@ export class MissionEffects implements EffectHandler {
     }
   }
 
-  /** Beside the first work. What fails here fails again, and is reported, in the first task's check. */
+  /**
+   * Runs the mission's checks on its snapshot while the first authors work. An error is dropped here, because
+   * the first task's check meets it again and reports it.
+   */
   async #startBaseline(hostJobs: HostJobs): Promise<void> {
     if (this.#driver.ledger.baseline) return
     if (!this.#baseline || this.#baseline.controller.signal.aborted) {

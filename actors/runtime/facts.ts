@@ -110,7 +110,7 @@ export type Fact =
   | { type: 'settled'; grant: number; used: Tokens | null }
   | { type: 'primary'; route: Route; used: Tokens }
   | { type: 'switched'; task: number; member: number; from: Route; to: Route; code: string }
-  /** A notice that asks for no decision. Only one that is `urgent` wakes the primary. */
+  /** A notice that asks for no decision. An `urgent` one is told even if the notice beside it has closed. */
   | { type: 'warning'; key: string; code: string; message: string; urgent?: true }
   | { type: 'told'; notices: number[] }
   | { type: 'delivered'; delivery: Delivery }

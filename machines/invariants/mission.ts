@@ -135,7 +135,7 @@ export const missionInvariants = {
       }),
   },
   'challenge-is-heard': {
-    statement: 'A challenged task is accepted only after a rejection or the ruling of the owner.',
+    statement: 'A challenged task is accepted only after a rejection or a decision of the owner.',
     holds: (seen) => accepts(seen, ({ challenged }) => !challenged),
   },
   'remedy-fits-cause': {

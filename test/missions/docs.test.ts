@@ -5,7 +5,7 @@ import { parseDocument } from '../../schemas/document.ts'
 import { memberTools } from '../../schemas/member-tools.ts'
 import { planFaults } from '../../schemas/plan-check.ts'
 import { planSchema, taskSchema } from '../../schemas/plan.ts'
-import { missionRemedies, taskRemedies } from '../../machines/rules.ts'
+import { missionRemedies, taskRemedies } from '../../machines/remedies.ts'
 
 const page = readFileSync(new URL('../../docs/missions.md', import.meta.url), 'utf8')
 
@@ -41,5 +41,7 @@ test.each([
   ['Notice about a task', taskRemedies],
   ['Notice about the mission', missionRemedies],
 ])('the table "%s" gives what each offers', (heading, remedies) =>
-  expect(Object.fromEntries(rowsOf(heading).map(([[code], , offers]) => [code, offers]))).toEqual(remedies),
+  expect(Object.fromEntries(rowsOf(heading).map(([[code], , offers]) => [code, offers]))).toEqual(
+    Object.fromEntries(Object.entries(remedies).map(([code, { offered }]) => [code, offered])),
+  ),
 )

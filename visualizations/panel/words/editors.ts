@@ -59,7 +59,7 @@ export const editorWords = {
   'setting.defaultSpecialist': ['Default specialist', '默认专家'],
   'setting.enableRunInBackground': ['Let delegations run in the background', '允许委派在后台运行'],
   'setting.enableStrategies': ['Offer strategies to the model', '向模型提供策略'],
-  'setting.enableDurableRuns': ['Let a strategy climb milestone by milestone', '允许策略按里程碑逐步推进'],
+  'setting.enableDurableRuns': ['Let a strategy advance milestone by milestone', '允许策略按里程碑逐步推进'],
   'setting.allowUnconfined': ['Start missions where the host has no sandbox', '主机没有沙箱时也启动行动'],
   'setting.description': ['Description', '描述'],
   'setting.readOnly': ['Read-only', '只读'],
