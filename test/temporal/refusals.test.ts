@@ -2,8 +2,8 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { join, resolve } from 'node:path'
 import getPort from 'get-port'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { fitting } from '../../adapters/temporal/protocol.ts'
-import { Server } from '../../adapters/temporal/server.ts'
+import { withinPayloadLimit } from '../../adapters/temporal/protocol.ts'
+import { TemporalServer } from '../../adapters/temporal/server.ts'
 import { parseConfig } from '../../schemas/config.ts'
 import { limits } from '../../schemas/limits.ts'
 import manifest from '../../package.json' with { type: 'json' }
@@ -96,7 +96,7 @@ test('a launch is refused when the server, its namespace or the Git remote is ou
 test('an id that is started again runs once, whether its activity is open or closed', async () => {
   for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value)
   onTestFinished(() => vi.unstubAllEnvs())
-  const temporal = new Server('test', undefined)
+  const temporal = new TemporalServer('test', undefined)
   const done = new AbortController()
   const start = (id, input) =>
     temporal.start('echo', { id, taskQueue: 'echo', args: [input], startToCloseTimeout: '1h' }, done.signal)
@@ -144,8 +144,8 @@ test('a Git address must work on every machine, and hold no secret', () => {
 
 test('a payload is measured in bytes', () => {
   const text = 'é'.repeat(limits.remotePayloadBytes / 2 - 1)
-  expect(fitting(text, 'It')).toBe(text)
-  expect(() => fitting(`${text}é`, 'It')).toThrow('[payload_too_large]')
+  expect(withinPayloadLimit(text, 'It')).toBe(text)
+  expect(() => withinPayloadLimit(`${text}é`, 'It')).toThrow('[payload_too_large]')
 })
 
 test('a launch warns of the submodules and LFS files that workers will not get', async () => {
