@@ -1,11 +1,14 @@
 import stripJsonComments from 'strip-json-comments'
 import {
+  isCollection,
   isScalar,
+  isSeq,
   LineCounter,
   parseDocument as parseYaml,
   visit,
   YAMLParseError,
   type Document,
+  type Node,
   type Tags,
 } from 'yaml'
 import { limits } from './limits.ts'
@@ -28,6 +31,27 @@ function repeatedKey(document: Document): YAMLParseError | undefined {
     },
   })
   return error
+}
+
+/** Whether YAML took part of a command for syntax of its own: a tag, a collection or a comment. */
+function isMisread(node: unknown): node is Node {
+  if (!isScalar(node)) return isCollection(node)
+  const { tag, type, value, comment = '' } = node
+  const unquoted = String(value).replace(/\\.|'[^']*'|"(\\.|[^"\\])*"/g, '')
+  const cutInQuotes = type === 'PLAIN' && Boolean(comment) && /["']/.test(unquoted)
+  return tag === '!' || cutInQuotes
+}
+
+function misreadCommand(document: Document): Node | undefined {
+  const commands: unknown[] = []
+  visit(document, {
+    Pair(_, { key, value }) {
+      const name = isScalar(key) && key.value
+      if (name === 'checks' && isSeq(value)) for (const item of value.items) commands.push(item)
+      if ((name === 'checks' || name === 'setup') && isScalar(value)) commands.push(value)
+    },
+  })
+  return commands.find(isMisread)
 }
 
 /** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
@@ -57,6 +81,20 @@ export function parseDocument(text: string, name: string, customTags: Tags = [])
     const reason = problem.code === 'MULTIPLE_DOCS' ? 'A second document starts here' : problem.message
     const what = `is not valid YAML or JSON at line ${line}, column ${col}: ${reason.replace(/\.$/, '')}`
     throw unreadable(what, 'Correct that line.', problem)
+  }
+  const misread = misreadCommand(document)
+  if (misread) {
+    const { line } = lineCounter.linePos(misread.range![0])
+    const written = source
+      .split('\n', line)
+      .at(-1)!
+      .replace(/^\s*(- +)?((checks|setup): +)?/, '')
+      .trim()
+    const example = /^[[{].*,/.test(written) ? '' : `: '${written.replaceAll("'", "''")}'`
+    throw unreadable(
+      `has a command at line ${line} that YAML would not read as written`,
+      `Put it in quotes${example}`,
+    )
   }
   try {
     return document.toJS() ?? undefined

@@ -18,6 +18,31 @@ describe('parseDocument', () => {
   })
 
   test.each([
+    '! grep -q console.log add.js',
+    `grep -q "it's #1" notes.txt`,
+    '[ -f built.js ]',
+    'grep -q name: it package.yaml',
+  ])('refuses the unquoted command %s, and its advice gives that command', (command) => {
+    const faultOf = (text) => {
+      try {
+        parseDocument(text, 'plan.yml')
+      } catch (error) {
+        return error.faults[0]
+      }
+    }
+    const { what, next } = faultOf(`tasks:\r\n  - checks:\r\n      - npm test\r\n      - ${command}\r\n`)
+    expect(what).toContain('line 4')
+    expect(parseDocument(`checks:\n  - ${next.replace('Put it in quotes: ', '')}`, 'plan.yml')).toEqual({
+      checks: [command],
+    })
+  })
+
+  test('takes comments and anchors beside commands', () => {
+    const text = `setup: npm ci # it's quick\nchecks:\n  - &lint grep "a" b # lint\n  - *lint\n`
+    expect(parseDocument(text, 'plan.yml')).toEqual({ setup: 'npm ci', checks: ['grep "a" b', 'grep "a" b'] })
+  })
+
+  test.each([
     ['a: 1\nb: 2\na: 3\n', /plan\.yml .* line 3.*unique/],
     ['{"a": 1,\n"a": 2}', /line 2/],
     ['a: 1\nb: [1\n', /line 3/],
