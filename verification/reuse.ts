@@ -10,8 +10,8 @@ export interface RecordedRun {
 }
 
 /** Names all that a result depends on. Runs with the same key are taken to end alike. */
-export const runKey = (tree: string, { command, setup }: CheckOrder): string =>
-  hash('sha1', JSON.stringify([tree, command, setup?.command]))
+export const runKey = (tree: string, { command, setup, queue }: CheckOrder): string =>
+  hash('sha1', JSON.stringify([tree, command, setup?.command, queue]))
 
 /** Green holds for good. Red holds until the next decision, because whoever decides may have mended the machine. */
 export const isReusable = ({ run, decisions }: RecordedRun, decisionsNow: number): boolean =>

@@ -13,7 +13,7 @@ import type { ToolRun } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import type { ToolReply } from '../ports/host.ts'
 import { inScope, isExclusion } from '../../verification/file-kinds.ts'
-import { memberNamed, existingMissionOf, specOf } from './specs.ts'
+import { isOwners, memberNamed, existingMissionOf, specOf } from './specs.ts'
 
 const answerMs = 120_000
 
@@ -125,9 +125,7 @@ export function propose({ driver, job }: ToolCaller, given: MemberArguments<'swa
   })
   const faults = [...taskFaults([task], existingMissionOf(ledger))]
   // The mission's scope is what its owner allowed any task to change.
-  const scopes = ledger.tasks
-    .filter(({ spec }) => spec.origin === 'plan' || spec.origin === 'owner')
-    .map(({ spec }) => spec.scope)
+  const scopes = ledger.tasks.filter(({ spec }) => isOwners(spec)).map(({ spec }) => spec.scope)
   const holder = (pattern: string) =>
     scopes.find((scope) => scope.includes(pattern) || inScope(scope)(pattern.replaceAll('**', 'any/depth')))
   const granted = task.scope.filter((pattern) => !isExclusion(pattern))

@@ -11,14 +11,32 @@ import { opensTasks, type Driver } from '../runtime/driver.ts'
 import type { Fact, TaskSpec } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import type { ObjectStore, Revision } from '../ports/repository.ts'
+import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import { whoseCheck } from '../view/evidence.ts'
 import { headOf } from './services.ts'
-import { freshId, specOf } from './specs.ts'
+import { freshId, missionScope, specOf } from './specs.ts'
 import { candidateOf } from './submission.ts'
 
 export const commitMessage = ({ spec }: TaskRecord, summary = ''): string =>
   paragraphs(`${spec.id}: ${firstLine(spec.objective, 60)}`, summary).replaceAll('\0', '')
+
+/** A command, the kind of machine that runs it, and the number of merges after which it was last green. */
+interface FinalCheck {
+  command: string
+  queue?: string | undefined
+  merges: number
+}
+
+function finalChecks({ missionSpec, accepted }: Ledger): FinalCheck[] {
+  const all: FinalCheck[] = [
+    ...missionSpec.checks.map((command) => ({ command, merges: 0 })),
+    ...accepted.flatMap(({ spec: { checks, queue } }, place) =>
+      checks.map((command) => ({ command, queue, merges: place + 1 })),
+    ),
+  ]
+  return [...new Map(all.map((check) => [JSON.stringify([check.command, check.queue]), check])).values()]
+}
 
 export class HostJobs {
   readonly #driver: Driver
@@ -80,13 +98,9 @@ export class HostJobs {
   async verify(job: Job, signal: AbortSignal): Promise<void> {
     const { ledger, state } = this.#driver
     const head = headOf(state)
-    // For each command, the last merge at which it was green by the rules, and where it ran.
-    const sources = new Map<string, { merges: number; queue?: string | undefined }>()
-    for (const command of ledger.missionSpec.checks) sources.set(command, { merges: 0 })
-    for (const [place, { spec }] of ledger.accepted.entries())
-      for (const command of spec.checks) sources.set(command, { merges: place + 1, queue: spec.queue })
+    const sources = finalChecks(ledger)
     const checks = await allOf(
-      [...sources].map(([command, { queue }]) => this.#checker.run(head, command, signal, queue)),
+      sources.map(({ command, queue }) => this.#checker.run(head, command, signal, queue)),
     )
     if (this.#faulted(job, checks)) return
     const final: Fact = { type: 'final', checks }
@@ -98,7 +112,7 @@ export class HostJobs {
       )
 
     for (const run of failures) {
-      const culprit = await this.#culprit(run.command, sources.get(run.command)!, signal)
+      const culprit = await this.#culprit(sources[checks.indexOf(run)]!, signal)
       if (!culprit) continue
       const spec = this.#repairOf(run, culprit)
       const [repair = null] = newTasks([spec], ledger, ledger.members)
@@ -115,14 +129,16 @@ export class HostJobs {
 
   /** Bisects the merges since the command was last known to be green. */
   async #culprit(
-    command: string,
-    { merges, queue }: { merges: number; queue?: string | undefined },
+    { command, merges, queue }: FinalCheck,
     signal: AbortSignal,
   ): Promise<TaskRecord | undefined> {
     const { accepted, missionSpec } = this.#driver.ledger
     const isGreenAfter = async (count: number) => {
       const head: Revision = accepted[count - 1]?.merged ?? missionSpec.base!
-      return (await this.#checker.run(head, command, signal, queue)).outcome === 'green'
+      const { outcome, output } = await this.#checker.run(head, command, signal, queue)
+      // To take this for red would blame a merge at random. The job fails instead, and is tried again.
+      if (outcome === 'fault') throw new Error(`\`${command}\`, on an earlier merge: ${tail(output, 1500)}`)
+      return outcome === 'green'
     }
     if (!(await isGreenAfter(merges))) return undefined
     let [green, red] = [merges, accepted.length]
@@ -144,7 +160,11 @@ export class HostJobs {
     // The culprit's own checks keep the repair from simply undoing it.
     const checks = [...new Set([command, ...culprit.spec.checks])].slice(0, limits.checksPerList)
     const task = taskSchema.parse({ id, objective, checks, needs: [culprit.spec.id] })
-    return specOf({ ...task, queue: culprit.spec.queue }, 'repair', ledger.missionSpec.settings)
+    return specOf(
+      { ...task, scope: missionScope(ledger), queue: culprit.spec.queue },
+      'repair',
+      ledger.missionSpec.settings,
+    )
   }
 
   /** A check that could not run says nothing about the work, unless another is red anyway. */

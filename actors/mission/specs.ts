@@ -6,6 +6,7 @@ import type { Settings } from '../../schemas/settings.ts'
 import { someOf } from '../../support/text.ts'
 import { suggest } from '../../schemas/validate.ts'
 import type { TaskSpec } from '../runtime/facts.ts'
+import { isExclusion } from '../../verification/file-kinds.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 
@@ -49,6 +50,21 @@ export const specOf = (
     ...task.budget,
   },
 })
+
+/** Whether the owner wrote the task's scope, as opposed to a member or Muster itself. */
+export const isOwners = ({ origin }: TaskSpec): boolean => origin === 'plan' || origin === 'owner'
+
+/** What the owner allowed any task to change. What one task's scope excludes stays excluded. */
+export function missionScope({ tasks }: Ledger): string[] {
+  const specs = tasks.map(({ spec }) => spec).filter(isOwners)
+  if (specs.some(({ scope }) => scope.length === 0)) return []
+  const patterns = specs.flatMap(({ scope, outputs }) => [
+    ...(scope.every(isExclusion) ? ['**'] : []),
+    ...scope,
+    ...outputs,
+  ])
+  return [...new Set(patterns)]
+}
 
 export function freshId({ tasksById }: Ledger, stem: string, from = 1): string {
   while (tasksById.has(`${stem.slice(0, 58)}-${from}`)) from++

@@ -11,6 +11,7 @@ import type { ObjectStore } from '../ports/repository.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { inScope } from '../../verification/file-kinds.ts'
+import { isOwners } from './specs.ts'
 
 const escalate = 'escalate with swarm_message'
 
@@ -79,8 +80,7 @@ export async function candidateOf(state: State, task: TaskRecord, objects: Objec
     task: spec,
     work,
     base: ledger.heads.get(work.base)!,
-    // A scope that a member proposed is not the owner's word.
-    namedFiles: spec.origin === 'member' ? [] : [...spec.scope, ...spec.outputs],
+    namedFiles: isOwners(spec) ? [...spec.scope, ...spec.outputs] : [],
     taskChecks: ledger.tasks
       .filter(({ index, successor }) => successor === null && stateOf(state.task(index)) !== 'cancelled')
       .flatMap((each) => each.spec.checks),

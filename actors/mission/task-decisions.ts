@@ -4,11 +4,16 @@ import { cycleFault, taskFaults } from '../../schemas/plan-check.ts'
 import { refusal } from '../../support/refusal.ts'
 import { cyclesOf } from '../../schemas/task-graph.ts'
 import { lines } from '../../support/text.ts'
-import type { Fact } from '../runtime/facts.ts'
+import type { Fact, TaskSpec } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import { admit } from './mission-decisions.ts'
 import { droppedLine, refuseAny, type DecisionContext } from './decision-context.ts'
-import { freshId, memberNamed, queueFaults, existingMissionOf, taskNamed } from './specs.ts'
+import { freshId, isOwners, memberNamed, queueFaults, existingMissionOf, taskNamed } from './specs.ts'
+
+/** A task of a member's or of Muster's gets the owner's authority only once the owner writes its scope. */
+const originAfter = (spec: TaskSpec, { scope }: { scope?: unknown }): Pick<TaskSpec, 'origin'> => ({
+  origin: scope && !isOwners(spec) ? 'owner' : spec.origin,
+})
 
 export function retryTask(context: DecisionContext): string {
   context.decide({ type: 'retry' }, ...context.note())
@@ -65,7 +70,7 @@ export function replace(context: DecisionContext): string {
     (need) => context.stateOf(ledger.successorOf(taskNamed(ledger, need))) !== 'cancelled',
   )
   const [admitted] = admit(context, [{ ...fields, needs, ...changes, ...inherited, id }])
-  const spec = { ...admitted!, replaces: fields.id }
+  const spec = { ...admitted!, ...originAfter(old.spec, changes), replaces: fields.id }
 
   const indexes = (ids: readonly string[]) => ids.map((need) => taskNamed(ledger, need).index)
   const edges = ledger.tasks.map((task) =>
@@ -93,9 +98,11 @@ export function amendTask(context: DecisionContext): string {
     ...taskFaults(alone, { ...existingMissionOf(ledger), tasks: new Map() }),
     ...queueFaults(alone, ledger.missionSpec.settings),
   ])
-  // A scope that the owner wrote has the owner's authority, also on a task that a member proposed.
-  const adopted = task.spec.origin === 'member' && changes.scope ? ({ origin: 'owner' } as const) : {}
-  const amended: Fact = { type: 'amended', task: task.index, changes: { ...changes, ...adopted } }
+  const amended: Fact = {
+    type: 'amended',
+    task: task.index,
+    changes: { ...changes, ...originAfter(task.spec, changes) },
+  }
   if (task.merged && Object.keys(changes).join() === 'checks') {
     // Accepted work never reopens, but its checks still run on the result.
     context.record(amended)

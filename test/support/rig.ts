@@ -46,7 +46,7 @@ export async function rig(
       checkRoutes: async () => [],
       async turn({ directory, label }, message, session, signal) {
         const [, kind = 'delegate', task] = /: (work|review) (\S+)$/.exec(label) ?? []
-        const write = (name) => writeFileSync(join(directory, name), `${turns.length}\n`)
+        const write = (name, text = `${turns.length}\n`) => writeFileSync(join(directory, name), text)
         const turn = { kind, task, message, signal, write, call: (...args) => session.call(...args) }
         turns.push(turn)
         const grant = await session.reserve({ route, inputBound: 100, maxOutput: 100, flexible: false })

@@ -40,6 +40,12 @@ test.each([
   },
 )
 
+test("one kind of machine does not answer for another's", async () => {
+  const { checker } = checkerWith(({ queue }) => ({ exitCode: Number(queue === 'arm') }))
+  const runs = await Promise.all(['x86', 'arm'].map((queue) => checker.run(work, 'npm test', signal, queue)))
+  expect(runs).toMatchObject([{ outcome: 'green' }, { outcome: 'red' }])
+})
+
 const unbuilt = { output: "Cannot find module '/a/node_modules/lib/dist/index.js'" }
 
 test.each([
