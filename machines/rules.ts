@@ -40,14 +40,19 @@ export function stageOf(
   throw new Error(`A run has no agent ${agent}`)
 }
 
-/** The tasks of a run that may start now. They are numbered on from one milestone to the next. */
-export function readyTasks({ stages, agents, milestone, live }: RunContext): number[] {
+/** The task of the agent at this place. Tasks are numbered on from one milestone to the next. */
+export const taskAt = ({ milestone, agents }: RunContext, place: number): number =>
+  (milestone - 1) * agents.length + place
+
+/** The tasks of a run that may start now. */
+export function readyTasks(run: RunContext): number[] {
+  const { stages, agents, live } = run
   const open = agents.flatMap((agent, place) =>
     agent === 'open' ? { place, stage: stageOf(stages, place) } : [],
   )
   const unfinished = new Set(open.map(({ stage }) => stage.index))
   return open
     .filter(({ stage }) => !stage.needs.some((need) => unfinished.has(need)))
-    .map(({ place }) => (milestone - 1) * agents.length + place)
+    .map(({ place }) => taskAt(run, place))
     .filter((task) => !live.some((job) => job.task === task))
 }

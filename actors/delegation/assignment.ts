@@ -5,6 +5,7 @@ import * as z from 'zod'
 import { resultSchemas } from '../../specialists/results.ts'
 import { pauseReasonSchema } from '../../specialists/strategy.ts'
 import { bullets, clip, fenced, paragraphs } from '../../support/text.ts'
+import { mailText } from '../runtime/job-session.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import { verdictOf } from './milestones.ts'
 import { agentFailure } from './reasons.ts'
@@ -66,7 +67,7 @@ export function firstMessage(ledger: Ledger, task: number): string {
     ledger.task(task).route !== undefined &&
       `An earlier try at this ${earlier ? `failed: ${earlier.what}` : 'was interrupted.'} Its changes to files are kept, so see what is done before you repeat anything. The task is the same:`,
     assignmentOf(ledger, ledger.runSpec, task),
-    ...ledger.steering.map((text) => `Message from ${steerer}: ${text}`),
+    ...ledger.steering.map((text) => mailText({ from: steerer, text })),
   )
 }
 

@@ -1,4 +1,5 @@
 // Why an agent failed, and why a run rests without a result.
+import { taskAt } from '../../machines/rules.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Fault } from '../../support/refusal.ts'
 import type { Ledger } from '../runtime/ledger.ts'
@@ -29,7 +30,7 @@ export function agentFailure(ledger: Ledger, task: number): Fault | undefined {
 }
 
 export function reasonOf({ run, ledger }: State): Fault | null {
-  const { cause, failed, milestone, agents } = run!.context
+  const { cause, failed, milestone } = run!.context
   if (cause === 'held') return ledger.hold
   if (cause === 'budget_exhausted') return overspent(ledger, null)
   if (cause === 'milestones_exhausted')
@@ -39,7 +40,7 @@ export function reasonOf({ run, ledger }: State): Fault | null {
       next: 'Start a new run.',
     }
   if (cause === 'agent_failed') {
-    const task = (milestone - 1) * agents.length + failed!
+    const task = taskAt(run!.context, failed!)
     const failure = agentFailure(ledger, task)!
     return { ...failure, what: `${ledger.task(task).spec.id} failed. ${failure.what}` }
   }

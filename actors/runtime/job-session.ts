@@ -12,10 +12,13 @@ export interface SessionServices {
   presence: Presence
 }
 
+export const mailText = ({ from, text }: { from: string | null; text: string }): string =>
+  from === null ? text : `Message from ${from}: ${text}`
+
 export function takeMail({ driver, job }: { driver: Driver; job: MemberJob }): string[] {
   const { mail } = driver.ledger.member(job.member)
   if (mail.length > 0) driver.record({ type: 'read', member: job.member })
-  return mail.map(({ from, text }) => (from === null ? text : `Message from ${from}: ${text}`))
+  return mail.map(mailText)
 }
 
 /** What the turns of a mission's members and of a run's agents share: the budget, the mail and the watchdog. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { turnOf } from '../../machines/messages.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import { machines } from '../../machines/step.ts'
 import { kinds, tracing } from '../../proof/coverage.ts'
@@ -45,11 +46,10 @@ describe('the runtime, restarted after each step', () => {
         await run.compare()
 
         // A restart ends the jobs. Bring them back to where they were, so that the path can go on.
-        const again = run.mission.running.flatMap(({ id: job, kind }) => {
-          const dispatch = pathJobs.get(job)
-          const actor = kind === 'review' ? 'review' : 'attempt'
-          const turn = run.model.world(`${actor}/${job}`)
-          const silent = { to: `${actor}/${dispatch.event.job.id}`, event: { type: 'silent' } }
+        const again = run.mission.running.flatMap((job) => {
+          const dispatch = pathJobs.get(job.id)
+          const turn = run.model.world(turnOf(job))
+          const silent = { to: turnOf(dispatch.event.job), event: { type: 'silent' } }
           return turn && stateOf(turn.snapshot) === 'nudged' ? [dispatch, silent] : [dispatch]
         })
         if (run.model.cells.size > 0) run.restart()
