@@ -33,7 +33,7 @@ export const taskAmendment = someFieldsOf(
 )
 
 export const missionAmendment = someFieldsOf(
-  planSchema.pick({ checks: true, setup: true, checkMinutes: true }),
+  planSchema.pick({ checks: true, setup: true, teardown: true, checkMinutes: true }),
 )
 
 export type Action = (typeof actions)[number]

@@ -48,7 +48,8 @@ function misreadCommand(document: Document): Node | undefined {
     Pair(_, { key, value }) {
       const name = isScalar(key) && key.value
       if (name === 'checks' && isSeq(value)) for (const item of value.items) commands.push(item)
-      if ((name === 'checks' || name === 'setup') && isScalar(value)) commands.push(value)
+      if ((name === 'checks' || name === 'setup' || name === 'teardown') && isScalar(value))
+        commands.push(value)
     },
   })
   return commands.find(isMisread)
@@ -88,7 +89,7 @@ export function parseDocument(text: string, name: string, customTags: Tags = [])
     const written = source
       .split('\n', line)
       .at(-1)!
-      .replace(/^\s*(- +)?((checks|setup): +)?/, '')
+      .replace(/^\s*(- +)?((checks|setup|teardown): +)?/, '')
       .trim()
     const example = /^[[{].*,/.test(written) ? '' : `: '${written.replaceAll("'", "''")}'`
     throw unreadable(

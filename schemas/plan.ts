@@ -39,6 +39,7 @@ export const planSchema = z.strictObject({
   criteria: texts.default([]).describe('What done means. Tasks cite them as c1, c2, …'),
   checks: checksSchema.default([]).describe('Shell commands that must exit 0 on the combined result'),
   setup: text.optional().describe('Run in a workspace where copying the dependencies is not enough'),
+  teardown: text.optional().describe('Undoes the setup, after each check and each assignment'),
   members: z
     .union([z.int().min(1).max(limits.members), z.array(memberSchema).min(1).max(limits.members)])
     .default(3),

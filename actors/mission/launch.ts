@@ -77,7 +77,7 @@ export async function launchMission(
     if (policy) policies[name] = policy
   }
   const warnings = [...base.warnings, ...(remote ? await remoteWarnings(repository, base.commit) : [])]
-  const { goal, criteria, checks, setup } = plan
+  const { goal, criteria, checks, setup, teardown } = plan
   const launched = {
     team: members.length,
     criteria: criteria.length,
@@ -85,7 +85,7 @@ export async function launchMission(
   }
   const result = driver.send(
     { to: 'mission', event: { type: 'launch', ...launched } },
-    { type: 'launched', spec: { goal, criteria, checks, setup, budget, settings, policies, base } },
+    { type: 'launched', spec: { goal, criteria, checks, setup, teardown, budget, settings, policies, base } },
     { type: 'members', members },
     { type: 'tasks', tasks },
     ...warnings.map(warningOf),

@@ -17,7 +17,7 @@ const usages: Record<Remedy, string> = {
   add_member: 'add_member: changes {name?, role?}',
   add: 'add: changes {tasks: [...]}, as in a plan',
   amend:
-    'amend: changes {objective, acceptance, checks, scope, outputs}; with no task, {checks, setup, checkMinutes}. A list replaces the old one',
+    'amend: changes {objective, acceptance, checks, scope, outputs}; with no task, {checks, setup, teardown, checkMinutes}. A list replaces the old one',
   replace: 'replace: start afresh; changes holds the task fields that differ',
   cancel: 'cancel: drop the task',
 }

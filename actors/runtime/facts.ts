@@ -15,6 +15,7 @@ export interface MissionSpec {
   criteria: string[]
   checks: string[]
   setup?: string | undefined
+  teardown?: string | undefined
   budget: Budget
   settings: Settings
   /** By specialist, for a member who joins later. The empty name is for one who is no specialist. */
@@ -81,7 +82,10 @@ export type Fact =
   | { type: 'members'; members: Member[] }
   | { type: 'tasks'; tasks: TaskSpec[] }
   | { type: 'amended'; task: number; changes: Partial<TaskSpec> }
-  | { type: 'spec_amended'; changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'budget' | 'settings'>> }
+  | {
+      type: 'spec_amended'
+      changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'teardown' | 'budget' | 'settings'>>
+    }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
   | { type: 'saved'; task: number; job: number; work: Work }
   /** An author's job goes to a remote worker, which may save work that a later process must collect. */

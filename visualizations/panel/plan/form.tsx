@@ -182,6 +182,7 @@ export function PlanForm(props: Props) {
         />
         <ListField code label={t('field.missionChecks')} {...bind('checks')} />
         <TextField label={t('field.setup')} {...bind('setup')} />
+        <TextField label={t('field.teardown')} {...bind('teardown')} />
         <Members {...bind('members')} />
         <Budget {...bind('budget')} />
       </div>

@@ -5,6 +5,7 @@ export const editorWords = {
   'field.checks': ['Checks', '检查命令'],
   'field.missionChecks': ['Checks on the combined result', '对整体结果的检查命令'],
   'field.setup': ['Setup command', '准备命令'],
+  'field.teardown': ['Teardown command', '清理命令'],
   'field.budget': ['Budget', '预算'],
   'field.id': ['Task id', '任务 ID'],
   'field.objective': ['Objective', '任务内容'],
