@@ -27,7 +27,7 @@ export async function startHosted(ctx: Context, row: unknown, fixedConfig?: Load
   const config = catalogs.configOf
   const host = await connectHost(ctx, {
     home: musterHome(),
-    allowUnconfined: () => config().settings.allowUnconfined,
+    settings: () => config().settings,
     plannerAccount: () => plannerAccount(config().settings.plannerBudget),
   })
   const store = await openUpgradedStore(musterHome())

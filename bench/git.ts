@@ -73,7 +73,7 @@ async function withMuster(root: string, home: string): Promise<void> {
         edit(own.path, task)
         const { commit: work } = await own.capture({ parent: base, message: 'Work', files: [] })
         await executor.check(
-          { commit: work, command: '', timeoutMs: 1, setup: undefined },
+          { commit: work, command: '', timeoutMs: 1, setup: { timeoutMs: 1 } },
           new AbortController().signal,
         )
         await oneMerge(

@@ -30,6 +30,18 @@ const remoteSchema = z.strictObject({
 
 export type RemoteSettings = z.infer<typeof remoteSchema>
 
+/** The usual names of model providers' keys. The host's settings can name more. */
+export const providerKey =
+  /^(DEEPSEEK|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|OPENROUTER|GROQ|MISTRAL|XAI|CEREBRAS|MOONSHOT|KIMI|ZAI|MINIMAX|DASHSCOPE|TOGETHER|FIREWORKS)_(API_KEY|O?AUTH_TOKEN)$/
+
+const passedVariable = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'Give the name of one variable, without its value')
+  .refine((name) => !providerKey.test(name) && !/^DSH_/i.test(name), {
+    error: "a model provider's key or a variable of the host is never passed on",
+    params: { next: 'Give the tests a variable of their own.' },
+  })
+
 /** Muster's own keys in the config document, beside those of the specialist catalog. */
 export const settingsShape = {
   budget: budgetSchema.default({}).describe('For a mission whose plan sets no such limit'),
@@ -58,6 +70,14 @@ export const settingsShape = {
     .describe('A member that shows no activity for this long is replaced'),
   parallelChecks: z.int().min(1).max(64).optional().describe('Default: the number of cores'),
   allowUnconfined: z.boolean().default(false).describe('Start missions where the host has no sandbox'),
+  passEnv: z
+    .array(passedVariable)
+    .default([])
+    .describe('Variables that checks and members get although their names look like secrets'),
+  writablePaths: z
+    .array(z.string().regex(/^~?\//, 'Give an absolute path, or one that starts with ~/'))
+    .default([])
+    .describe('Folders that checks and members may write to, and then all share'),
   remote: remoteSchema.optional().describe('Run members and checks on remote workers, through Temporal'),
 }
 

@@ -33,3 +33,5 @@ export function fenced(content: string, language = ''): string {
   const fence = '`'.repeat(longest + 1)
   return `${fence}${language}\n${content.trimEnd()}\n${fence}`
 }
+
+export const conflictMarkers = /^<{7} [^]*^>{7} /m

@@ -10,6 +10,53 @@ export const missingModule =
 export const failedLoad =
   /does not provide an export|is not (a function|a constructor|defined)|SyntaxError|ImportError|AttributeError|No such file|Could not find|cannot find symbol|error(\[E\d+\]| TS\d+)|\[build failed\]|Missing script|No rule to make target|No test files found|[Nn]o tests (ran|found)|The plan's setup failed/
 
+/** A compiler's verdict, which is the same each time. */
+export const failedBuild =
+  /^(E +)?(SyntaxError: (?!.*JSON)|IndentationError)|\berror(\[E\d+\]| TS\d+)|\[build failed\]|COMPILATION ERROR|:\d+:\d+: error: /m
+
+const distinct = (matches: Iterable<string[]>): string[] => [
+  ...new Set([...matches].map((match) => match.slice(1).find(Boolean) ?? match[0]!)),
+]
+
+/** Whole packages that could not be loaded, as opposed to a file or a part of a package. */
+export const missingPackages = (output: string): string[] =>
+  distinct(
+    output.matchAll(
+      /(?:Cannot find (?:module|package)|Failed to resolve import|No module named) ['"]((?:@[\w.-]+\/)?\w[\w-]*)['"]/g,
+    ),
+  )
+
+/** The words of each line that tells of a missing file. Any of them may be its path. */
+export const missingFiles = (output: string): string[] =>
+  (output.match(/^.*(No such file|ENOENT|Cannot find module|does not exist).*$/gim) ?? [])
+    .slice(0, 20)
+    .flatMap((line) => line.match(/[\w.@+-]*[./][\w.@+/-]*\w/g) ?? [])
+
+/** The system's words for a port that is taken, a database that is down, no network and a full disk. */
+export const outsideFailures = (output: string): string[] =>
+  distinct(
+    output.matchAll(
+      /EADDRINUSE|address already in use|ENOTFOUND|EAI_AGAIN|could not resolve host|failure in name resolution|ENOSPC|no space left on device|(?<=\b(?:5432|3306|6379|27017)\b.{0,80})connection refused|ECONNREFUSED(?=.{0,40}:(?:5432|3306|6379|27017)\b)/gi,
+    ),
+  )
+
+/** The places that errors and stack traces name, as `path:line`. */
+export const placesIn = (output: string): string[] =>
+  [
+    ...output
+      .replace(/^.*(\bwarning\b|-->).*$/gim, '')
+      .matchAll(/(?<![\w./@-])([\w./@-]+)(?::|", line )(\d+)/g),
+  ].map(([, path, line]) => `${path}:${line}`)
+
+/** The lines that tell of a failure, without the numbers and paths that differ from run to run. */
+export const complaintsIn = (output: string): Set<string> =>
+  new Set(
+    output
+      .split('\n')
+      .filter((line) => /error|fail|assert|exception|panic|not ok|✖/i.test(line) && !/skip|pass/i.test(line))
+      .map((line) => line.replace(/\S+/g, (word) => (/[\d/]/.test(word) ? '' : word)).trim()),
+  )
+
 /** The program that was not found on PATH. A missing file that is named by its path is the work's own fault. */
 export function missingProgram({ exitCode, output }: CommandEnd): string | undefined {
   const named =
@@ -32,7 +79,7 @@ export const unbuiltPackage = (output: string): string | undefined =>
 const failedTest =
   /^[ \t]*(?:(?:✖|●|not ok \d+ -|FAIL:? |--- FAIL:|FAILED|ERROR:?(?= \S*test)) *(?!failing tests:)(\S.*)|test (\S+) \.\.\. FAILED)$/gm
 
-const failuresIn = (output: string) =>
+export const failuresIn = (output: string) =>
   new Set(
     [...output.matchAll(failedTest)].map(([, name, other]) =>
       clip((name ?? other!).replace(/ \([\d.]+ ?m?s\)$|(?<=::\S+) - .*/, ''), 200),

@@ -1,5 +1,15 @@
 // What is known of a check once it has run, and what that counts for.
 import type { Change } from '../actors/ports/repository.ts'
+import type { Obstacle } from './obstacles.ts'
+
+/** A failure that another run on the same tree did not repeat. */
+export interface Flake {
+  readonly output: string
+  /** Another check ran beside the failed run, so from then on this one runs alone. */
+  readonly beside: boolean
+  /** It is known to happen without the work that was being checked. */
+  readonly older: boolean
+}
 
 /** One run of a command on a tree. */
 export interface CheckRun {
@@ -9,6 +19,13 @@ export interface CheckRun {
   readonly outcome: 'green' | 'red' | 'fault'
   /** The program that it did not find. */
   readonly missing?: string
+  /** For a fault: what is wrong with the machine, and what mends it. The same cause has the same words. */
+  readonly cause?: string
+  readonly flaky?: Flake
+  /** What its output points to, whether or not that made it fail. */
+  readonly obstacles?: Obstacle[]
+  /** The project's files that it changed. */
+  readonly rewrites?: string[]
   readonly exitCode: number | null
   readonly output: string
   readonly ms: number
@@ -31,7 +48,13 @@ export interface CheckResult extends CheckRun {
 /** Something in a submission that the reviewer and the report must name. */
 export interface Flag {
   readonly kind:
-    'test deleted' | 'test skipped' | 'test edited' | 'check changed' | 'check dropped' | 'nothing changed'
+    | 'test deleted'
+    | 'test skipped'
+    | 'test edited'
+    | 'check changed'
+    | 'check dropped'
+    | 'nothing changed'
+    | 'conflict settled'
   readonly subject: string
   /** What makes it less alarming. */
   readonly remark?: string
@@ -43,6 +66,13 @@ export interface Changeset {
   commit: string
   changes: Change[]
 }
+
+export const flakeText = ({ beside, older }: Flake): string =>
+  `It failed${beside ? ' beside another check' : ''}, and then passed on the same files${beside ? ' alone, as it now always runs' : ''}. ${
+    older
+      ? 'No task is to blame.'
+      : 'It was not seen to fail without this work, which may have brought that in.'
+  }`
 
 export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
 

@@ -1,40 +1,56 @@
 // What the end of a check says: something about the work, or only about the machine and the plan. All of it is pure.
 import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
-import { someOf, tail } from '../support/text.ts'
+import { lines, someOf, tail } from '../support/text.ts'
 import { missingModule, missingProgram, newFailures, unbuiltPackage } from './check-output.ts'
 import type { CheckResult, CheckRun } from './check.ts'
-import { installerOf, isLockfile } from './file-kinds.ts'
+import { isLockfile } from './file-kinds.ts'
 
-export type Classification = Pick<CheckRun, 'outcome' | 'exitCode' | 'output' | 'missing'>
+export type Classification = Pick<CheckRun, 'outcome' | 'exitCode' | 'output' | 'missing' | 'cause'>
 
-const isGreen = ({ exitCode, timedOut }: CheckEnd): boolean => exitCode === 0 && !timedOut
+export const faultOf = (cause: string, { exitCode, output }: CheckEnd): Classification => ({
+  outcome: 'fault',
+  exitCode,
+  cause,
+  output: lines(cause, tail(output, 600)),
+})
+
+export const isGreen = ({ exitCode, timedOut }: CheckEnd): boolean => exitCode === 0 && !timedOut
 
 /** The command to run on the mission's snapshot, when only that can tell whether the work caused a failure. */
 export function controlCommand({ command, setup }: CheckOrder, end: CheckEnd): string | undefined {
   if (end.inSetup) return 'true'
-  return !setup && !isGreen(end) && unbuiltPackage(end.output) ? command : undefined
+  return !setup.command && !isGreen(end) && unbuiltPackage(end.output) ? command : undefined
 }
 
 /** `control` is how the `controlCommand` ended. What goes wrong on the snapshot too is not the work's fault. */
 export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd): Classification {
   const { exitCode, timedOut, output, inSetup, outdated } = end
-  const fault = (text: string) => ({ outcome: 'fault', exitCode, output: text }) as const
   const lacksModule = outdated.length > 0 && !isGreen(end) && missingModule.test(output)
   if (lacksModule || outdated.some((path) => isLockfile(path)))
-    return fault(
-      `${someOf(outdated)} changed, so the installed dependencies no longer fit. Give the mission a setup that installs them, such as "${installerOf(outdated)}".`,
+    return faultOf(
+      `${someOf(outdated)} changed, and the usual installer could not bring the dependencies in line. Give the mission a setup that installs them.`,
+      { ...end, output: end.failedInstall ?? '' },
     )
   if (isGreen(end)) return { outcome: 'green', exitCode, output: tail(output, 600) }
   const missing = missingProgram(end)
   if (missing)
-    return { ...fault(`The program "${missing}" is not installed.\n${tail(output, 600)}`), missing }
+    return {
+      ...faultOf(
+        `The program "${missing}" is not installed. Put it on PATH and resume, or give the mission a setup that installs it.`,
+        end,
+      ),
+      missing,
+    }
   const unbuilt = !inSetup && unbuiltPackage(output)
   if (unbuilt && control && unbuiltPackage(control.output) === unbuilt)
-    return fault(
+    return faultOf(
       `The package "${unbuilt}" is not built: build output that Git ignores is not copied. Give the mission a setup that builds it, such as "npm run build".`,
+      end,
     )
+  if (control?.inSetup)
+    return faultOf("The plan's setup failed, also on the user's own files. Amend it.", end)
   const remark = `${inSetup ? "The plan's setup failed. " : ''}${timedOut ? `It was stopped after ${checkMinutes} minutes, the mission's checkMinutes.` : ''}`
-  return { outcome: control?.inSetup ? 'fault' : 'red', exitCode, output: `${output}\n${remark}`.trim() }
+  return { outcome: 'red', exitCode, output: `${output}\n${remark}`.trim() }
 }
 
 /** A run as a submission's record keeps it. */

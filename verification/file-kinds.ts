@@ -16,22 +16,10 @@ export const isLockfile = matcher(
   '**/{*.lock,*-lock.json,*-lock.yaml,*-shrinkwrap.json,go.sum,requirements*.txt}',
 )
 
-const installers: Record<string, string> = {
-  'pnpm-lock.yaml': 'pnpm install',
-  'yarn.lock': 'yarn install',
-  'uv.lock': 'uv sync',
-  'poetry.lock': 'poetry install',
-  'pyproject.toml': 'pip install -e .',
-  'requirements.txt': 'pip install -r requirements.txt',
-  'composer.lock': 'composer install',
-  'Gemfile.lock': 'bundle install',
-  'go.sum': 'go mod vendor',
-}
-
-/** The usual command that installs from these manifests. */
-export const installerOf = (manifests: readonly string[]): string =>
-  Object.entries(installers).find(([name]) => manifests.some((path) => path.endsWith(name)))?.[1] ??
-  'npm install'
+export const isManifest = matcher(
+  '**/{package.json,pyproject.toml,setup.py,setup.cfg,Pipfile,requirements*.txt}',
+  '**/requirements/*.txt',
+)
 
 /** Parentheses are common in the names of folders, and a directory takes in all below it. */
 const within = (patterns: readonly string[]) =>

@@ -10,8 +10,13 @@ export interface RecordedRun {
 }
 
 /** Names all that a result depends on. Runs with the same key are taken to end alike. */
-export const runKey = (tree: string, { command, setup, queue }: CheckOrder): string =>
-  hash('sha1', JSON.stringify([tree, command, setup?.command, queue]))
+export const runKey = (tree: string, order: CheckOrder, environment: string, purpose?: string): string => {
+  const { command, setup, queue } = order
+  return hash(
+    'sha1',
+    JSON.stringify([tree, command, setup.command, setup.teardown, queue, environment, purpose]),
+  )
+}
 
 /** Green holds for good. Red holds until the next decision, because whoever decides may have mended the machine. */
 export const isReusable = ({ run, decisions }: RecordedRun, decisionsNow: number): boolean =>

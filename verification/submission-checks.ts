@@ -5,7 +5,7 @@ import { isReport } from '../schemas/report-files.ts'
 import { allOf } from '../support/concurrency.ts'
 import { Definitions } from './check-definitions.ts'
 import { isFailure, type Changeset, type CheckResult, type Flag } from './check.ts'
-import type { Checker } from './checker.ts'
+import type { Checker, RunOptions } from './checker.ts'
 import { asResult } from './classify.ts'
 import { evidenceOf } from './fail-first.ts'
 import { isTest } from './file-kinds.ts'
@@ -22,13 +22,15 @@ export interface Candidate {
   taskChecks: readonly string[]
   /** The checks that the task once had. */
   droppedChecks: readonly string[]
+  /** How it settled the conflicts that had no markers. */
+  settled: readonly Flag[]
   /** What is known to be wrong before any command runs. */
   failures: readonly CheckResult[]
 }
 
 interface Subject extends Candidate {
   objects: ObjectStore
-  run(on: Revision, command: string): Promise<CheckResult>
+  run(on: Revision, command: string, options?: RunOptions): Promise<CheckResult>
 }
 
 const allHold = (checks: readonly CheckResult[]): boolean =>
@@ -96,7 +98,9 @@ async function failFirst(subject: Subject, checks: CheckResult[]): Promise<Check
   const paths = tests.map(({ path }) => path)
   const old = await objects.overlay(work.base, work.commit, paths)
   const tried = checks.map(async (check) =>
-    applies(check) ? { ...check, failFirst: evidenceOf(await subject.run(old, check.command)) } : check,
+    applies(check)
+      ? { ...check, failFirst: evidenceOf(await subject.run(old, check.command, { purpose: 'control' })) }
+      : check,
   )
   return allOf(tried)
 }
@@ -109,13 +113,15 @@ export async function checkSubmission(
   signal: AbortSignal,
 ): Promise<{ checks: CheckResult[]; flags: Flag[] }> {
   const { task, work, base, namedFiles, droppedChecks, failures } = candidate
-  const run = (on: Revision, command: string) => checker.run(on, command, signal, task.queue).then(asResult)
+  const run: Subject['run'] = (on, command, options) =>
+    checker.run(on, command, signal, { ...options, queue: task.queue }).then(asResult)
   const subject = { ...candidate, objects, run }
   const edits = testEdits(work, objects)
   edits.catch(() => undefined) // It is awaited below, unless something else fails first.
   let checks = await blameNewCalls(subject, [...failures, ...(await checker.judge(task, work, base, signal))])
   const flags: Flag[] = [
     ...(await edits),
+    ...candidate.settled,
     ...droppedChecks.map((command) => ({ kind: 'check dropped', subject: command }) as const),
   ]
   if (work.changes.length === 0 && task.kind === 'code')

@@ -24,12 +24,12 @@ const section = (title: string, body: string | false) => body && `## ${title}\n\
 
 const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n')
 
-function checkItem({ command, outcome, excused, earlier, original, failFirst }: CheckResult): string {
+function checkItem({ command, outcome, excused, earlier, original, failFirst, flaky }: CheckResult): string {
   const worse = earlier?.newFailures.length
     ? `, but these fail only now: ${earlier.newFailures.map(code).join(', ')}`
     : ''
   const under = original ? ` under its original definition (${original.map(code).join(', ')})` : ''
-  return `Check ${code(command)}${under}: ${excused ? `red, as before this task${worse}` : outcome}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
+  return `Check ${code(command)}${under}: ${excused ? `red, as before this task${worse}` : outcome}${flaky ? ', but flaky' : ''}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
 }
 
 const flagText = ({ kind, subject, remark }: Flag) =>

@@ -87,6 +87,7 @@ export class WorkerMission {
         order = { ...order, checkout: undefined, message }
       }
     } finally {
+      await this.#executor.tearDown(name)
       await (session.concluded === 'submitted' ? autosave?.stop() : autosave?.finish())
     }
   }

@@ -22,6 +22,10 @@ export class WorkerSession implements JobSession {
     this.#autosave = autosave
   }
 
+  get isLive(): boolean {
+    return this.concluded === undefined
+  }
+
   attach(capture: CaptureFiles): void {
     this.#capture = capture
   }

@@ -8,7 +8,8 @@ import { Meter } from '../runtime/meter.ts'
 import type { EffectHandler } from '../ports/effect-handler.ts'
 import type { MissionRepository } from '../ports/repository.ts'
 import type { Executor } from '../ports/executor.ts'
-import { Checker } from '../../verification/checker.ts'
+import type { Fault } from '../../support/refusal.ts'
+import { Checker, type RunJournal } from '../../verification/checker.ts'
 import { HostJobs } from './host-jobs.ts'
 import { Messenger } from '../runtime/messenger.ts'
 import { repositoryOf, type Services } from './services.ts'
@@ -87,6 +88,11 @@ export class MissionEffects implements EffectHandler {
     const executor =
       (await this.#services.remoteExecutor?.(driver, repository)) ??
       new LocalExecutor(repository, host, this.#cores())
+    const journal: RunJournal = {
+      ledger: driver.ledger,
+      record: (fact) => driver.record(fact),
+      warn: (fault) => this.#warn(fault),
+    }
     const meter = new Meter(driver)
     const turns = new Turns({ driver, repository, meter, presence }, executor)
     return {
@@ -94,7 +100,7 @@ export class MissionEffects implements EffectHandler {
       executor,
       meter,
       turns,
-      hostJobs: new HostJobs(driver, repository, new Checker(driver, executor)),
+      hostJobs: new HostJobs(driver, repository, new Checker(journal, executor, repository)),
     }
   }
 
@@ -121,7 +127,10 @@ export class MissionEffects implements EffectHandler {
     await this.#endBaseline()
     await executor.release?.()
     const { kept } = await repository.release({ measure: false })
-    for (const fault of kept)
-      if (!this.#driver.ledger.warned.has(fault.what)) this.#driver.record(warningOf(fault))
+    for (const fault of kept) this.#warn(fault)
+  }
+
+  #warn(fault: Fault): void {
+    if (!this.#driver.ledger.warned.has(fault.what)) this.#driver.record(warningOf(fault))
   }
 }

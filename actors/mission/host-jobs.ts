@@ -71,7 +71,7 @@ export class HostJobs {
     const { base, commit: work, summary } = task.rounds.at(-1)!
     const head = headOf(this.#driver.state)
     const message = commitMessage(task, summary)
-    const { conflicts, commit, tree } = await this.#objects.merge({
+    const { conflicts, choices, commit, tree } = await this.#objects.merge({
       head: head.commit,
       base,
       work,
@@ -90,7 +90,7 @@ export class HostJobs {
     this.#finish(
       job,
       { type: 'conflict' },
-      { type: 'conflicted', task: task.index, files: conflicts, checks: failures },
+      { type: 'conflicted', task: task.index, files: conflicts, choices, checks: failures },
       { type: 'saved', task: task.index, job: job.id, work: { commit, base: head.commit } },
     )
   }
@@ -100,7 +100,9 @@ export class HostJobs {
     const head = headOf(state)
     const sources = finalChecks(ledger)
     const checks = await allOf(
-      sources.map(({ command, queue }) => this.#checker.run(head, command, signal, queue)),
+      sources.map(({ command, queue }) =>
+        this.#checker.run(head, command, signal, { queue, purpose: 'final' }),
+      ),
     )
     if (this.#faulted(job, checks)) return
     const final: Fact = { type: 'final', checks }
@@ -135,7 +137,7 @@ export class HostJobs {
     const { accepted, missionSpec } = this.#driver.ledger
     const isGreenAfter = async (count: number) => {
       const head: Revision = accepted[count - 1]?.merged ?? missionSpec.base!
-      const { outcome, output } = await this.#checker.run(head, command, signal, queue)
+      const { outcome, output } = await this.#checker.run(head, command, signal, { queue })
       // To take this for red would blame a merge at random. The job fails instead, and is tried again.
       if (outcome === 'fault') throw new Error(`\`${command}\`, on an earlier merge: ${tail(output, 1500)}`)
       return outcome === 'green'
@@ -173,7 +175,7 @@ export class HostJobs {
     if (!fault || (job.kind !== 'verify' && checks.some(isFailure))) return false
     const whose = whoseCheck(this.#driver.ledger, fault.command, job.task)
     const text = `\`${fault.command}\`: ${tail(fault.output, 1500).trimEnd()}\n${whose}`
-    this.#driver.send(failureOf(job), { type: 'trouble', task: job.task, text })
+    this.#driver.send(failureOf(job), { type: 'trouble', task: job.task, text, cause: fault.cause })
     return true
   }
 

@@ -2,12 +2,13 @@ import { hash } from 'node:crypto'
 import { isOrIsIn } from '../../support/paths.ts'
 import { faultText, type Fault } from '../../support/refusal.ts'
 import { isReport } from '../../schemas/report-files.ts'
-import { someOf } from '../../support/text.ts'
+import { conflictMarkers, someOf } from '../../support/text.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Candidate } from '../../verification/submission-checks.ts'
 import type { Submission } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
-import type { ObjectStore } from '../ports/repository.ts'
+import type { Flag } from '../../verification/check.ts'
+import type { Change, ObjectStore } from '../ports/repository.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { inScope } from '../../verification/file-kinds.ts'
@@ -23,14 +24,19 @@ export async function unfitFaults(
   missing: readonly string[],
   objects: ObjectStore,
 ): Promise<Fault[]> {
-  const paths = changes.map(({ path }) => path)
+  const conflict = rounds.at(-1)?.conflict
+  const copies = new Set(conflict?.choices.flatMap(({ accepted, submitted }) => [accepted, submitted]))
+  const { true: undecided = [], false: paths = [] } = Object.groupBy(
+    changes.map(({ path }) => path),
+    (path) => `${copies.has(path)}`,
+  )
   const named = new Set([...spec.scope, ...spec.outputs])
   const inside = inScope(spec.scope)
   const allowed = (path: string) => inside(path) || spec.outputs.some((output) => isOrIsIn(path, output))
   const unchecked = spec.checks.length + ledger.missionSpec.checks.length === 0
   const unresolved = []
-  for (const path of rounds.at(-1)?.conflict?.files ?? [])
-    if (/^<{7} [^]*^>{7} /m.test((await objects.read(commit, path)) ?? '')) unresolved.push(path)
+  for (const path of conflict?.files ?? [])
+    if (conflictMarkers.test((await objects.read(commit, path)) ?? '')) unresolved.push(path)
 
   const faults: Fault[] = []
   const name = (files: readonly string[], code: string, what: string, next: string) =>
@@ -54,6 +60,12 @@ export async function unfitFaults(
     'These still hold conflict markers',
     'Resolve them, then submit again.',
   )
+  name(
+    undecided,
+    'conflict_unresolved',
+    'These versions of conflicting files are still there',
+    'Make each file what it should be, delete these copies, then submit again.',
+  )
   return faults
 }
 
@@ -68,6 +80,26 @@ async function faultsSinceAmendment(
   const files = await objects.files(round.commit)
   const missing = task.spec.outputs.filter((output) => !files.some((file) => isOrIsIn(file, output)))
   return unfitFaults(ledger, task, round, missing, objects)
+}
+
+/** What became of each conflict that had no markers. Where one side was dropped, the diff need not show it. */
+async function settledConflicts({ rounds }: TaskRecord, objects: ObjectStore): Promise<Flag[]> {
+  const { changes, commit } = rounds.at(-1)!
+  const flags = new Map<string, Flag>()
+  for (const { conflict, commit: own } of rounds) {
+    if (!conflict?.choices.length) continue
+    const sinceOwn = await objects.changes(own, commit)
+    for (const { path } of conflict.choices) {
+      const isSame = (since: readonly Change[]) => !since.some((change) => change.path === path)
+      const remark = isSame(changes)
+        ? "the accepted work's version is kept, and this task's change is dropped"
+        : isSame(sinceOwn)
+          ? "this task's version is kept, and the accepted work's change is dropped"
+          : "it is now neither side's version"
+      flags.set(path, { kind: 'conflict settled', subject: path, remark })
+    }
+  }
+  return [...flags.values()]
 }
 
 /** A task's latest submission, with all that verification needs to know of the mission. */
@@ -85,6 +117,7 @@ export async function candidateOf(state: State, task: TaskRecord, objects: Objec
       .filter(({ index, successor }) => successor === null && stateOf(state.task(index)) !== 'cancelled')
       .flatMap((each) => each.spec.checks),
     droppedChecks: task.dropped,
+    settled: await settledConflicts(task, objects),
     failures: output
       ? [{ command: 'the amended task', tree: work.tree, outcome: 'red', exitCode: null, output, ms: 0 }]
       : [],

@@ -1,9 +1,10 @@
 import type { CommandEnd, Conversation, TurnEnd, TurnSession } from './host.ts'
 import type { Capture, SavedWork, WorkOrigin } from './repository.ts'
 
-/** The plan's `setup`. */
+/** The plan's `setup` and `teardown`. */
 export interface Setup {
-  command: string
+  command?: string | undefined
+  teardown?: string | undefined
   timeoutMs: number
 }
 
@@ -29,10 +30,10 @@ export interface WorkOrder {
 export interface TurnOrder {
   placement: Placement
   /** What the directory must hold first. Absent for a nudge, which goes on in the job's directory as it is. */
-  checkout?: { commit: string; setup: Setup | undefined }
+  checkout?: { commit: string; setup: Setup }
   /** Absent for a reviewer, whose edits are thrown away. */
   work?: WorkOrder
-  conversation: Omit<Conversation, 'directory' | 'env'>
+  conversation: Omit<Conversation, 'directory' | 'env' | 'folders'>
   message: string
 }
 
@@ -40,8 +41,13 @@ export interface CheckOrder {
   commit: string
   command: string
   timeoutMs: number
-  setup: Setup | undefined
+  setup: Setup
   queue?: string | undefined
+  /** No other check runs on that machine meanwhile. */
+  alone?: boolean | undefined
+  /** The directory holds nothing that was built or installed for another commit. */
+  clean?: boolean
+  variables?: Record<string, string>
 }
 
 export interface CheckEnd extends CommandEnd {
@@ -49,12 +55,23 @@ export interface CheckEnd extends CommandEnd {
   inSetup: boolean
   /** Dependency manifests that differ from those which the dependencies were installed from. */
   outdated: string[]
+  /** The output of the installer, if one was tried for them. */
+  failedInstall?: string | undefined
+  failedTeardown?: string | undefined
+  /** Another check ran on that machine meanwhile. */
+  overlapped?: boolean
+  /** The project's files that it changed, each with a digest of the new content. */
+  rewritten?: Record<string, string>
+  /** Files that it says are missing, and that the user's checkout has. */
+  leftBehind?: string[]
 }
 
 /** Commits an author's files as they are, with these ignored ones, into the coordinator's repository. */
 export type CaptureFiles = (files: readonly string[]) => Promise<Capture>
 
 export interface JobSession extends TurnSession {
+  /** False once the job is over. */
+  readonly isLive: boolean
   /** Gives the session of an author the way to commit its files, before any call that needs them. */
   attach(capture: CaptureFiles): void
   /** Names the machine that runs the turn, when it is not this one. */
@@ -68,6 +85,8 @@ export interface Executor {
   save(placement: Placement): Promise<SavedWork | undefined>
   /** Runs one command in a clean directory. Rejects when it could not be run at all. */
   check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd>
+  /** Changes whenever the same check on the same commit might end otherwise than before. */
+  environment(): string
   /** The mission is over. Safe to repeat. */
   release?(): Promise<void>
   /** This process lets go of the mission. */

@@ -53,6 +53,20 @@ export interface InheritedPolicy {
   depth: number
 }
 
+/** What a workspace's commands have besides their directory. No other workspace can write to these folders. */
+export interface WorkspaceFolders {
+  /** Emptied with each checkout. */
+  temporary: string
+  /** For downloads. */
+  packages: string
+  /** For caches of build output. A clean checkout empties it. */
+  builds: string
+  /** The user's checkout, which it stands in for. A worker has none. */
+  project: string | null
+  /** The paths of the project's manifests, which tell what tools it uses. */
+  manifests: readonly string[]
+}
+
 /** A native subagent conversation. The first turn creates it; later ones, in any process, continue it. */
 export interface Conversation {
   id: string
@@ -63,6 +77,8 @@ export interface Conversation {
   directory: string
   /** Added to the environment of its commands. */
   env: Readonly<Record<string, string>>
+  /** Set for a member, which has a workspace. */
+  folders?: WorkspaceFolders | undefined
   /** Muster's part of the system prompt. Plain text, never a template. */
   instructions: string
   policy: Policy
@@ -146,8 +162,11 @@ export interface Agents {
 
 export interface ShellCommand {
   line: string
-  /** The only place where it can write, besides the system's temporary directory. */
+  /** With this, the processes that `line` starts go on until `tearDown` has run it. */
+  teardown?: string | undefined
+  /** It can write there, to its `folders`, and to the paths that the user's config names. */
   directory: string
+  folders?: WorkspaceFolders | undefined
   env: Readonly<Record<string, string>>
   timeoutMs: number
 }
@@ -158,11 +177,23 @@ export interface CommandEnd {
   timedOut: boolean
   /** The tail of stdout and stderr together. */
   output: string
+  /** The names of the user's variables that it did not get, and that the config could pass on. */
+  withheld?: string[]
+  /** Paths that it says it could not write to, although the user can. */
+  denied?: string[]
 }
 
 export interface Shell {
-  /** Runs sandboxed and leaves no process behind. Rejects when the host could not run it at all. */
-  run(command: ShellCommand, signal: AbortSignal): Promise<CommandEnd>
+  /**
+   * Runs sandboxed and leaves no process behind. Rejects when the host could not run it at all.
+   * A teardown also runs when `line` fails or is aborted, and when the host is killed.
+   */
+  run(
+    command: ShellCommand,
+    signal: AbortSignal,
+  ): Promise<CommandEnd & { tearDown?: () => Promise<CommandEnd> }>
+  /** Changes whenever commands would run with other variables or rights, or on another kind of machine. */
+  environment(): string
   /** Tries the sandbox, and returns a fault if it cannot confine commands and members. */
   confinementFault(): Promise<Fault | undefined>
 }

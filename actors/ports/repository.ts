@@ -1,5 +1,5 @@
 import type { Fault } from '../../support/refusal.ts'
-import type { CommandEnd } from './host.ts'
+import type { CommandEnd, WorkspaceFolders } from './host.ts'
 
 /** A commit in Muster's private store. It stays there for good. */
 export interface Revision {
@@ -21,9 +21,18 @@ export interface Change {
   status: 'added' | 'modified' | 'deleted'
 }
 
+/** A file whose two versions cannot stand in it between markers. A side that has no such file has no copy. */
+export interface Choice {
+  path: string
+  /** The names of the copies that the commit holds beside it. */
+  accepted?: string
+  submitted?: string
+}
+
 export interface Merge extends Revision {
-  /** When not empty, the commit holds these files with conflict markers. */
+  /** When not empty, the commit holds these files with conflict markers, or else with their `choices`. */
   conflicts: string[]
+  choices: Choice[]
 }
 
 /** Whose work a directory holds: one job at a task, on top of the head `base`. */
@@ -41,15 +50,19 @@ export interface CheckoutOptions {
   files?: readonly string[] | undefined
   /**
    * The plan's `setup`. `run` is called only when its products are missing or outdated, so a plain install
-   * such as `npm ci` is repeated only when a manifest changes.
+   * such as `npm ci` is repeated only when a manifest changes. With `always`, it is called each time.
    */
-  setup?: { command: string; run(): Promise<CommandEnd> } | undefined
+  setup?: { command: string; always?: boolean; run(command: string): Promise<CommandEnd> } | undefined
+  /** With no `setup`, this runs the usual installer if the commit's dependencies are not the user's. */
+  install?: ((command: string) => Promise<CommandEnd>) | undefined
+  /** Nothing that an earlier command built or installed stays. */
+  clean?: boolean | undefined
 }
 
 export interface CheckoutEnd {
   /** The manifests and lockfiles that differ from those which the copied dependencies were installed from. */
   outdated: string[]
-  /** How `setup` ended, if it failed. The directory then needs another checkout before it is used. */
+  /** How `setup` or `install` ended, if it failed. The directory then needs another checkout before it is used. */
   failedSetup?: CommandEnd
 }
 
@@ -67,11 +80,16 @@ export interface Workspace {
   readonly path: string
   /** For every process that runs here. It makes the directory's own dependencies win, and marks the process. */
   readonly env: Readonly<Record<string, string>>
+  readonly folders: WorkspaceFolders
   /**
    * Makes the directory hold exactly `commit`, plus dependencies and included files. Leftover processes
    * are ended and an earlier job's work is saved first.
    */
   checkout(commit: string, options?: CheckoutOptions): Promise<CheckoutEnd>
+  /** The commit's files that were changed or deleted since the checkout, each with a digest of its content. */
+  rewritten(): Promise<Record<string, string>>
+  /** Of these paths, those that the user's checkout has and the directory lacks. */
+  leftBehind(paths: readonly string[]): string[]
   /** Commits the files as they are, as a child of `parent`. `files` are captured even when ignored. */
   capture(request: { parent: string; message: string; files: readonly string[] }): Promise<Capture>
   /**
@@ -98,6 +116,8 @@ export interface ObjectStore {
   /** A file's text, or undefined when the commit has no such file. */
   read(commit: string, path: string): Promise<string | undefined>
   files(commit: string): Promise<string[]>
+  /** The text files that hold this word, in any case. */
+  filesWith(commit: string, word: string): Promise<string[]>
   /** A child of `onto` in which `paths` are as in `from`; one that `from` lacks is removed. */
   overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
   /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */

@@ -7,7 +7,7 @@ import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
 import type { RunFact } from './run-facts.ts'
 import type { Policy, Route, Tokens } from '../ports/host.ts'
-import type { Change, Revision, ProjectSnapshot, WorkOrigin } from '../ports/repository.ts'
+import type { Change, Choice, Revision, ProjectSnapshot, WorkOrigin } from '../ports/repository.ts'
 
 /** What a launch fixes. A later change of the config does not reach a running mission. */
 export interface MissionSpec {
@@ -95,11 +95,11 @@ export type Fact =
   | { type: 'ran'; key: string; run: CheckRun }
   | { type: 'checked'; task: number; checks: CheckResult[]; flags: Flag[] }
   | { type: 'judged'; task: number; verdict: Verdict }
-  | { type: 'conflicted'; task: number; files: string[]; checks: CheckResult[] }
+  | { type: 'conflicted'; task: number; files: string[]; choices?: Choice[]; checks: CheckResult[] }
   | { type: 'merged'; task: number; head: Revision }
   | { type: 'baseline' | 'final'; checks: CheckRun[] }
-  /** Why a job could not go on. The next notice about the task, or the mission, quotes it. */
-  | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget }
+  /** Why a job could not go on. The next notice about the task, or the mission, quotes it. Tasks can share a `cause`. */
+  | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget; cause?: string | undefined }
   /** For whoever works on the task next: an answer, a handoff, a challenge. */
   | { type: 'note'; task: number; text: string }
   /** With `job`, it is about that job alone and ends with it. Muster's own has no sender. */

@@ -1,6 +1,6 @@
 import type { Budget } from '../../schemas/budget.ts'
 import type { Fault } from '../../support/refusal.ts'
-import type { CheckRun } from '../../verification/check.ts'
+import type { CheckRun, Flake } from '../../verification/check.ts'
 import type { RecordedRun } from '../../verification/reuse.ts'
 import type { Effect, MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { MissionSpec, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
@@ -44,6 +44,8 @@ export class Ledger {
   endedAtResume = 0
   /** The latest run of a check for each key. */
   readonly runs = new Map<string, RecordedRun>()
+  /** All that has been seen of each flaky command. */
+  readonly flakes = new Map<string, Flake>()
   baseline: CheckRun[] | null = null
   final: CheckRun[] | null = null
   /** Mission checks that a decision removed. */
@@ -164,6 +166,11 @@ export class Ledger {
       spend(this.primaryUsage, used, costOf(this.missionSpec.settings.prices, route, used))
   }
 
+  #addFlake(command: string, { output, beside, older }: Flake): void {
+    const known = this.flakes.get(command)
+    this.flakes.set(command, { output, beside: known?.beside || beside, older: known?.older || older })
+  }
+
   #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {
     Object.assign(this.task(task).rounds.at(-1) ?? {}, changes)
   }
@@ -222,13 +229,16 @@ export class Ledger {
         })
       }
       case 'ran':
+        if (fact.run.flaky) this.#addFlake(fact.run.command, fact.run.flaky)
         return this.runs.set(fact.key, { run: fact.run, decisions: this.decisions.length })
       case 'checked':
         return this.#amendRound(fact.task, { checks: fact.checks, flags: fact.flags, verdict: null })
       case 'judged':
         return this.#amendRound(fact.task, { verdict: fact.verdict })
-      case 'conflicted':
-        return this.#amendRound(fact.task, { conflict: { files: fact.files, checks: fact.checks } })
+      case 'conflicted': {
+        const { task, files, choices = [], checks } = fact
+        return this.#amendRound(task, { conflict: { files, choices, checks } })
+      }
       case 'merged':
         this.task(fact.task).merged = fact.head
         this.heads.set(fact.head.commit, fact.head)
@@ -240,7 +250,7 @@ export class Ledger {
         return Object.assign(fact.task === null ? this : this.task(fact.task), {
           trouble: fact.text,
           reached: fact.reached,
-          ...(fact.task !== null && { failure: undefined }),
+          ...(fact.task !== null && { failure: undefined, machineCause: fact.cause }),
         })
       case 'note':
         return this.task(fact.task).notes.push(fact.text)

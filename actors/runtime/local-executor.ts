@@ -1,86 +1,103 @@
-import getPort from 'get-port'
 import pLimit, { type LimitFunction } from 'p-limit'
+import { SharedLock } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { fenced, paragraphs, tail } from '../../support/text.ts'
-import type {
-  CheckEnd,
-  CheckOrder,
-  Executor,
-  JobSession,
-  Placement,
-  Setup,
-  TurnOrder,
-} from '../ports/executor.ts'
-import type { CommandEnd, Host } from '../ports/host.ts'
-import type { Workspace, Workspaces } from '../ports/repository.ts'
+import { missingFiles } from '../../verification/check-output.ts'
+import type { CheckEnd, CheckOrder, Executor, JobSession, Placement, TurnOrder } from '../ports/executor.ts'
+import type { Host } from '../ports/host.ts'
+import type { Workspaces } from '../ports/repository.ts'
+import { WorkspaceJob } from './workspace-job.ts'
 
-const envOf = async (workspace: Workspace) => ({ ...workspace.env, PORT: String(await getPort()) })
+// Ports and databases belong to the machine, so the checks of all missions in this process count.
+const machine = new SharedLock()
+const running = new Set<{ overlapped: boolean }>()
+
+interface CheckSlot {
+  name: string
+  /** The commit that it was last made clean for, unless it has held another since. */
+  cleanFor?: string | undefined
+}
 
 /** Runs turns and checks in this host, in directories of the repository. */
 export class LocalExecutor implements Executor {
   readonly #workspaces: Workspaces
   readonly #host: Pick<Host, 'agents' | 'shell'> | undefined
   readonly #limit: LimitFunction
-  /** The free check workspaces. The one freed last is used next, because it needs the fewest changes. */
-  readonly #free: string[]
+  /** The one freed last is used next, because it needs the fewest changes. */
+  readonly #free: CheckSlot[]
+  /** Each member's latest assignment, by workspace. A nudge goes on with it. */
+  readonly #assignments = new Map<string, WorkspaceJob>()
 
   /** Without a host it can only save. */
   constructor(workspaces: Workspaces, host: Pick<Host, 'agents' | 'shell'> | undefined, checkSlots: number) {
     this.#workspaces = workspaces
     this.#host = host
     this.#limit = pLimit(checkSlots)
-    this.#free = Array.from({ length: checkSlots }, (_, slot) => `check-${checkSlots - slot}`)
+    this.#free = Array.from({ length: checkSlots }, (_, slot) => ({ name: `check-${checkSlots - slot}` }))
+  }
+
+  environment(): string {
+    return this.#needHost().shell.environment()
   }
 
   async turn(order: TurnOrder, session: JobSession, signal: AbortSignal) {
     const { placement, checkout, work, conversation, message } = order
-    const workspace = this.#workspaces.workspace(placement.workspace)
-    let remarks = ''
-    if (checkout) {
-      const options = { origin: work?.origin, files: work?.files }
-      const setup = this.#setupIn(workspace, checkout.setup, signal)
-      const { failedSetup } = await workspace.checkout(checkout.commit, { ...options, setup })
-      // Mending the setup may be the very task, so the member starts without it.
-      if (failedSetup) await workspace.checkout(checkout.commit, options)
-      remarks = paragraphs(
-        failedSetup && `The plan's setup failed here:\n${fenced(tail(failedSetup.output, 2000))}`,
-        `Your directory: ${workspace.path}`,
-      )
-    }
+    const remarks = checkout && (await this.#assign({ ...order, checkout }, signal))
+    const job = this.#assignments.get(placement.workspace)!
     if (work)
       session.attach((files) =>
-        workspace.capture({
+        job.workspace.capture({
           parent: work.origin.base,
           message: work.message,
           files: [...work.files, ...files],
         }),
       )
-    return this.#needHost().agents.turn(
-      { ...conversation, directory: workspace.path, env: await envOf(workspace) },
-      paragraphs(message, remarks),
-      session,
-      signal,
-    )
+    try {
+      const { agents } = this.#needHost()
+      return await agents.turn(
+        { ...conversation, ...job.place },
+        paragraphs(message, remarks),
+        session,
+        signal,
+      )
+    } finally {
+      if (!session.isLive) await job.close()
+    }
   }
 
-  save({ workspace }: Placement) {
+  /** Runs the teardown of the workspace's assignment, if that is still due. */
+  async tearDown(workspace: string): Promise<void> {
+    await this.#assignments.get(workspace)?.close()
+  }
+
+  async save({ workspace }: Placement) {
+    await this.tearDown(workspace)
     return this.#workspaces.workspace(workspace).save()
   }
 
-  check({ commit, command, timeoutMs, setup }: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
-    return this.#limit(async () => {
+  check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
+    const inSlot = async () => {
       signal.throwIfAborted()
-      const name = this.#free.pop()!
+      const slot = this.#free.pop()!
+      const company = { overlapped: false }
+      running.add(company)
+      if (running.size > 1) for (const each of running) each.overlapped = true
       try {
-        const workspace = this.#workspaces.workspace(name)
-        const options = { setup: this.#setupIn(workspace, setup, signal) }
-        const { outdated, failedSetup } = await workspace.checkout(commit, options)
-        const end = failedSetup ?? (await this.#run(workspace, { command, timeoutMs }, signal))
-        return { ...end, inSetup: failedSetup !== undefined, outdated }
+        return { ...(await this.#checkIn(slot, order, signal)), overlapped: company.overlapped }
       } finally {
-        this.#free.push(name)
+        running.delete(company)
+        this.#free.push(slot)
       }
-    })
+    }
+    return machine.run(order.alone ?? false, () => this.#limit(inSlot), signal)
+  }
+
+  async release(): Promise<void> {
+    await Promise.all([...this.#assignments.values()].map((job) => job.close()))
+  }
+
+  dispose(): Promise<void> {
+    return this.release()
   }
 
   #needHost() {
@@ -88,17 +105,51 @@ export class LocalExecutor implements Executor {
     throw refusal('needs_host', 'This process runs no DSH host.', 'Run "muster resume".')
   }
 
-  async #run(workspace: Workspace, { command, timeoutMs }: Setup, signal: AbortSignal): Promise<CommandEnd> {
-    const env = await envOf(workspace)
-    const end = await this.#needHost().shell.run(
-      { line: command, directory: workspace.path, env, timeoutMs },
-      signal,
-    )
-    signal.throwIfAborted() // A command that we killed has not failed.
-    return end
+  #open(workspace: string, variables?: Record<string, string>): Promise<WorkspaceJob> {
+    return WorkspaceJob.open(this.#workspaces.workspace(workspace), this.#needHost().shell, variables)
   }
 
-  #setupIn(workspace: Workspace, setup: Setup | undefined, signal: AbortSignal) {
-    return setup && { command: setup.command, run: () => this.#run(workspace, setup, signal) }
+  /** Gets a member's directory ready, and returns what the member must know of it. */
+  async #assign(
+    order: TurnOrder & Required<Pick<TurnOrder, 'checkout'>>,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { placement, checkout, work } = order
+    await this.tearDown(placement.workspace)
+    const job = await this.#open(placement.workspace)
+    this.#assignments.set(placement.workspace, job)
+    const options = { origin: work?.origin, files: work?.files }
+    const { failedSetup, failedInstall } = await job.prepare(checkout.commit, checkout.setup, options, signal)
+    // Mending the setup may be the very task, so the member starts without it.
+    if (failedSetup) await job.workspace.checkout(checkout.commit, options)
+    return paragraphs(
+      failedSetup && `The plan's setup failed here:\n${fenced(tail(failedSetup.output, 2000))}`,
+      failedInstall &&
+        `The changed dependencies could not be installed:\n${fenced(tail(failedInstall.output, 1000))}`,
+      `Your directory: ${job.workspace.path}`,
+    )
+  }
+
+  async #checkIn(slot: CheckSlot, order: CheckOrder, signal: AbortSignal) {
+    const { commit, command, timeoutMs, setup } = order
+    const job = await this.#open(slot.name, order.variables)
+    try {
+      const clean = order.clean && slot.cleanFor !== commit
+      slot.cleanFor = undefined
+      const { outdated, failedSetup, failedInstall } = await job.prepare(commit, setup, { clean }, signal)
+      if (order.clean) slot.cleanFor = commit
+      const end = failedSetup ?? (await job.run(command, timeoutMs, signal))
+      return {
+        ...end,
+        inSetup: failedSetup !== undefined,
+        outdated,
+        failedInstall: failedInstall?.output,
+        rewritten: failedSetup ? {} : await job.workspace.rewritten(),
+        leftBehind: job.workspace.leftBehind(missingFiles(end.output)),
+        failedTeardown: failedSetup ? undefined : (await job.close())?.output,
+      }
+    } finally {
+      await job.close()
+    }
   }
 }

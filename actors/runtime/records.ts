@@ -6,7 +6,7 @@ import type { AgentResult, Switch } from './run-facts.ts'
 import type { CheckResult, Flag } from '../../verification/check.ts'
 import type { Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
 import type { Route } from '../ports/host.ts'
-import type { Revision } from '../ports/repository.ts'
+import type { Choice, Revision } from '../ports/repository.ts'
 import type { Usage } from './usage.ts'
 
 /** One submission and what became of it. */
@@ -18,7 +18,7 @@ export interface Round extends Submission {
   /** The task changed after this was submitted. */
   amended?: true
   /** The files that did not merge, or the checks that were red once they had. */
-  conflict: { files: string[]; checks: CheckResult[] } | null
+  conflict: { files: string[]; choices: Choice[]; checks: CheckResult[] } | null
 }
 
 export interface Finding {
@@ -47,6 +47,8 @@ export interface TaskRecord {
   notes: string[]
   findings: number[]
   trouble: string
+  /** What is wrong with the machine, if that is the trouble. */
+  machineCause?: string | undefined
   /** The limit that it last ran into. */
   reached?: keyof Budget | undefined
   /** How many conversations were given up, and whose was the last. A replacement starts a fresh one. */

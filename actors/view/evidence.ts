@@ -1,14 +1,15 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
-import { isFailure, type CheckResult, type Flag } from '../../verification/check.ts'
+import { flakeText, isFailure, type CheckResult, type Flag } from '../../verification/check.ts'
 import { onOldCode } from '../../verification/fail-first.ts'
-import { clip, fenced, lines, someOf, tail } from '../../support/text.ts'
+import { bullets, clip, fenced, lines, someOf, tail } from '../../support/text.ts'
 import type { Ledger } from '../runtime/ledger.ts'
-import type { TaskRecord } from '../runtime/records.ts'
+import type { Round, TaskRecord } from '../runtime/records.ts'
 
 export const flagLine = ({ kind, subject, remark }: Flag): string =>
   `${kind}: ${subject}${remark ? ` (${remark})` : ''}`
 
-export function checkLine({ command, outcome, excused, earlier, original, failFirst }: CheckResult): string {
+export function checkLine(check: CheckResult): string {
+  const { command, outcome, excused, earlier, original, failFirst, flaky, rewrites } = check
   const worse = earlier?.newFailures.length ? `, but these fail only now: ${someOf(earlier.newFailures)}` : ''
   const under = original ? ` with ${someOf(original)} as before` : ''
   const state = excused
@@ -16,7 +17,12 @@ export function checkLine({ command, outcome, excused, earlier, original, failFi
     : outcome === 'fault'
       ? 'could not run'
       : outcome
-  return `\`${command}\`${under}: ${state}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
+  return lines(
+    `\`${command}\`${under}: ${state}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`,
+    flaky && `It is flaky. ${flakeText(flaky)}`,
+    flaky?.output.trim() && fenced(flaky.output),
+    outcome === 'green' && rewrites && `It rewrites ${someOf(rewrites, 10)}, whatever the work.`,
+  )
 }
 
 /** Both ends of the output of each check that was red anyway, to tell whether it is the same failure. */
@@ -51,12 +57,29 @@ export function findingLine(ledger: Ledger, index: number): string {
 
 function failureText(check: CheckResult, chars: number): string {
   const { command, exitCode, output, original } = check
-  const exit = exitCode === null ? '' : ` (exit ${exitCode})`
+  const exit = !exitCode ? '' : ` (exit ${exitCode})`
   return lines(
     original
       ? `The check \`${command}\` fails${exit} under its original definition. The work must also pass with ${someOf(original)} unchanged, unless the task's scope or outputs names that very file; if the task calls for the change, escalate.`
       : `The check \`${command}\` failed${exit}.`,
     output.trim() && fenced(tail(output, chars)),
+  )
+}
+
+function conflictText({ files, choices }: NonNullable<Round['conflict']>): string {
+  const marked = files.filter((file) => !choices.some(({ path }) => path === file))
+  const version = (copy?: string) => (copy ? `is ${copy}` : 'has no such file')
+  return lines(
+    `It conflicts with work that was accepted meanwhile. The files now hold both${marked.length > 0 ? `, with conflict markers in: ${someOf(marked, 50)}` : ''}. Keep what both sides meant.`,
+    bullets(
+      'Markers cannot show these conflicts of binary content, deletion, name or mode. Make each file what it should be, then delete the copies:',
+      choices
+        .slice(0, 50)
+        .map(
+          ({ path, accepted, submitted }) =>
+            `${path}: the accepted version ${version(accepted)}, and yours ${version(submitted)}`,
+        ),
+    ),
   )
 }
 
@@ -67,8 +90,7 @@ export function setbackOf(ledger: Ledger, { rounds }: TaskRecord, chars = 6000):
   const { conflict, verdict } = round
   const failures = (conflict ?? round).checks.filter(isFailure)
   const shown = failures.slice(0, 4).map((check) => failureText(check, chars / Math.min(failures.length, 4)))
-  if (conflict?.files.length)
-    return `It conflicts with work that was accepted meanwhile. The files now hold both, with conflict markers in: ${someOf(conflict.files, 50)}. Keep what both sides meant.`
+  if (conflict?.files.length) return conflictText(conflict)
   if (conflict)
     return lines(
       'It passed alone, but not with work that was accepted meanwhile. The files now hold both.',

@@ -2,7 +2,7 @@ import { criterionId } from '../../schemas/criteria.ts'
 import { clip, counted, fenced, lines, someOf, tail } from '../../support/text.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { missionRemedies, taskRemedies, type Remedy } from '../../machines/remedies.ts'
-import { openNotices } from '../runtime/open-notices.ts'
+import { everyOpenNotice, machineCauseOf, openNotices } from '../runtime/open-notices.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Notice, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
@@ -75,6 +75,16 @@ function aboutMission({ ledger, mission }: State, cause: MissionCause): string {
   }
 }
 
+/** The tasks that one cause on the machine holds up. A decision about the mission lets them all go on. */
+function heldAlike(state: State, notice: Notice): string[] {
+  const cause = machineCauseOf(state, notice)
+  return (cause ? everyOpenNotice(state) : []).flatMap((other) =>
+    other.kind === 'task' && machineCauseOf(state, other) === cause
+      ? `"${state.ledger.task(other.task).spec.id}"`
+      : [],
+  )
+}
+
 export function noticeView(state: State, notice: Notice): NoticeView {
   const { id, at } = notice
   if (notice.kind === 'warning')
@@ -82,6 +92,11 @@ export function noticeView(state: State, notice: Notice): NoticeView {
   if (notice.kind === 'task') {
     const task = state.ledger.task(notice.task)
     const { cause } = notice
+    const held = heldAlike(state, notice)
+    if (held.length > 1) {
+      const message = `A check could not run for the tasks ${someOf(held)}, through no fault of their authors. ${task.trouble}`
+      return { id, at, code: cause, message, task: null, actions: missionRemedies.check_faulted.offered }
+    }
     return {
       id,
       at,

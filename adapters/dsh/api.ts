@@ -212,7 +212,8 @@ export interface HostServices {
   subprocess: {
     spawn(spec: { argv: string[]; cwd: string; stdio: object; graceMs: number; env: object }): {
       stdin: NodeJS.WritableStream
-      collected: Record<'stdout' | 'stderr', { readFrom(byte: number): { text: string; lossy: boolean } }>
+      stderr: NodeJS.ReadableStream
+      collected: Record<'stdout', { readFrom(byte: number): { text: string; lossy: boolean } }>
       done: Promise<{ exitCode: number | null }>
       terminate(): void
     }

@@ -12,7 +12,7 @@ import type { ConversationMeter } from './requests/meter.ts'
 import { createOwners } from './owners/owners.ts'
 import { createPlanners } from './owners/planner.ts'
 import { probe } from './releases/probe.ts'
-import { createRunner, createShell } from './shell/shell.ts'
+import { createRunner, createShell, type MachineSettings } from './shell/shell.ts'
 import { createTrial } from './releases/trial.ts'
 
 export type { Context } from './api.ts'
@@ -26,8 +26,7 @@ export const inject = ['agents', 'llm', 'sessions', 'tools']
 
 export interface ConnectOptions {
   home: string
-  /** Whether commands may run unconfined where the host has no sandbox. It is asked for each command. */
-  allowUnconfined: () => boolean
+  settings: MachineSettings
   /** The budget of one turn of the terminal's planner. */
   plannerAccount: () => Account
 }
@@ -38,13 +37,13 @@ export const userHomeOf = (ctx: Context): string => cliLinkOf(ctx)?.userHome ?? 
 /** Refuses with `host_incompatible`. Catch that in `apply`: a plugin that throws stops the whole host. */
 export async function connectHost(
   ctx: Context,
-  { home, allowUnconfined, plannerAccount }: ConnectOptions,
+  { home, settings, plannerAccount }: ConnectOptions,
 ): Promise<Host & { backends: Backends }> {
   const dsh = await probe(ctx)
   const link = cliLinkOf(ctx)
   const release = link?.release ?? dsh.APP_IDENTITY.version
-  const run = createRunner(ctx, allowUnconfined)
-  const shell = createShell(ctx, run, home)
+  const run = createRunner(ctx, home, settings)
+  const shell = createShell(ctx, home, settings)
   const reopen = createReopen(link ? releaseHome(home, release) : dshHome(), () => [
     ...releaseHomes(home, release),
     userHomeOf(ctx),

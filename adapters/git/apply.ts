@@ -19,7 +19,7 @@ import { openProject } from './project.ts'
 import { stageProject } from './snapshot.ts'
 import { addToIndex, listed } from './staging.ts'
 import { submoduleMode, type Difference, type GitStore } from './store.ts'
-import { mergeTrees } from './trees.ts'
+import { mergeTrees } from './merge.ts'
 
 /** How the working tree must change to take in a change. Names are raw. */
 interface ApplyPlan {

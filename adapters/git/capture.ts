@@ -1,8 +1,10 @@
-import { mkdir, rename, rm, stat, utimes } from 'node:fs/promises'
+import { hash } from 'node:crypto'
+import { mkdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
+import { limits } from '../../schemas/limits.ts'
 import { refusal } from '../../support/refusal.ts'
-import { copyIndex, digest, each, filesUnder, inspect, namesIn, within } from './disk.ts'
-import { git, GitError, joinRaw, onDisk, raw, run, withEnv, type GitContext } from './git.ts'
+import { copyIndex, digest, each, filesUnder, inspect, inspectInside, namesIn, within } from './disk.ts'
+import { git, GitError, joinRaw, onDisk, raw, records, run, shown, withEnv, type GitContext } from './git.ts'
 import { addToIndex, fileLimit, listed, oversized, untracked } from './staging.ts'
 import { emptyTreeLike, type GitStore } from './store.ts'
 import { skipRereading, trustIndex } from './racy-index.ts'
@@ -100,6 +102,20 @@ export async function unchangedTree(source: CaptureSource): Promise<string | und
   const context = withEnv(source.context, { GIT_INDEX_FILE: join(memoFolder(source), memo) })
   const changed = await untracked(context, source.dependencies, { orModified: true }).catch(() => undefined)
   return changed?.length === 0 ? memo.slice(prefix.length) : undefined
+}
+
+/** The checked-out files that are no longer as they were, each with a digest of what it holds now. */
+export function rewrittenFiles(store: GitStore, source: GitContext, skipped: readonly string[]) {
+  return store.withTemporary(async (temporary) => {
+    const context = withEnv(source, { GIT_INDEX_FILE: join(temporary, 'index') })
+    await copyIndex(source.env!.GIT_INDEX_FILE!, join(temporary, 'index'))
+    await skipRereading(source, context, skipped)
+    const names = (await records(context, ['ls-files', '-z', '-m'])).slice(0, limits.pathsPerList)
+    return each(names, async (name): Promise<[string, string]> => {
+      const isFile = (await inspectInside(source.cwd, name))?.isFile()
+      return [shown(name), isFile ? hash('sha1', await readFile(onDisk(source.cwd, name))) : '']
+    })
+  })
 }
 
 /** The tree of a directory's files. It works on a copy of the index, so no capture affects the next. */

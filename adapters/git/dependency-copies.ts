@@ -1,9 +1,22 @@
-import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises'
+import {
+  chmod,
+  lstat,
+  mkdir,
+  readFile,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  symlink,
+  writeFile,
+} from 'node:fs/promises'
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { KeyedQueue } from '../../support/concurrency.ts'
 import { isOrIsIn } from '../../support/paths.ts'
 import {
   blockingParent,
+  digest,
   each,
   globFor,
   ifPresent,
@@ -15,6 +28,7 @@ import {
   topmost,
 } from './disk.ts'
 import { raw } from './git.ts'
+import type { MissionFiles } from './mission-files.ts'
 import { markerOf } from './processes.ts'
 
 // Copies of the user's dependencies: making them, and telling later what was done to them.
@@ -28,6 +42,7 @@ export interface PathState {
 }
 
 const copyFlags = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
+const linkFlags = process.platform === 'darwin' ? copyFlags : ['-al']
 
 /** Where installers write the project's absolute path: launchers, editable installs and their records. */
 const locatedTests = [
@@ -71,19 +86,42 @@ async function repointText(root: string, directory: string, file: string, mode: 
   await chmod(file, mode)
 }
 
+const byCopy = new KeyedQueue()
+
+/**
+ * The mission's own copy of a dependency folder, which stays as it is while the user installs again. Installers
+ * replace files and do not edit them, so hard links will do. Undefined while the user has no such folder.
+ */
+function missionCopy({ inputs, dependencies }: MissionFiles, top: string): Promise<string | undefined> {
+  const copy = join(dependencies, digest(top))
+  return byCopy.run(copy, async () => {
+    if (await inspect(copy)) return copy
+    // A dependency folder that is itself a link is copied too: a write through it would reach the user's files.
+    const source = await ifPresent(realpath(join(inputs.root!, top)))
+    if (!source) return undefined
+    const partial = `${copy}.partial`
+    const copyWith = (flags: string[]) =>
+      removeTree(partial).then(() => runProgram('cp', [...flags, source, partial]))
+    await mkdir(dependencies, { recursive: true })
+    await copyWith(linkFlags).catch(() => copyWith(copyFlags)) // Links cannot cross file systems.
+    await rename(partial, copy)
+    return copy
+  })
+}
+
 /** Copies `path` of the user's checkout, and points whatever named that checkout at `directory` instead. */
 export async function copyDependency(
-  root: string,
+  mission: MissionFiles,
   directory: string,
   path: string,
   top = path,
 ): Promise<void> {
+  const root = mission.inputs.root!
   const target = join(directory, path)
   if (await blockingParent(directory, raw(path))) return
   await removeTree(target)
-  // A dependency folder that is itself a link is copied too: a write through it would reach the user's files.
-  const real = await ifPresent(realpath(join(root, top)))
-  const source = real && join(real, relative(top, path))
+  const copy = await missionCopy(mission, top)
+  const source = copy && join(copy, relative(top, path))
   if (!source || !(await ifPresent(lstat(source)))) return
   await mkdir(dirname(target), { recursive: true })
   await runProgram('cp', [...copyFlags, source, target], { env: { [markerOf(directory)]: '1' } })

@@ -5,7 +5,7 @@ import type { MissionRepository, Repositories, WorkerRepository } from '../../ac
 import { messageOf, type Fault } from '../../support/refusal.ts'
 import { applyToWorkingTree, conflictsOf, undo } from './apply.ts'
 import { branch } from './branch.ts'
-import { each, namesIn, slug } from './disk.ts'
+import { each, namesIn, removeTree, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
 import { explain } from './failures.ts'
 import { finishJournal } from './apply-journal.ts'
@@ -14,7 +14,8 @@ import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
 import { takeSnapshot } from './snapshot.ts'
 import { GitStore } from './store.ts'
-import { asChange, diff, files, merge, overlayPaths, readText } from './trees.ts'
+import { asChange, diff, files, filesWith, overlayPaths, readText } from './trees.ts'
+import { merge } from './merge.ts'
 import { withWorkingTreeLock } from './working-tree-lock.ts'
 import { GitWorkspace } from './workspace.ts'
 
@@ -35,6 +36,7 @@ async function release(mission: MissionFiles, measure: boolean) {
       return 0
     })
   })
+  await removeTree(mission.dependencies)
   await rmdir(mission.workspaces).catch(() => 'It is gone already, or holds a directory that was kept.')
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
@@ -47,6 +49,7 @@ function openStore(mission: MissionFiles, root: string | null): WorkerRepository
     diff: (from, to, options) => diff(store, from, to, options).catch(explain),
     read: (commit, path) => readText(store, commit, path).catch(explain),
     files: (commit) => files(store, commit).catch(explain),
+    filesWith: (commit, word) => filesWith(store, commit, word).catch(explain),
     overlay: (onto, from, paths) => overlayPaths(store, onto, from, paths).catch(explain),
     merge: (request) => merge(store, request).catch(explain),
     hasDirectories: async () => (await namesIn(mission.workspaces)).length > 0,

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import { allOf } from '../../support/concurrency.ts'
 import { copyIndex, each, inspect, namesIn, removeTree, textOf } from './disk.ts'
 import type { MissionFiles } from './mission-files.ts'
+import { noRefs } from './refs.ts'
 import { configText, defaultAuthor, formatSettings, type GitSettings } from './store.ts'
 
 // The `.git` that a member sees. It borrows the store's objects, and the host never runs Git in it.
@@ -15,7 +16,9 @@ export async function createMemberGit(
   index: string,
 ): Promise<void> {
   const gitDirectory = join(directory, '.git')
+  const { packed, symbolic, branch, settings } = inputs.refs ?? noRefs
   const config: GitSettings = [
+    ...settings,
     ...formatSettings(commit),
     ...defaultAuthor,
     ...inputs.settings.filter(([key]) => key !== 'lfs.storage'),
@@ -33,14 +36,16 @@ export async function createMemberGit(
   }
   await allOf([
     write('config', configText(config)),
-    write('refs/heads/work', `${commit}\n`),
+    write(`refs/heads/${branch}`, `${commit}\n`),
+    write('packed-refs', packed),
+    ...symbolic.map(([name, target]) => write(name, `ref: ${target}\n`)),
     write('objects/info/alternates', `${join(store.gitDirectory, 'objects')}\n`),
     ...['shallow', 'info/exclude', 'info/attributes'].map(async (name) =>
       write(name, await textOf(join(store.gitDirectory, name))),
     ),
   ])
   await copyIndex(index, join(gitDirectory, 'index'))
-  await writeFile(join(gitDirectory, 'HEAD'), 'ref: refs/heads/work\n')
+  await writeFile(join(gitDirectory, 'HEAD'), `ref: refs/heads/${branch}\n`)
 }
 
 /** Takes `.git` away. If the member committed or stashed in it, it moves into `archive`. */

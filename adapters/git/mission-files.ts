@@ -11,6 +11,8 @@ export class MissionFiles {
   /** The records that outlive the workspaces. */
   readonly directory: string
   readonly workspaces: string
+  /** The user's dependencies, as they were when the first workspace needed them. */
+  readonly dependencies: string
   /** The prefix of its refs, below `refs/`. */
   readonly refs: string
   #inputs?: WorkspaceInputs
@@ -20,6 +22,7 @@ export class MissionFiles {
     this.name = slug(mission)
     this.directory = join(store.directory, 'missions', this.name)
     this.workspaces = join(store.directory, 'work', this.name)
+    this.dependencies = join(this.directory, 'dependencies')
     this.refs = `muster/${this.name}`
   }
 

@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
 import { each, inspect, namesIn, textOf } from './disk.ts'
 import { git, shown } from './git.ts'
+import { affectsInstalled } from './installers.ts'
 import type { GitStore } from './store.ts'
 import { changedManifests, type Manifests, type WorkspaceInputs } from './workspace-inputs.ts'
 
@@ -11,13 +12,6 @@ import { changedManifests, type Manifests, type WorkspaceInputs } from './worksp
 const dependencyFields = /dependencies|^(overrides|resolutions|workspaces|pnpm)$/i
 const installScripts = /^((pre|post)?(install|prepare)|prepublish)$/
 const installer = /^(npm (ci|install|i)|pnpm (install|i)|yarn( install)?|bun install)( --[\w=-]+)*$/
-
-/** Pairs each kind of manifest with the folders that it installs. A change matters only where such a folder was copied. */
-const ecosystems: [manifest: RegExp, folder: RegExp][] = [
-  [/^(package|npm-|pnpm-|yarn|bun)/, /node_modules$|\.yarn|\.pnp/],
-  [/^(composer|Gemfile|go\.)/, /vendor/],
-  [/./, /^(?!.*(node_modules|vendor|\.yarn|\.pnp|\.egg-info))/],
-]
 
 async function packageJson(store: GitStore, object: string | undefined): Promise<Record<string, unknown>> {
   const text = object ? await git(store.context, ['cat-file', 'blob', object]) : '{}'
@@ -45,8 +39,8 @@ export async function outdatedManifests(
       )
       return !isDeepStrictEqual(before, after)
     }
-    const [, folder] = ecosystems.find(([manifest]) => manifest.test(basename(path)))!
-    return inputs.dependencies.some((dependency) => folder.test(dependency))
+    // A worker has installed nothing, so it cannot tell a change from the project as it always was.
+    return inputs.root !== null && affectsInstalled(path, inputs.dependencies)
   })
   const { packed } = inputs
   const stale = await each(packed?.folders ?? [], async (folder) => {

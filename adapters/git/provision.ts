@@ -48,6 +48,7 @@ interface Target {
   tree: string
   manifests: Manifests
   setup: CheckoutOptions['setup']
+  clean: boolean
 }
 
 async function recordKept({ directory, stampFile }: Target, kinds: Kinds): Promise<KeptPath[]> {
@@ -89,7 +90,7 @@ async function products(target: Target, before: readonly KeptPath[]): Promise<Ki
  */
 export async function keepReusable(target: Target, previous: Provisioned): Promise<Provisioned> {
   const { directory, stampFile, mission, tree, manifests, setup } = target
-  const last = previous.setup
+  const last = target.clean ? undefined : previous.setup
   await each(previous.kept, (kept) => removeAdditions(directory, kept))
   const changes = await changesSince(directory, previous.kept, stampFile)
   const inspected = previous.kept.map((kept, at) => ({ ...kept, changed: changes[at]! }))
@@ -102,7 +103,11 @@ export async function keepReusable(target: Target, previous: Provisioned): Promi
     changedManifests(last.manifests, manifests).length === 0 &&
     isIntact('installed')
   const current =
-    installed && !last.editsTracked && (last.installsOnly || last.tree === tree) && isIntact('generated')
+    installed &&
+    !setup.always &&
+    !last.editsTracked &&
+    (last.installsOnly || last.tree === tree) &&
+    isIntact('generated')
   const stays = { copied: true, installed, generated: current }
 
   const kept = await each(inspected, async ({ changed, ...entry }) => {
@@ -110,7 +115,7 @@ export async function keepReusable(target: Target, previous: Provisioned): Promi
       if (await inspectInside(directory, raw(entry.path))) await removeTree(join(directory, entry.path))
       return []
     }
-    await each(changed, (part) => copyDependency(mission.inputs.root!, directory, part, entry.path))
+    await each(changed, (part) => copyDependency(mission, directory, part, entry.path))
     // Under a parent that has become a link, nothing can be put back yet.
     return (await pathStateOf(directory, entry.path)) ? [entry] : []
   })
@@ -127,7 +132,7 @@ export async function provision(
   const copies = new Map(reusable.kept.map(({ path, kind }) => [path, kind]))
   await each(dependencies, async (path) => {
     if (copies.has(path)) return
-    await copyDependency(root!, directory, path)
+    await copyDependency(mission, directory, path)
     copies.set(path, 'copied')
   })
   await each(included, async (path) => {
@@ -139,7 +144,7 @@ export async function provision(
   if (!setup || reusable.setup) return { kept, setup: reusable.setup }
 
   const { command } = setup
-  const end = await setup.run()
+  const end = await setup.run(command)
   if (end.exitCode !== 0) return { failedSetup: end }
   const kinds = await products(target, kept)
   const editsTracked = (await records(context, ['ls-files', '-z', '-m'])).length > 0

@@ -7,6 +7,8 @@ import { git, joinRaw, raw, records, shown, withEnv, type GitContext } from './g
 import { packedFolders, pythonRoots } from './package-managers.ts'
 import { manifestsOf, type WorkspaceInputs } from './workspace-inputs.ts'
 import { carriedSettings, filtersOf, importObjects, mirror, openProject, type Project } from './project.ts'
+import { refsOf } from './refs.ts'
+import { nestingOf } from './surroundings.ts'
 import {
   addToIndex,
   dependenciesAmong,
@@ -154,6 +156,7 @@ export async function takeSnapshot(
 ): Promise<{ snapshot: ProjectSnapshot; inputs: WorkspaceInputs }> {
   const project = await openProject(root)
   const { head } = project
+  const refs = await refsOf(project) // They are read first, so that the store gets every object that they name.
   return store.withTemporary(async (directory) => {
     const staged = await stageProject(store, project, directory).catch((error: unknown) => {
       throw /filter '?\S+ failed|filter-process/.test(messageOf(error)) ? filterRefusal(error) : error
@@ -188,6 +191,8 @@ export async function takeSnapshot(
         pythonRoots: await pythonRoots(project.root, dependencies, staged.files),
         packed: { commit, folders: await packedFolders(project.root, dependencies) },
         settings: carriedSettings(project),
+        refs,
+        nesting: nestingOf(project.root),
       },
     }
   })

@@ -1,9 +1,7 @@
-import { mkdir, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
-import type { Change, Merge, Revision } from '../../actors/ports/repository.ts'
-import { each, within } from './disk.ts'
-import { git, GitError, joinRaw, onDisk, raw, records, run, shown, splitRaw } from './git.ts'
-import { attributeFiles, type Difference, type GitStore } from './store.ts'
+import type { Change, Revision } from '../../actors/ports/repository.ts'
+import { within } from './disk.ts'
+import { git, joinRaw, raw, records, run, shown } from './git.ts'
+import type { Difference, GitStore } from './store.ts'
 
 const cutMark = '\n[The diff is cut here.]\n'
 
@@ -45,6 +43,19 @@ export async function files(store: GitStore, commit: string): Promise<string[]> 
   ).map(shown)
 }
 
+/** `tree` with these files put in. Mode 0 removes one. */
+export function withEntries(
+  store: GitStore,
+  tree: string,
+  entries: readonly Pick<Difference, 'mode' | 'object' | 'path'>[],
+): Promise<string> {
+  return store.withIndex(tree, async (context) => {
+    const input = joinRaw(entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}`))
+    await git(context, ['update-index', '-z', '--index-info'], { input })
+    return git(context, ['write-tree'])
+  })
+}
+
 export async function overlayPaths(
   store: GitStore,
   onto: string,
@@ -53,64 +64,11 @@ export async function overlayPaths(
 ): Promise<Revision> {
   const wanted = within(paths.map(raw))
   const entries = (await store.differences(onto, from)).filter(({ path }) => wanted(path))
-  const tree = await store.withIndex(onto, async (context) => {
-    // A deleted path has mode 0, which removes the entry.
-    const input = joinRaw(entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}`))
-    await git(context, ['update-index', '-z', '--index-info'], { input })
-    return git(context, ['write-tree'])
-  })
-  return store.commit(tree, onto, 'Overlay')
+  return store.commit(await withEntries(store, onto, entries), onto, 'Overlay')
 }
 
-/** Git reads merge attributes from a working tree only. */
-async function writeAttributes(store: GitStore, tree: string, directory: string): Promise<void> {
-  await each(await store.matching(tree, [attributeFiles]), async ({ path, object }) => {
-    await mkdir(onDisk(directory, dirname(path)), { recursive: true })
-    await writeFile(onDisk(directory, path), (await run(store.context, ['cat-file', 'blob', object])).stdout)
-  })
-}
-
-/** Three-way merge of two trees over the commit `base`. The conflicts are raw names. */
-export function mergeTrees(
-  store: GitStore,
-  base: string,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string; conflicts: string[] }> {
-  return store.withTemporary(async (directory) => {
-    const attributes = join(directory, 'files')
-    // Each side becomes a child of `base`, which forces the merge base. The sides get names in a Git
-    // directory of their own, because commit ids in conflict markers would give each try another tree.
-    const side = async (name: string, tree: string): Promise<void> =>
-      writeFile(join(directory, name), `${(await store.commit(tree, base, name)).commit}\n`)
-    await mkdir(attributes)
-    await Promise.all([
-      side('MISSION_HEAD', ours),
-      side('TASK_HEAD', theirs),
-      writeAttributes(store, ours, attributes),
-      writeFile(join(directory, 'HEAD'), 'ref: refs/heads/main\n'),
-      writeFile(join(directory, 'commondir'), store.gitDirectory),
-    ])
-    const { stdout, stderr, exitCode } = await run(
-      { cwd: attributes, env: { GIT_DIR: directory, GIT_WORK_TREE: attributes } },
-      ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', 'MISSION_HEAD', 'TASK_HEAD'],
-      { accept: [1] },
-    )
-    const [tree, ...conflicts] = splitRaw(stdout)
-    if (!tree || (exitCode === 1 && conflicts.length === 0))
-      throw new GitError(`git merge-tree failed: ${stderr}`)
-    return { tree, conflicts }
-  })
-}
-
-export async function merge(
-  store: GitStore,
-  { head, base, work, message }: { head: string; base: string; work: string; message: string },
-): Promise<Merge> {
-  const theirs = await store.treeOf(work)
-  const { tree, conflicts } =
-    head === base
-      ? { tree: theirs, conflicts: [] }
-      : await mergeTrees(store, base, await store.treeOf(head), theirs)
-  return { ...(await store.commit(tree, head, message)), conflicts: conflicts.map(shown) }
+export async function filesWith(store: GitStore, commit: string, word: string): Promise<string[]> {
+  const tree = await store.treeOf(commit)
+  const names = await records(store.context, ['grep', '-zlIiwF', '-e', word, tree], { accept: [1] })
+  return names.map((name) => shown(name.slice(tree.length + 1)))
 }

@@ -2,6 +2,7 @@ import { basename, delimiter, dirname, join } from 'node:path'
 import { isOrIsIn } from '../../support/paths.ts'
 import { shown } from './git.ts'
 import { markerOf } from './processes.ts'
+import type { UserRefs } from './refs.ts'
 import { attributeFiles, type GitSettings, type GitStore } from './store.ts'
 
 /** Object ids by path. */
@@ -23,6 +24,9 @@ export interface WorkspaceInputs {
   /** Folders of the project that were installed as copies, and the commit that they were copied from. */
   packed?: { commit: string; folders: string[] }
   settings: GitSettings
+  refs?: UserRefs
+  /** Where a workspace lies in its folder. Without it, the folder is the workspace. */
+  nesting?: string
 }
 
 export const noInputs: WorkspaceInputs = {
@@ -39,6 +43,7 @@ const manifestPatterns = [
   'package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*',
   'pyproject.toml setup.py setup.cfg requirements*.txt requirements/*.txt Pipfile Pipfile.lock poetry.lock uv.lock',
   'composer.json composer.lock Gemfile Gemfile.lock go.mod go.sum',
+  'Cargo.toml pom.xml *.gradle *.gradle.kts',
 ].flatMap((names) => names.split(' ').map((name) => `:(glob)**/${name}`))
 
 /** A commit's dependency manifests, and a text that changes whenever its attribute files do. */

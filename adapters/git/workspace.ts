@@ -1,15 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, relative, resolve } from 'node:path'
+import type { WorkspaceFolders } from '../../actors/ports/host.ts'
 import type { CheckoutOptions, Revision, WorkOrigin, Workspace } from '../../actors/ports/repository.ts'
 import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { remove } from '../../support/scratch.ts'
-import { captureTree, unchangedTree, type CaptureSource } from './capture.ts'
+import { captureTree, rewrittenFiles, unchangedTree, type CaptureSource } from './capture.ts'
 import { inspect, namesIn, writeDurably, readJson, removeTree, slug, runProgram } from './disk.ts'
 import { checkOut } from './checkout.ts'
 import { provision, keepReusable, type Provisioned } from './provision.ts'
 import { explain } from './failures.ts'
 import { GitError, withEnv, type GitContext } from './git.ts'
+import { installerFor } from './installers.ts'
+import { linkNeighbours, OwnFolders } from './surroundings.ts'
 import { outdatedManifests } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
@@ -26,6 +29,7 @@ interface WorkspaceState extends Provisioned {
     label?: string
     files: string[]
     submodules: WorkspaceInputs['submodules']
+    manifests?: string[]
   }
   saved?: Revision & { label: string }
 }
@@ -44,16 +48,23 @@ const byDirectory = new KeyedQueue()
 export class GitWorkspace implements Workspace {
   readonly path: string
   readonly #mission: MissionFiles
+  /** Holds the directory, among links to the project's neighbours. */
+  readonly #top: string
+  readonly #own: OwnFolders
   readonly #records: string
   readonly #stateFile: string
   readonly #stampFile: string
   readonly #index: string
   readonly #context: GitContext
+  /** Those of a checkout that this object has begun. Its setup runs before the state is on disk. */
+  #manifests: string[] | undefined
 
   /** `folder` is a slug. */
   constructor(mission: MissionFiles, folder: string) {
     this.#mission = mission
-    this.path = join(mission.workspaces, folder)
+    this.#top = join(mission.workspaces, folder)
+    this.path = join(this.#top, mission.inputs.nesting ?? '')
+    this.#own = new OwnFolders(this.path)
     this.#records = join(mission.directory, 'workspaces', folder)
     this.#stateFile = join(this.#records, 'state.json')
     this.#index = join(this.#records, 'cache', 'index')
@@ -64,9 +75,7 @@ export class GitWorkspace implements Workspace {
 
   get env(): Readonly<Record<string, string>> {
     const { root, dependencies } = this.#mission.inputs
-    const state = existsSync(this.#stateFile)
-      ? (JSON.parse(readFileSync(this.#stateFile, 'utf8')) as WorkspaceState)
-      : undefined
+    const state = this.#stateNow()
     const environments = [
       ...dependencies.filter(
         (path) => !path.endsWith('node_modules') && existsSync(join(root!, path, 'pyvenv.cfg')),
@@ -74,6 +83,17 @@ export class GitWorkspace implements Workspace {
       ...(state?.kept.filter(({ names }) => names.includes('pyvenv.cfg')).map(({ path }) => path) ?? []),
     ]
     return environmentFor(this.path, this.#mission.inputs, environments)
+  }
+
+  get folders(): WorkspaceFolders {
+    const { temporary, packages, builds } = this.#own
+    return {
+      temporary,
+      packages,
+      builds,
+      project: this.#mission.inputs.root,
+      manifests: this.#manifests ?? this.#stateNow()?.holds?.manifests ?? [],
+    }
   }
 
   checkout(commit: string, options: CheckoutOptions = {}) {
@@ -85,7 +105,11 @@ export class GitWorkspace implements Workspace {
         store.treeOf(commit),
         manifestsOf(store, commit),
       ])
-      const { setup, origin, files = [] } = options
+      const { origin, files = [], install, clean = false } = options
+      const outdated = options.setup ? [] : await outdatedManifests(store, inputs, commit, manifests)
+      const installer = installerFor(outdated, manifests, inputs.dependencies)
+      const setup = options.setup ?? (install && installer ? { command: installer, run: install } : undefined)
+      this.#manifests = Object.keys(manifests)
       const label = origin && labelOf(origin)
       const target = {
         mission,
@@ -95,6 +119,7 @@ export class GitWorkspace implements Workspace {
         tree,
         manifests,
         setup,
+        clean,
       }
       const before = await this.#saveAndDisown()
       let reusable = await keepReusable(target, before)
@@ -111,13 +136,52 @@ export class GitWorkspace implements Workspace {
       }
       const submodules = await checkOutSubmodules(store, context, commit, inputs.submodules)
       await createMemberGit(mission, this.path, commit, this.#index)
+      if (inputs.root) await linkNeighbours(inputs.root, this.path, this.#top)
+      // A setup that is not run again may have put its products into the temporary folder.
+      const keepsProducts = reusable.setup?.installsOnly === false
+      await this.#own.prepare({ temporary: !keepsProducts, builds: clean })
       const provisioned = await provision(target, reusable)
-      if ('failedSetup' in provisioned) return { ...provisioned, outdated: [] }
+      if ('failedSetup' in provisioned) return { ...provisioned, outdated }
       const saved = before.saved?.label === label ? before.saved : undefined
-      const holds = { commit, tree, attributes, label, files: [...files], submodules }
+      const holds = {
+        commit,
+        tree,
+        attributes,
+        label,
+        files: [...files],
+        submodules,
+        manifests: this.#manifests,
+      }
       await this.#write({ ...provisioned, saved, holds })
-      return { outdated: setup ? [] : await outdatedManifests(store, inputs, commit, manifests) }
+      return { outdated: setup ? [] : outdated }
     })
+  }
+
+  rewritten() {
+    return this.#queued(async () => {
+      const { store } = this.#mission
+      const { kept, holds } = await this.#read()
+      const files = await rewrittenFiles(
+        store,
+        this.#context,
+        kept.map(({ path }) => path),
+      )
+      const submodules = await editedSubmodules(store, this.#context, holds?.submodules ?? [])
+      return Object.fromEntries([...files, ...submodules.map(({ path, tree }) => [path, tree] as const)])
+    })
+  }
+
+  leftBehind(paths: readonly string[]): string[] {
+    const { root } = this.#mission.inputs
+    return paths
+      .map((path) => relative(this.path, resolve(this.path, path)))
+      .filter(
+        (name) =>
+          root &&
+          !name.startsWith('../') &&
+          existsSync(join(root, name)) &&
+          !existsSync(join(this.path, name)),
+      )
   }
 
   capture({ parent, message, files }: Parameters<Workspace['capture']>[0]) {
@@ -156,10 +220,16 @@ export class GitWorkspace implements Workspace {
   release(measure: boolean): Promise<number> {
     return byDirectory.run(this.path, async () => {
       await this.#saveAndDisown()
-      const usage = measure ? await runProgram('du', ['-sk', this.path]).catch(() => '0') : '0'
-      await Promise.all([removeTree(this.path), remove(join(this.#records, 'cache'))])
+      const usage = measure ? await runProgram('du', ['-sk', this.#top]).catch(() => '0') : '0'
+      await Promise.all([removeTree(this.#top), this.#own.remove(), remove(join(this.#records, 'cache'))])
       return Number.parseInt(usage) * 1024
     })
+  }
+
+  #stateNow(): WorkspaceState | undefined {
+    return existsSync(this.#stateFile)
+      ? (JSON.parse(readFileSync(this.#stateFile, 'utf8')) as WorkspaceState)
+      : undefined
   }
 
   async #read(): Promise<WorkspaceState> {

@@ -95,6 +95,11 @@ export class RemoteExecutor implements Executor {
     return this.#collect(job)
   }
 
+  /** The workers' environments are unknown here, so a result serves only the process that asked for it. */
+  environment(): string {
+    return this.#instanceId
+  }
+
   async check(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
     const { id: mission, settings } = this.#mission
     const id = this.#idOf(`check/${this.#instanceId}/${randomUUID()}`)

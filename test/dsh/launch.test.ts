@@ -130,7 +130,8 @@ test('a host with no key, no working sandbox or a missing method says so', async
 
   const runWithoutSandbox = async ({ ctx, connectHost }, { allowed, directory }) => {
     ctx.get('sandbox').confine = () => Promise.reject(new Error('No sandbox here.'))
-    const { shell } = await connectHost(ctx, { allowUnconfined: () => allowed })
+    const settings = () => ({ allowUnconfined: allowed, passEnv: [], writablePaths: [] })
+    const { shell } = await connectHost(ctx, { home: directory, settings })
     return shell.run(
       { line: 'echo bare', directory, env: {}, timeoutMs: 60_000 },
       new AbortController().signal,

@@ -1,6 +1,7 @@
 // Muster's runtime in this process, on real SQLite and Git, with a fake host port. It is for rules and
 // races, where a real host adds only time.
-import { spawnSync } from 'node:child_process'
+import { spawn } from 'node:child_process'
+import { text as textOf } from 'node:stream/consumers'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -47,7 +48,15 @@ export async function rig(
       async turn({ directory, label }, message, session, signal) {
         const [, kind = 'delegate', task] = /: (work|review) (\S+)$/.exec(label) ?? []
         const write = (name, text = `${turns.length}\n`) => writeFileSync(join(directory, name), text)
-        const turn = { kind, task, message, signal, write, call: (...args) => session.call(...args) }
+        const turn = {
+          kind,
+          task,
+          message,
+          signal,
+          directory,
+          write,
+          call: (...args) => session.call(...args),
+        }
         turns.push(turn)
         const grant = await session.reserve({ route, inputBound: 100, maxOutput: 100, flexible: false })
         if (!grant) return { type: 'aborted' }
@@ -58,9 +67,11 @@ export async function rig(
     },
     shell: {
       confinementFault: async () => undefined,
-      async run({ line, directory: cwd }) {
-        const { status, stdout, stderr } = spawnSync('bash', ['-c', line], { cwd, encoding: 'utf8' })
-        return { exitCode: status, timedOut: false, output: stdout + stderr }
+      environment: () => '',
+      async run({ line, directory: cwd, env }) {
+        const child = spawn('bash', ['-c', `exec 2>&1\n${line}`], { cwd, env: { ...process.env, ...env } })
+        const [output, [exitCode]] = await Promise.all([textOf(child.stdout), once(child, 'exit')])
+        return { exitCode, timedOut: false, output }
       },
     },
     owners: { keepOpen: () => () => {}, wake: async (_, text) => told.push(text) > 0 },

@@ -24,17 +24,3 @@ export async function confine(
     }
   }
 }
-
-/**
- * Lets a command that is confined already write in one more directory. The host has no mode for that: its
- * `workspace-write` opens or hides all of /tmp, where the project may lie. Undefined for any other sandbox.
- */
-export function alsoWriting(confined: Confined, directory: string): Confined | undefined {
-  const { argv } = confined
-  const end = argv.indexOf('--')
-  const flags = argv.slice(0, Math.max(end, 0))
-  const grant = flags.includes('--ro-bind')
-    ? ['--bind', directory, directory] // bubblewrap
-    : flags.includes('--ro') && ['--rw', directory] // Landlock
-  return grant ? { ...confined, argv: [...flags, ...grant, ...argv.slice(end)] } : undefined
-}

@@ -1,4 +1,5 @@
 import type { Route } from '../../../actors/ports/host.ts'
+import { providerKey } from '../../../schemas/settings.ts'
 import { messageOf, refusal, type Fault } from '../../../support/refusal.ts'
 import type { Context } from '../api.ts'
 import { failureCodeOf } from '../failures.ts'
@@ -23,19 +24,31 @@ export async function inheritedRoute(ctx: Context, owner: string | null): Promis
   return own ?? routeOf(ctx.get('agentDefaultModel').currentSelection())
 }
 
-/** A provider that names no key finds its credentials in a way of its own, which only a request can test. */
-async function missingKey(ctx: Context, provider: string): Promise<string | undefined> {
-  const entry = ctx
+/** The variable from which each provider takes its key. */
+function keyNames(ctx: Context): Map<string, string> {
+  const named = ctx
     .get('llm')
     .listConfigurableProviders()
-    .find((entry) => entry.provider === provider)
+    .flatMap(({ provider, settingsNs, settingsPath }) => {
+      const key = [...settingsPath, 'apiKeyEnv'].reduce(
+        (section, name) => (section as Record<string, unknown> | undefined)?.[name],
+        providerSettings(ctx, settingsNs),
+      )
+      return typeof key === 'string' ? [[provider, key] as const] : []
+    })
+  return new Map(named)
+}
+
+export const providerKeyNames = (ctx: Context): string[] => [
+  ...keyNames(ctx).values(),
+  ...Object.keys(process.env).filter((name) => providerKey.test(name)),
+]
+
+/** A provider that names no key finds its credentials in a way of its own, which only a request can test. */
+async function missingKey(ctx: Context, provider: string): Promise<string | undefined> {
+  const key = keyNames(ctx).get(provider)
   const credentials = ctx.get('credentials')
-  if (!entry || !credentials) return undefined
-  const key = [...entry.settingsPath, 'apiKeyEnv'].reduce(
-    (section, name) => (section as Record<string, unknown> | undefined)?.[name],
-    providerSettings(ctx, entry.settingsNs),
-  )
-  return typeof key === 'string' && !(await credentials.resolve(key)) ? key : undefined
+  return key && credentials && !(await credentials.resolve(key)) ? key : undefined
 }
 
 const faultCodes: Record<string, string> = {

@@ -5,12 +5,12 @@ import type { Conversation, ToolReply, ToolSpec } from '../../../actors/ports/ho
 import { faultText, refusal, type Fault } from '../../../support/refusal.ts'
 import { lines } from '../../../support/text.ts'
 import type { SandboxMode } from '../api.ts'
+import { denial } from './denials.ts'
 import type { CommandRunner } from './shell.ts'
 
 const defaultTimeoutMs = 120_000
 const longestTimeoutMs = 600_000
 const outputBytes = 32 * 1024
-const denial = /permission denied|read-only file system|operation not permitted/i
 
 export const bashSpec: ToolSpec = {
   name: 'bash',
@@ -33,7 +33,7 @@ export const sandboxModeOf = ({ policy, inherited }: Conversation): SandboxMode 
   policy.readOnly ? 'read-only' : (inherited?.sandbox ?? 'workspace-write')
 
 /** Where an agent's commands run, and what they may write. */
-export type ShellAccess = Pick<Conversation, 'directory' | 'env'> & { mode: SandboxMode }
+export type ShellAccess = Pick<Conversation, 'directory' | 'env' | 'folders'> & { mode: SandboxMode }
 
 export const writeFault = ({ mode, directory }: ShellAccess): Fault =>
   mode === 'read-only'
@@ -53,10 +53,11 @@ export async function runBash(
   const { command, workdir, timeoutMs: asked } = (args ?? {}) as Record<string, unknown>
   if (typeof command !== 'string' || !command.trim())
     throw refusal('bad_arguments', 'The command is missing.', 'Pass it as a string in "command".')
-  const { directory, env, mode } = access
+  const { directory, env, folders, mode } = access
   const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
   const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
-  const end = await run({ line: command, directory, cwd, env, timeoutMs, mode, outputBytes }, signal)
+  const place = { directory, cwd, env, folders, mode, sharesTmp: true }
+  const { end } = await run({ ...place, line: command, timeoutMs, outputBytes }, signal)
   const ok = end.exitCode === 0
   const text = lines(
     end.truncated && '[earlier output left out]',

@@ -1,134 +1,100 @@
-import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
+import { homedir } from 'node:os'
 import { join } from 'node:path'
 import type { ShellCommand, CommandEnd, Shell } from '../../../actors/ports/host.ts'
 import { limits } from '../../../schemas/limits.ts'
+import type { Settings } from '../../../schemas/settings.ts'
 import { messageOf, refusal, type Fault } from '../../../support/refusal.ts'
-import type { Confined, Context, SandboxMode } from '../api.ts'
-import { cacheEnv } from './caches.ts'
-import { alsoWriting, confine } from '../releases/sandbox.ts'
 import { remove, scratchDirectory } from '../../../support/scratch.ts'
+import type { Confined, Context, SandboxMode } from '../api.ts'
+import { confine } from '../releases/sandbox.ts'
 import { throttle } from '../waiting.ts'
+import { cacheEnv } from './caches/index.ts'
+import { withPythonLayer } from './caches/python.ts'
+import { granting, type Access } from './confinement.ts'
+import { deniedPaths } from './denials.ts'
+import { fingerprintOf, plainTerminal, redirected, unattended, userVariables } from './environment.ts'
+import { argvOf, supervise, type OutputEnd, type Script, type Supervised } from './supervisor.ts'
 
-/**
- * This script runs outside the sandbox. It kills the command's process group when the command exits or when
- * standard input closes, which also happens when the host is killed. On Linux, a marker in their environment
- * identifies the processes that have left the group.
- */
-const supervisor = `
-set -m
-exec 3<&0 4>&2 2>/dev/null
-env "$0=1" "$@" </dev/null 2>&4 3<&- 4>&- &
-group=$!
-exec >/dev/null 4>&-
-sweep() {
-  kill -KILL -- "-$group"
-  for file in $(grep -lzxF "$0=1" /proc/[0-9]*/environ); do kill -KILL "\${file//[!0-9]/}"; done
-}
-{ read -u 3; sweep; } &
-watcher=$!
-wait "$group"
-code=$?
-sweep
-kill -KILL "$watcher"
-wait "$watcher"
-exit "$code"`
-
-/** This script runs inside the sandbox, so that the command's PATH cannot choose the programs that build it. */
-const entry = 'exec env "$@" "$BASH" -c "$0" 2>&1'
-
-/** An inherited NODE_TEST_CONTEXT lets `node --test` pass without running anything. */
-const baseEnv = { NO_COLOR: '1', TERM: 'dumb', PAGER: 'cat', GIT_PAGER: 'cat', NODE_TEST_CONTEXT: undefined }
-const graceMs = 2000
-
-/**
- * The host loads the `.env` of the directory that it started in into its own environment. Commands must not see
- * those variables, so each is set to undefined.
- */
-function withoutProjectEnv(ctx: Context): Record<string, string | undefined> {
-  const launch = ctx.get('launchEnvironment')
-  return Object.fromEntries(
-    Object.keys(process.env)
-      .filter((name) => launch?.getFrom(name, ['project-env']) && !launch.getFrom(name, ['process']))
-      .map((name) => [name, undefined]),
-  )
-}
+/** These describe the machine, so they are read anew for each command, and never come from a mission. */
+export type MachineSettings = () => Pick<Settings, 'allowUnconfined' | 'passEnv' | 'writablePaths'>
 
 export interface SandboxedCommand extends ShellCommand {
   mode: SandboxMode
   /** Where it starts, if not in `directory`. */
   cwd?: string
-  /** Its TMPDIR. It may write there in any mode, if the sandbox can allow that. */
+  /** The TMPDIR of a read-only command that has no workspace. */
   temporary?: string
+  /** Set for a member's own commands, whose results are nobody's verdict. */
+  sharesTmp?: boolean
   outputBytes: number
 }
 
-export type CommandRunner = (
-  sandboxed: SandboxedCommand,
-  signal: AbortSignal,
-) => Promise<CommandEnd & { truncated: boolean }>
+export type CommandRunner = (sandboxed: SandboxedCommand, signal: AbortSignal) => Promise<Supervised>
 
-export function createRunner(ctx: Context, allowUnconfined: () => boolean): CommandRunner {
-  async function confined({ line, env, mode, directory, temporary }: SandboxedCommand): Promise<Confined> {
-    const caches = mode === 'workspace-write' ? await cacheEnv(directory, line) : {}
-    const all = { ...caches, ...(temporary && { TMPDIR: temporary }), ...env }
-    const variables = Object.entries(all).map(([name, value]) => `${name}=${value}`)
-    const argv = ['bash', '-c', entry, line, ...variables]
+const notStarted: OutputEnd = { exitCode: null, timedOut: false, output: '', truncated: false }
+
+export function createRunner(ctx: Context, home: string, settings: MachineSettings): CommandRunner {
+  const shared = join(home, 'cache')
+
+  /** What the command may write besides its directory. A sandbox can grant only what exists. */
+  async function grantsOf({ mode, folders, temporary }: SandboxedCommand): Promise<string[]> {
+    if (mode === 'read-only') return [folders?.temporary ?? temporary ?? []].flat()
+    if (mode === 'danger-full-access') return []
+    const named = settings().writablePaths.map((path) => path.replace(/^~/, homedir()))
+    const all = [shared, ...(folders ? [folders.temporary, folders.packages, folders.builds, ...named] : [])]
+    for (const path of all) if (!existsSync(path)) await mkdir(path, { recursive: true, mode: 0o700 })
+    return all
+  }
+
+  async function scriptOf(command: SandboxedCommand): Promise<Script> {
+    const { line, teardown, mode, directory, folders, temporary = folders?.temporary } = command
+    const env = { ...(temporary && { TMPDIR: temporary }), ...(folders && unattended), ...command.env }
+    if (mode !== 'workspace-write') return { line, teardown, env }
+    const setting = { line, directory, temporary, manifests: folders?.manifests ?? [] }
+    const caches = await cacheEnv({ packages: shared, builds: shared, ...folders, shared }, setting)
+    return withPythonLayer({ line, teardown, env: { ...caches, ...env } }, setting)
+  }
+
+  async function confined(argv: string[], command: SandboxedCommand, access: Access): Promise<Confined> {
+    const { mode, directory: workspaceRoot, folders } = command
     if (mode === 'danger-full-access') return { argv }
     try {
-      const command = await confine(ctx, argv, { mode, workspaceRoot: directory })
-      return (temporary && alsoWriting(command, temporary)) || command
+      const least = await confine(ctx, argv, { mode: folders ? 'read-only' : mode, workspaceRoot })
+      return granting(least, access) ?? (await confine(ctx, argv, { mode, workspaceRoot }))
     } catch (error) {
       // An unconfined command could write, which a read-only specialist must never do.
-      if (allowUnconfined() && mode !== 'read-only') return { argv }
+      if (settings().allowUnconfined && mode !== 'read-only') return { argv }
       throw error
     }
   }
 
-  return async (sandboxed, signal) => {
-    const cwd = sandboxed.cwd ?? sandboxed.directory
+  return async (command, signal) => {
+    const { directory, cwd = directory, folders, mode, timeoutMs, outputBytes } = command
     if (!existsSync(cwd))
       throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
-    const { argv, runnerFailureRules = [] } = await confined(sandboxed)
+    const writable = [...(mode === 'read-only' ? [] : [directory]), ...(await grantsOf(command))]
+    const { given, withheld } = userVariables(ctx, folders ? settings().passEnv : [])
+    const env = {
+      ...given,
+      ...(folders && redirected(given, directory, folders, writable)),
+      ...plainTerminal,
+    }
+    const script = await scriptOf(command)
+    const sharesTmp = command.sharesTmp && mode !== 'read-only'
+    const access = {
+      writable,
+      folders,
+      sharesTmp,
+      values: [env, script.env].flatMap((each) => Object.values(each)),
+    }
+    const sandboxed = await confined(argvOf(script), command, access)
     await throttle()
-    if (signal.aborted) return { exitCode: null, timedOut: false, output: '', truncated: false }
-    const marker = `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`
-    const child = ctx.get('subprocess').spawn({
-      argv: ['bash', '--norc', '-c', supervisor, marker, ...argv],
-      cwd,
-      env: { ...withoutProjectEnv(ctx), ...baseEnv },
-      stdio: { stdin: 'pipe', stdout: { maxBytes: sandboxed.outputBytes }, stderr: { maxBytes: 4096 } },
-      graceMs,
-    })
-    let killedBy: 'timeout' | 'signal' | undefined
-    const kill = (cause: typeof killedBy): void => {
-      killedBy ??= cause
-      child.stdin.on('error', () => {}).end()
-      setTimeout(() => child.terminate(), graceMs).unref()
-    }
-    const abort = (): void => kill('signal')
-    const timer = setTimeout(() => kill('timeout'), sandboxed.timeoutMs)
-    signal.addEventListener('abort', abort)
-    const { exitCode } = await child.done.finally(() => {
-      clearTimeout(timer)
-      signal.removeEventListener('abort', abort)
-    })
-
-    // The command's own errors went to stdout, so these are the sandbox's.
-    const sandboxErrors = child.collected.stderr.readFrom(0).text.trim()
-    const isFatal = runnerFailureRules
-      .flatMap((rule) => rule.fatalSignatures)
-      .some((signature) => sandboxErrors.toLowerCase().includes(signature.toLowerCase()))
-    const { text, lossy } = child.collected.stdout.readFrom(0)
-    if (exitCode && !killedBy && !text && isFatal)
-      throw refusal('sandbox_failed', `The sandbox did not start: ${sandboxErrors}`, 'Run muster doctor.')
-    return {
-      exitCode: killedBy ? null : exitCode,
-      timedOut: killedBy === 'timeout',
-      output: text,
-      truncated: lossy,
-    }
+    if (signal.aborted) return { end: notStarted, close: async () => notStarted }
+    const launch = { ...sandboxed, cwd, env, hasTeardown: Boolean(script.teardown), timeoutMs, outputBytes }
+    const { end, close } = await supervise(ctx, launch, signal)
+    return { end: { ...end, withheld, denied: deniedPaths(end.output, cwd, writable) }, close }
   }
 }
 
@@ -141,7 +107,7 @@ async function confinementProblem(run: CommandRunner, home: string): Promise<str
   try {
     const directory = join(root, 'own')
     await mkdir(directory)
-    const attempt = (line: string, mode: SandboxMode): Promise<CommandEnd> =>
+    const attempt = (line: string, mode: SandboxMode) =>
       run(
         { line, mode, directory, env: {}, timeoutMs: 60_000, outputBytes: 1024 },
         new AbortController().signal,
@@ -152,7 +118,7 @@ async function confinementProblem(run: CommandRunner, home: string): Promise<str
     ])
     if (existsSync(join(root, 'outside'))) return 'a sandboxed command wrote outside its directory.'
     if (!existsSync(join(directory, 'inside')))
-      return `a sandboxed command cannot write at all. ${inside.output}`.trim()
+      return `a sandboxed command cannot write at all. ${inside.end.output}`.trim()
     return undefined
   } catch (error) {
     return messageOf(error)
@@ -161,18 +127,21 @@ async function confinementProblem(run: CommandRunner, home: string): Promise<str
   }
 }
 
-export function createShell(ctx: Context, run: CommandRunner, home: string): Shell {
-  const alwaysConfined = createRunner(ctx, () => false)
+const plainEnd = ({ truncated: _, ...end }: OutputEnd): CommandEnd => end
+
+export function createShell(ctx: Context, home: string, settings: MachineSettings): Shell {
+  const run = createRunner(ctx, home, settings)
+  const alwaysConfined = createRunner(ctx, home, () => ({ ...settings(), allowUnconfined: false }))
   let proved = false
   return {
     async run(command, signal) {
-      const sandboxed: SandboxedCommand = {
-        ...command,
-        mode: 'workspace-write',
-        outputBytes: limits.checkOutputBytes,
-      }
-      const { exitCode, timedOut, output } = await run(sandboxed, signal)
-      return { exitCode, timedOut, output }
+      const mode = 'workspace-write'
+      const { end, close } = await run({ ...command, mode, outputBytes: limits.checkOutputBytes }, signal)
+      return { ...plainEnd(end), ...(command.teardown && { tearDown: () => close().then(plainEnd) }) }
+    },
+    environment() {
+      const { passEnv, writablePaths, allowUnconfined } = settings()
+      return fingerprintOf(userVariables(ctx, passEnv).given, writablePaths, allowUnconfined)
     },
     async confinementFault(): Promise<Fault | undefined> {
       const problem = proved ? undefined : await confinementProblem(alwaysConfined, home)

@@ -43,7 +43,7 @@ function recordingSession({ budget = Infinity, mail = [] }) {
 const connectHost = (ctx, options) =>
   connectWith(ctx, {
     home: musterHome(),
-    allowUnconfined: () => false,
+    settings: () => ({ allowUnconfined: false, passEnv: [], writablePaths: [] }),
     plannerAccount: () => plannerAccount({ tokens: 1e6, steps: 100 }),
     ...options,
   })

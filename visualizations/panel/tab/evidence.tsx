@@ -9,13 +9,14 @@ import { Assignees } from '../task-row.tsx'
 const failFirstTones = { evidence: 'good', 'no evidence': 'warn', inconclusive: 'idle' } as const
 
 function Check({ check }: { check: CheckResult }) {
-  const { command, outcome, output, ms, excused, original, failFirst } = check
+  const { command, outcome, output, ms, excused, original, failFirst, flaky } = check
   const { t, ui } = usePanel()
   return (
     <details className="check" open={outcome !== 'green' && !excused}>
       <summary>
         <StateTag state={outcome} /> <code>{command}</code>{' '}
         <span className="quiet">{duration(ms, ui.language)}</span> {excused && <Tag>{t('excused')}</Tag>}
+        {flaky && <Tag tone="warn">{t('flaky')}</Tag>}
         {failFirst && <Tag tone={failFirstTones[failFirst]}>{t(`failFirst.${failFirst}`)}</Tag>}
         {original && <span className="quiet">{t('original', { files: someOf(original) })}</span>}
       </summary>

@@ -30,6 +30,8 @@ export const tabWords = {
   'flag.test edited': ['Test edited', '测试被修改'],
   'flag.check changed': ['Check changed', '检查被修改'],
   'flag.check dropped': ['Check dropped', '检查被移除'],
+  'flag.conflict settled': ['Conflict settled', '冲突已处理'],
+  flaky: ['Flaky', '不稳定'],
   'flag.nothing changed': ['Nothing changed', '没有改动'],
   claims: ['Claims', '声明'],
   findings: ['Findings', '结论'],

@@ -1,0 +1,59 @@
+import getPort from 'get-port'
+import type { Setup } from '../ports/executor.ts'
+import type { CommandEnd, Shell } from '../ports/host.ts'
+import type { CheckoutOptions, Workspace } from '../ports/repository.ts'
+
+/** One check or assignment in a workspace, from its setup to its teardown. All its commands have the same port. */
+export class WorkspaceJob {
+  readonly workspace: Workspace
+  readonly #shell: Shell
+  readonly #variables: Record<string, string>
+  #tearDown: (() => Promise<CommandEnd>) | undefined
+
+  private constructor(workspace: Workspace, shell: Shell, variables: Record<string, string>) {
+    this.workspace = workspace
+    this.#shell = shell
+    this.#variables = variables
+  }
+
+  static async open(workspace: Workspace, shell: Shell, variables: Record<string, string> = {}) {
+    return new WorkspaceJob(workspace, shell, { ...variables, PORT: String(await getPort()) })
+  }
+
+  /** Where its commands run. */
+  get place() {
+    const { path, env, folders } = this.workspace
+    return { directory: path, env: { ...env, ...this.#variables }, folders }
+  }
+
+  /** Checks `commit` out, and runs the plan's setup, or else an installer if the dependencies call for one. */
+  async prepare(commit: string, setup: Setup, options: CheckoutOptions, signal: AbortSignal) {
+    const { command, teardown, timeoutMs } = setup
+    const install = (line: string) => this.run(line, timeoutMs, signal)
+    const run = (line: string) => this.run(line, timeoutMs, signal, teardown)
+    const own = command === undefined ? undefined : { command, run, always: teardown !== undefined }
+    const { outdated, failedSetup } = await this.workspace.checkout(commit, {
+      ...options,
+      setup: own,
+      install,
+    })
+    if (own) return { outdated, failedSetup }
+    // The installer is only a guess, and the dependencies at hand may still do.
+    if (failedSetup) await this.workspace.checkout(commit, options)
+    if (teardown) await run('true')
+    return { outdated, failedInstall: failedSetup }
+  }
+
+  async run(line: string, timeoutMs: number, signal: AbortSignal, teardown?: string): Promise<CommandEnd> {
+    const { tearDown, ...end } = await this.#shell.run({ ...this.place, line, teardown, timeoutMs }, signal)
+    this.#tearDown = tearDown ?? this.#tearDown
+    signal.throwIfAborted() // A command that we killed has not failed.
+    return end
+  }
+
+  /** Runs the teardown, and returns its end if it failed. Safe to repeat. */
+  async close(): Promise<CommandEnd | undefined> {
+    const end = await this.#tearDown?.()
+    return end?.exitCode === 0 ? undefined : end
+  }
+}

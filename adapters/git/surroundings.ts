@@ -1,0 +1,59 @@
+// What lies around a workspace: the project's neighbours, and folders of its own for temporary files and caches.
+import { lstat, mkdir, symlink } from 'node:fs/promises'
+import { basename, dirname, join } from 'node:path'
+import { isOrIsIn } from '../../support/paths.ts'
+import { refusal } from '../../support/refusal.ts'
+import { digest, each, namesIn, removeTree } from './disk.ts'
+
+const levels = 3
+
+/** The end of the project's path. A workspace's path ends alike, so that `../library` can lead to the same place. */
+export const nestingOf = (root: string): string => root.split('/').filter(Boolean).slice(-levels).join('/')
+
+/** Fills the folders from `directory` up to `top` with links to what lies beside the project and its parents. */
+export async function linkNeighbours(root: string, directory: string, top: string): Promise<void> {
+  if (directory === top) return
+  const [theirs, ours] = [dirname(root), dirname(directory)]
+  await mkdir(ours, { recursive: true })
+  const taken = new Set([basename(directory), '.git', ...(await namesIn(ours))])
+  // Tools that look upwards for settings come to this folder anyway, and must not find them twice.
+  const isAbove = isOrIsIn(top, theirs)
+  const names = await namesIn(theirs).catch(() => []) // The user need not be allowed to list a parent.
+  await each(
+    names.filter((name) => !taken.has(name) && !(isAbove && name.startsWith('.'))),
+    (name) => symlink(join(theirs, name), join(ours, name)),
+  )
+  await linkNeighbours(theirs, ours, top)
+}
+
+/** Not in Muster's home, because a socket's path must be short, and not in /tmp, which a sandbox may leave open. */
+const parent = `/var/tmp/muster-${process.getuid?.()}`
+
+export class OwnFolders {
+  readonly temporary: string
+  readonly packages: string
+  readonly builds: string
+  readonly #top: string
+
+  constructor(directory: string) {
+    this.#top = join(parent, digest(directory))
+    this.temporary = join(this.#top, 'tmp')
+    this.packages = join(this.#top, 'packages')
+    this.builds = join(this.#top, 'builds')
+  }
+
+  async prepare(empty: Record<'temporary' | 'builds', boolean>): Promise<void> {
+    await mkdir(parent, { recursive: true, mode: 0o700 })
+    const found = await lstat(parent)
+    if (!found.isDirectory() || found.uid !== process.getuid?.())
+      throw refusal('workspace_unsafe', `${parent} is not a folder of yours.`, 'Have it removed.')
+    for (const name of ['temporary', 'builds'] as const)
+      if (empty[name] && (await namesIn(this[name]).catch(() => [name])).length > 0)
+        await removeTree(this[name])
+    await each([this.temporary, this.packages, this.builds], (path) => mkdir(path, { recursive: true }))
+  }
+
+  remove(): Promise<void> {
+    return removeTree(this.#top)
+  }
+}

@@ -1,0 +1,110 @@
+// Rules out the machine before a failure counts against the work, with as few further runs as will tell.
+import type { CheckEnd } from '../actors/ports/executor.ts'
+import { someOf, tail } from '../support/text.ts'
+import { addedLines } from './changed-lines.ts'
+import { complaintsIn, failedBuild, failuresIn, outsideFailures, placesIn } from './check-output.ts'
+import type { Flake } from './check.ts'
+import { isGreen } from './classify.ts'
+import { lastingCauses, outsideCauses, variablesInUse } from './machine-causes.ts'
+import { causeOf } from './obstacles.ts'
+import type { Trial } from './trial.ts'
+
+/** What the mission has seen of a command so far. */
+export interface History {
+  flake?: Flake | undefined
+  /** The output of its latest run, if that was red. */
+  lastFailure?: string | undefined
+  /** Red would open a repair, which is worth more patience than a rework. */
+  isFinal: boolean
+}
+
+export interface Triage {
+  /** The run that stands. */
+  end: CheckEnd
+  cause?: string
+  flaky?: Flake
+  remark?: string
+}
+
+const patientRuns = 4
+const probesBefore = 3
+const placeholder = 'muster-placeholder'
+
+const failsAlike = (a: string, b: string) => complaintsIn(a).isSubsetOf(complaintsIn(b))
+
+/** Whether one run is enough to tell that the work is at fault. */
+async function isPlain(
+  trial: Trial,
+  { output, timedOut, overlapped }: CheckEnd,
+  history: History,
+): Promise<boolean> {
+  if (outsideFailures(output).length > 0) return false
+  if (timedOut) return !overlapped
+  if (failedBuild.test(output)) return true
+  const failing = failuresIn(output)
+  if (!history.flake && failing.size > 0 && failing.isSubsetOf(failuresIn(history.lastFailure ?? '')))
+    return true
+  // A new line that fails only now and then is the work's fault too, unless another check got in its way.
+  const places = placesIn(output)
+  if (overlapped || !trial.before || places.length === 0) return false
+  const added = new Set((await addedLines(trial, trial.before)).map(({ path, line }) => `${path}:${line}`))
+  return places.some((place) => place.split('/').some((_, at, parts) => added.has(parts.slice(at).join('/'))))
+}
+
+/** Whether the check also fails now and then without this work. */
+async function isOlder(trial: Trial, { flake }: History): Promise<boolean> {
+  const { before } = trial
+  if (!before || flake?.older) return true
+  if ((await trial.control(before)).outcome !== 'green') return false
+  for (let probe = 0; probe < probesBefore; probe++)
+    if (!isGreen(await trial.execute({ commit: before.commit, alone: true }))) return true
+  return false
+}
+
+/**
+ * A test can fail for want of a variable without naming it. No secret is given to find that out: it is enough that
+ * a made-up value changes the failure. Undefined when it does not.
+ */
+async function variableCause(
+  trial: Trial,
+  end: CheckEnd,
+  inUse: Map<string, string[]>,
+): Promise<string | undefined> {
+  if (inUse.size === 0) return undefined
+  const cause = causeOf([...inUse.keys()].map((subject) => ({ kind: 'variable', subject })))
+  const variables = Object.fromEntries([...inUse.keys()].map((name) => [name, placeholder]))
+  const tried = await trial.execute({ variables, alone: end.overlapped })
+  if (isGreen(tried) || tried.output.includes(placeholder) || !failsAlike(end.output, tried.output))
+    return cause
+  // A script may want one value and fail in silence. Then the work has made no difference to it.
+  const isRead = [...inUse.values()].flat().some((path) => trial.command.includes(path))
+  const { outcome, output } = await trial.control(trial.snapshot)
+  return isRead && outcome === 'red' && output.trim() === end.output.trim() ? cause : undefined
+}
+
+export async function triage(trial: Trial, first: CheckEnd, history: History): Promise<Triage> {
+  const lasting = await lastingCauses(trial, first)
+  if (lasting.length > 0) return { end: first, cause: causeOf(lasting) }
+  const inUse = await variablesInUse(trial, first)
+  if (inUse.size === 0 && (await isPlain(trial, first, history))) return { end: first }
+
+  let end = first
+  const isUnsteady = () =>
+    history.isFinal ||
+    history.flake !== undefined ||
+    outsideFailures(end.output).length > 0 ||
+    failuresIn(end.output).symmetricDifference(failuresIn(first.output)).size > 0
+  for (let runs = 1; runs === 1 || (runs < patientRuns && isUnsteady() && !end.timedOut); runs++) {
+    end = await trial.execute({ alone: first.overlapped || end.overlapped })
+    if (!isGreen(end)) continue
+    const beside = first.overlapped ?? false
+    return { end, flaky: { output: tail(first.output, 1500), beside, older: await isOlder(trial, history) } }
+  }
+
+  const outside = await outsideCauses(trial, end)
+  if (outside.length > 0) return { end, cause: causeOf(outside) }
+  const cause = failsAlike(first.output, end.output) ? await variableCause(trial, end, inUse) : undefined
+  if (cause) return { end, cause }
+  const remark = `These variables of the user's are withheld unless passEnv names them: ${someOf([...inUse.keys()])}.`
+  return { end, ...(inUse.size > 0 && { remark }) }
+}
