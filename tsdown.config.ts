@@ -55,7 +55,7 @@ export default defineConfig([
     entry: { muster: 'cli/muster.ts', plugin: 'app/index.ts', 'cli-plugin': 'cli/in-host/plugin.ts' },
     dts: false,
     onSuccess() {
-      for (const name of ['plan', 'config'] as const)
+      for (const name of ['plan', 'config', 'project'] as const)
         writeFileSync(`dist/${name}.schema.json`, jsonSchemaOf(name))
     },
   },

@@ -47,10 +47,11 @@ export async function planningPrompt(
       'Put the details in a file.',
     )
   const { repositories, host } = services
-  const { settings, specialists } = services.config(conversation)
+  const { settings } = services.config(conversation)
   const root = await repositories.rootOf(directory).catch((error: unknown) => {
     if (settings.authorizedWorkspaces.length === 0) throw error
   })
+  const project = root ? await services.projectFile(root) : undefined
   const [unfit, unconfined] = await Promise.all([
     host?.releaseFault(),
     settings.allowUnconfined || settings.remote ? undefined : host?.shell.confinementFault(),
@@ -59,7 +60,7 @@ export async function planningPrompt(
   ])
   const fault = unfit ?? unconfined
   if (fault) throw new Refusal([fault])
-  return planningMessage(goal, specialists)
+  return planningMessage(goal, services.config(conversation, project).specialists, project)
 }
 
 /** Only the user can widen where missions run: by where they open a conversation, or in the config. */

@@ -11,6 +11,7 @@ import { gitRepositories } from '../adapters/git/index.ts'
 import { parseConfig, type LoadedConfig } from '../schemas/config.ts'
 import { entryNamed } from '../specialists/layers.ts'
 import { memberPolicy } from './config/member-policy.ts'
+import { readProjectFile, withProjectFile } from './config/project-file.ts'
 import { musterHome } from './home.ts'
 import { probeRemote, remoteExecutor } from './remote.ts'
 
@@ -32,8 +33,10 @@ export function openRuntime(
     presence: new Presence(),
     remoteExecutor,
     probeRemote,
-    config(conversation) {
-      const loaded = config(conversation)
+    projectFile: readProjectFile,
+    config(conversation, project) {
+      const own = config(conversation)
+      const loaded = project ? withProjectFile(own, project) : own
       return {
         settings: loaded.settings,
         specialists: Object.keys(loaded.specialists),

@@ -17,11 +17,11 @@ async function tasksOf(id: string | undefined, options: GraphOptions): Promise<T
         state: stateOf(state.task(index)),
       })),
     )
-  const [{ readDocument }, { parsePlan }] = await Promise.all([
-    import('../app/read-document.ts'),
-    import('../schemas/plan-check.ts'),
-  ])
-  return parsePlan(await readDocument(options.plan)).tasks.map((task) => ({ id: task.id, needs: task.needs }))
+  const { readCheckedPlan } = await import('./plan-file.ts')
+  return (await readCheckedPlan(options.plan, options)).tasks.map(({ id: task, needs }) => ({
+    id: task,
+    needs,
+  }))
 }
 
 export async function graphCommand(

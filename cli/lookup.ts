@@ -9,17 +9,22 @@ import { openUpgradedStore } from '../persistence/store.ts'
 import type { GlobalOptions } from './output.ts'
 
 /** The nearest directory with a `.git`. Loading Git's library to ask would double the time of `status`. */
-export function repositoryRootOf({ repo = '.' }: GlobalOptions): string {
+export function findRepositoryRoot({ repo = '.' }: GlobalOptions): string | undefined {
   const start = resolve(repo)
   for (let path = existsSync(start) ? realpathSync(start) : '/'; ; path = dirname(path)) {
     if (existsSync(join(path, '.git'))) return path
-    if (path === dirname(path))
-      throw refusal(
-        'not_a_repository',
-        `${start} is not in a Git repository.`,
-        'Run it in one, or name one with --repo.',
-      )
+    if (path === dirname(path)) return undefined
   }
+}
+
+export function repositoryRootOf(options: GlobalOptions): string {
+  const root = findRepositoryRoot(options)
+  if (root !== undefined) return root
+  throw refusal(
+    'not_a_repository',
+    `${resolve(options.repo ?? '.')} is not in a Git repository.`,
+    'Run it in one, or name one with --repo.',
+  )
 }
 
 export async function withStore<Value>(use: (store: Store) => Value | Promise<Value>): Promise<Value> {

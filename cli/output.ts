@@ -46,7 +46,7 @@ export function show({ json }: GlobalOptions, value: object, text: () => string)
 
 /** These codes mean that the user's input is wrong, and end with exit code 2. */
 const usageCodes =
-  /^(?!missing_credentials|unknown_model)(usage|unreadable_document|prompt_file_\w+|path_not_confined|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
+  /^(?!missing_credentials|unknown_model)(usage|unreadable_document|prompt_file_\w+|path_not_confined|own_config_only|conflicting_fields|not_a_repository|(unknown|missing|invalid|duplicate|too_many)_\w+|cyclic_needs|check_required|noop_check|criterion_uncovered|review_path_missing)$/
 
 /** Reports the error and returns the exit code. */
 export function fail({ json }: GlobalOptions, error: unknown): number {

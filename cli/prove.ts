@@ -1,13 +1,12 @@
 import { Ledger } from '../actors/runtime/ledger.ts'
 import { newTasks } from '../actors/mission/new-task.ts'
-import { readDocument } from '../app/read-document.ts'
-import { parsePlan } from '../schemas/plan-check.ts'
 import { namedMembers } from '../schemas/plan.ts'
 import { refusal } from '../support/refusal.ts'
 import { figure, lines, paragraphs } from '../support/text.ts'
 import { prove, provePlan, type Proof, type ScenarioResult, type Watcher } from '../proof/prove.ts'
 import { scenarios } from '../proof/scenarios.ts'
 import { say, show, type GlobalOptions } from './output.ts'
+import { readCheckedPlan } from './plan-file.ts'
 
 function progress(): Watcher {
   let shownAt = Date.now()
@@ -45,10 +44,10 @@ export function showProof(proof: Proof, options: GlobalOptions): void {
   )
 }
 
-async function proofOfPlan(path: string, seed: string): Promise<Proof> {
+async function proofOfPlan(path: string, seed: string, options: GlobalOptions): Promise<Proof> {
   if (!/^\d{1,9}$/.test(seed))
     throw refusal('usage', `The seed "${seed}" is not a whole number of up to 9 digits.`, 'Try --seed 1.')
-  const plan = parsePlan(await readDocument(path))
+  const plan = await readCheckedPlan(path, options)
   const members = namedMembers(plan.members)
   const specs = plan.tasks.map((task) => ({ ...task, origin: 'plan' as const }))
   const tasks = newTasks(specs, new Ledger(), members)
@@ -61,7 +60,7 @@ async function proofOfPlan(path: string, seed: string): Promise<Proof> {
 
 export async function proveCommand(options: GlobalOptions & { plan?: string; seed: string; only?: string }) {
   const { plan, seed, only = '' } = options
-  if (plan !== undefined) return showProof(await proofOfPlan(plan, seed), options)
+  if (plan !== undefined) return showProof(await proofOfPlan(plan, seed, options), options)
   const chosen = scenarios.filter(({ name }) => name.includes(only))
   if (chosen.length === 0)
     throw refusal(

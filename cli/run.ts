@@ -43,26 +43,23 @@ export async function inHost(command: HostCommand, options: LaunchOptions): Prom
   process.exitCode = await runInChosenHost(options.dsh, run)
 }
 
-async function readPlan(path: string, goal: string | undefined): Promise<Record<string, unknown>> {
-  const [{ readDocument }, { parsePlan }] = await Promise.all([
+async function readPlan(path: string, goal: string | undefined, options: GlobalOptions) {
+  const [{ readDocument }, { checkPlan, placeOf }] = await Promise.all([
     import('../app/read-document.ts'),
-    import('../schemas/plan-check.ts'),
+    import('./plan-file.ts'),
   ])
   const written = (await readDocument(path)) ?? {}
   const plan = (
     goal && !Array.isArray(written) ? { ...(Object(written) as object), goal } : written
   ) as Record<string, unknown>
-  if (plan.draft !== true) parsePlan(plan)
-  return plan
+  if (plan.draft !== true) await checkPlan(plan, options)
+  return { plan, root: repositoryRootOf(placeOf(plan, options)) }
 }
 
 export async function runCommand(goal: string | undefined, options: RunOptions): Promise<void> {
   const { apply = false } = options
   if (options.plan !== undefined) {
-    const plan = await readPlan(options.plan, goal)
-    const root = repositoryRootOf({
-      repo: options.repo ?? (typeof plan.workspace === 'string' ? plan.workspace : undefined),
-    })
+    const { plan, root } = await readPlan(options.plan, goal, options)
     return inHost({ type: 'plan', root, plan, apply }, options)
   }
   if (!goal?.trim())

@@ -1,3 +1,4 @@
 import { jsonSchemaOf } from '../schemas/json-schemas.ts'
 
-export const schemaCommand = (document: 'plan' | 'config') => console.log(jsonSchemaOf(document))
+export const schemaCommand = (document: Parameters<typeof jsonSchemaOf>[0]) =>
+  console.log(jsonSchemaOf(document))

@@ -62,6 +62,8 @@ export const configSchema = z.strictObject({
 export interface ParsedConfig extends z.infer<typeof optionsSchema>, Catalog {
   defaultSpecialist?: string
   settings: Settings
+  /** Absent when `settings` holds only the default, which a repository's muster.yaml may replace. */
+  writtenCheckMinutes?: number
   /** One for each legacy key in the document. */
   hints: Fault[]
 }
@@ -84,11 +86,13 @@ export function parseConfig(value: unknown): ParsedConfig {
   const defaultSpecialist =
     stack.read<'defaultSpecialist', string>(written, 'defaultSpecialist', '') ??
     (!listsOwn && stack.catalog.specialists.quick ? 'quick' : undefined)
+  const setsCheckMinutes = Reflect.get(Object(value), 'checkMinutes') !== undefined
   const config: ParsedConfig = {
     ...optionsSchema.parse(written),
     ...stack.catalog,
     ...(defaultSpecialist !== undefined && { defaultSpecialist }),
     settings: settingsSchema.strip().parse(written),
+    ...(setsCheckMinutes && { writtenCheckMinutes: written.checkMinutes }),
     hints: [...stack.legacyUsed].map((key) => ({
       code: 'legacy_key',
       what: `${legacyKeys[key]} is the old name of ${key}.`,

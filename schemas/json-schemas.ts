@@ -1,8 +1,9 @@
 import * as z from 'zod'
 import { configSchema } from './config.ts'
 import { planSchema } from './plan.ts'
+import { projectFileSchema } from './project-file.ts'
 
-const validators = { plan: planSchema, config: configSchema }
+const validators = { plan: planSchema, config: configSchema, project: projectFileSchema }
 
 /** The schema is for editors, and draft 7 is the version that all of them read. */
 export const jsonSchemaOf = (document: keyof typeof validators): string =>

@@ -118,11 +118,17 @@ export function* memberFaults(names: readonly string[]): Iterable<Fault> {
     }
 }
 
-function* semanticFaults({ criteria, checks, members, tasks }: ParsedPlan): Iterable<Fault> {
+function* semanticFaults(plan: ParsedPlan, projectChecks: readonly string[]): Iterable<Fault> {
+  const { criteria, checks, members, tasks } = plan
   const names = namedMembers(members).map(({ name }) => name)
   yield* memberFaults(names)
   yield* checkFaults(checks, 'The mission')
-  yield* taskFaults(tasks, { criteria, checks, members: names, tasks: new Map() })
+  yield* taskFaults(tasks, {
+    criteria,
+    checks: [...projectChecks, ...checks],
+    members: names,
+    tasks: new Map(),
+  })
   const covered = new Set(tasks.flatMap(({ covers }) => covers))
   for (const [index, criterion] of criteria.entries())
     if (!covered.has(criterionId(index)))
@@ -142,27 +148,29 @@ function salvage<Schema extends z.ZodObject>(schema: Schema, value: unknown): z.
   return Object.fromEntries(fields) as z.output<Schema>
 }
 
-function review(value: unknown): { plan: ParsedPlan; faults: Fault[] } {
+function review(value: unknown, projectChecks: readonly string[]): { plan: ParsedPlan; faults: Fault[] } {
   const given = withoutNulls(value)
   const plan = planSchema.safeParse(given).data
-  if (plan) return { plan, faults: shortlist([...semanticFaults(plan)]) }
+  if (plan) return { plan, faults: shortlist([...semanticFaults(plan, projectChecks)]) }
   const { tasks, ...rest } = Object(given) as { tasks?: unknown }
   const listed: unknown[] = Array.isArray(tasks) && tasks.length <= limits.tasks ? tasks : []
   const partial = {
     ...salvage(planSchema, rest),
     tasks: listed.map((task, index) => withId(salvage(taskSchema, task), index)),
   }
-  const more = listed.length > 0 ? semanticFaults(partial) : []
+  const more = listed.length > 0 ? semanticFaults(partial, projectChecks) : []
   return { plan: partial, faults: shortlist([...faultsOf(planSchema, given), ...more]) }
 }
 
 const withId = (task: Task, index: number): Task => ({ ...task, id: task.id || `tasks[${index}]` })
 
-export const planFaults = (value: unknown): Fault[] => review(value).faults
+/** `projectChecks` are those of the repository's muster.yaml, which the mission will have too. */
+export const planFaults = (value: unknown, projectChecks: readonly string[] = []): Fault[] =>
+  review(value, projectChecks).faults
 
 /** The plan with its defaults, or one refusal with every fault. */
-export function parsePlan(value: unknown): ParsedPlan {
-  const { plan, faults } = review(value)
+export function parsePlan(value: unknown, projectChecks: readonly string[] = []): ParsedPlan {
+  const { plan, faults } = review(value, projectChecks)
   if (faults.length > 0) throw new Refusal(faults)
   return plan
 }

@@ -1,12 +1,10 @@
 import { controlSchema } from '../../schemas/control.ts'
-import { planFaults } from '../../schemas/plan-check.ts'
-import { refusal } from '../../support/refusal.ts'
 import { toolArguments } from '../../schemas/tool-schema.ts'
-import type { Driver } from '../runtime/driver.ts'
 import type { Fact } from '../runtime/facts.ts'
 import type { Controller, Missions } from '../runtime/missions.ts'
 import { decide } from './decisions.ts'
 import { applyResult, createBranch, undoApply, type CommandResult } from './delivery.ts'
+import { saveDraft } from './drafts.ts'
 import { MissionEffects } from './effect-handler.ts'
 import { repositoryOf, type Services } from './services.ts'
 
@@ -24,20 +22,6 @@ export type MissionCommand =
 export const order = (missions: Missions, id: string, command: MissionCommand): Promise<CommandResult> =>
   missions.command(id, command) as Promise<CommandResult>
 
-export function saveDraft(driver: Driver, plan: unknown, revision?: number): CommandResult {
-  const { ledger, state, id } = driver
-  if (state.missionState !== 'draft')
-    throw refusal('not_a_draft', `Mission ${id} is ${state.row.state}.`, 'Start a new one.')
-  if (revision !== undefined && revision !== ledger.draft?.revision)
-    throw refusal(
-      'draft_outdated',
-      `The draft has changed since revision ${revision}.`,
-      'Load it again, and repeat your edit.',
-    )
-  driver.record({ type: 'draft', plan, faults: planFaults(plan) })
-  return { text: `Saved the draft ${id}, revision ${ledger.draft?.revision}.` }
-}
-
 export const missionKind = (services: Services): Controller => ({
   handler: (driver) => new MissionEffects(driver, services),
   async execute(driver, given): Promise<CommandResult> {
@@ -49,7 +33,7 @@ export const missionKind = (services: Services): Controller => ({
           text: await decide(driver, services, toolArguments(controlSchema, command.control), command.by),
         }
       case 'save':
-        return saveDraft(driver, command.plan, command.revision)
+        return { text: await saveDraft(driver, services, command.plan, command.revision) }
       case 'apply':
         return applyResult(driver, repository)
       case 'branch':

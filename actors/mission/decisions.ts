@@ -4,6 +4,7 @@ import { refusal } from '../../support/refusal.ts'
 import type { Driver } from '../runtime/driver.ts'
 import * as mission from './mission-decisions.ts'
 import { DecisionContext } from './decision-context.ts'
+import { amendDraft } from './drafts.ts'
 import type { Services } from './services.ts'
 import * as task from './task-decisions.ts'
 
@@ -55,5 +56,5 @@ export const decide = async (
   by: string,
 ): Promise<string> =>
   control.action === 'amend' && driver.state.missionState === 'draft'
-    ? mission.amendDraft(driver, control, by)
+    ? amendDraft(driver, services, control, by)
     : decisions[control.action](new DecisionContext(driver, services, control, by))

@@ -1,9 +1,12 @@
+import { parsePlan } from '../../schemas/plan-check.ts'
 import { namedMembers, type ParsedPlan } from '../../schemas/plan.ts'
+import { projectFileName, type ProjectFile } from '../../schemas/project-file.ts'
 import { refusal, Refusal, type Fault } from '../../support/refusal.ts'
 import type { Driver } from '../runtime/driver.ts'
 import { warningOf, type MissionSpec, type Fact } from '../runtime/facts.ts'
 import { newTasks } from './new-task.ts'
 import { priceFaults } from '../runtime/usage.ts'
+import { withProjectCommands } from './project-commands.ts'
 import { remoteWarnings } from './remote-warnings.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { missionBudget, queueFaults, specOf } from './specs.ts'
@@ -22,17 +25,39 @@ async function gathering<Value>(faults: Fault[], step: () => Value | Promise<Val
 const refusalOf = (faults: Fault[]) =>
   new Refusal([...new Map(faults.map((each) => [each.what, each])).values()])
 
+interface CheckedPlan {
+  plan: ParsedPlan
+  project: ProjectFile
+}
+
+/** A valid plan, and the muster.yaml that it is valid with. */
+export async function checkedPlan(services: Services, root: string, written: unknown): Promise<CheckedPlan> {
+  const project = await services.projectFile(root)
+  return { plan: parsePlan(written, project.checks), project }
+}
+
+/** Whoever chose one of these for a member may have meant the file's. `own` are the user's specialists. */
+const hiddenSpecialists = ({ plan, project }: CheckedPlan, own: readonly string[]): Fault[] =>
+  own
+    .filter((name) => Object.hasOwn(project.specialists, name))
+    .filter((name) => namedMembers(plan.members).some(({ specialist }) => specialist === name))
+    .map((name) => ({
+      code: 'specialist_hidden',
+      what: `The specialist "${name}" of ${projectFileName} is not used, because your own config has one of that name.`,
+      next: 'Rename one of them to use the other.',
+    }))
+
 /** Starts a mission, or refuses with every cause before a token is spent. */
 export async function launchMission(
   driver: Driver,
-  plan: ParsedPlan,
+  { plan, project }: CheckedPlan,
   services: Services,
   ...facts: Fact[]
 ): Promise<void> {
   const { host, repositories } = services
   const { ledger, state } = driver
   if (!host) throw refusal('needs_host', 'A launch needs a DSH host.', `Run "muster resume ${driver.id}".`)
-  const config = services.config(state.row.owner)
+  const config = services.config(state.row.owner, project)
   const settings = { ...config.settings, checkMinutes: plan.checkMinutes ?? config.settings.checkMinutes }
 
   // Remote workers answer for their own sandbox and credentials.
@@ -76,8 +101,13 @@ export async function launchMission(
     const policy = await gathering([], () => config.policyOf(name, inherited))
     if (policy) policies[name] = policy
   }
-  const warnings = [...base.warnings, ...(remote ? await remoteWarnings(repository, base.commit) : [])]
-  const { goal, criteria, checks, setup, teardown } = plan
+  const warnings = [
+    ...base.warnings,
+    ...hiddenSpecialists({ plan, project }, services.config(state.row.owner).specialists),
+    ...(remote ? await remoteWarnings(repository, base.commit) : []),
+  ]
+  const { goal, criteria } = plan
+  const { checks, setup, teardown } = withProjectCommands(plan, project)
   const launched = {
     team: members.length,
     criteria: criteria.length,

@@ -1,18 +1,19 @@
 // Decisions about the mission, its team and its budgets. Each returns what to tell whoever made it.
 import { budgetSchema, type Budget } from '../../schemas/budget.ts'
-import { addition, missionAmendment, type Control } from '../../schemas/control.ts'
-import { checkFaults, memberFaults, parsePlan, planFaults, taskFaults } from '../../schemas/plan-check.ts'
+import { addition, missionAmendment } from '../../schemas/control.ts'
+import { checkFaults, memberFaults, taskFaults } from '../../schemas/plan-check.ts'
 import { memberSchema, namedMembers, type Task } from '../../schemas/plan.ts'
-import { faultText, refusal, Refusal } from '../../support/refusal.ts'
-import { bullets, counted, lines, someOf } from '../../support/text.ts'
+import { projectFileName } from '../../schemas/project-file.ts'
+import { refusal, Refusal } from '../../support/refusal.ts'
+import { counted, lines, someOf } from '../../support/text.ts'
 import { toolArguments } from '../../schemas/tool-schema.ts'
 import { suggest } from '../../schemas/validate.ts'
-import type { Driver } from '../runtime/driver.ts'
 import type { TaskSpec } from '../runtime/facts.ts'
 import { amount, budgetOf } from '../runtime/meter.ts'
 import { newTasks } from './new-task.ts'
 import { priceFaults } from '../runtime/usage.ts'
-import { launchMission } from './launch.ts'
+import { checkedPlan, launchMission } from './launch.ts'
+import { withProjectCommands, type Commands } from './project-commands.ts'
 import { droppedLine, refuseAny, type DecisionContext } from './decision-context.ts'
 import { queueFaults, existingMissionOf, specOf } from './specs.ts'
 
@@ -36,37 +37,13 @@ export function resume(context: DecisionContext): string | Promise<string> {
     : 'Resumed.'
 }
 
-/** Lays the changes over the draft's plan, or over one of its tasks. */
-export function amendDraft(driver: Driver, { task: id, changes, reason }: Control, by: string): string {
-  const plan = Object(driver.ledger.draft?.plan) as { tasks?: unknown }
-  const tasks = (Array.isArray(plan.tasks) ? plan.tasks : []).map((task) => Object(task) as { id?: unknown })
-  if (id !== undefined && !tasks.some((task) => task.id === id))
-    throw refusal(
-      'unknown_task',
-      `There is no task "${id}".`,
-      suggest(
-        id,
-        tasks.map((task) => String(task.id)),
-      ),
-    )
-  const amended =
-    id === undefined
-      ? { ...plan, ...changes }
-      : { ...plan, tasks: tasks.map((task) => (task.id === id ? { ...task, ...changes } : task)) }
-  const faults = planFaults(amended)
-  driver.record(
-    { type: 'decision', action: 'amend', task: null, reason, by },
-    { type: 'draft', plan: amended, faults },
-  )
-  return lines('The draft is amended.', bullets('It cannot launch yet:', faults.map(faultText)))
-}
-
 export async function launchDraft(context: DecisionContext): Promise<string> {
   const { driver, services, unrecorded } = context
   const { draft } = driver.ledger
   if (!draft || driver.state.missionState !== 'draft') return context.refuse()
   try {
-    await launchMission(driver, parsePlan(draft.plan), services, ...unrecorded)
+    const checked = await checkedPlan(services, driver.state.row.root, draft.plan)
+    await launchMission(driver, checked, services, ...unrecorded)
   } catch (error) {
     if (error instanceof Refusal && error.code !== 'needs_host' && driver.ledger.draft === draft)
       driver.record({ type: 'draft', plan: draft.plan, faults: [...error.faults] })
@@ -158,12 +135,31 @@ export async function addMember(context: DecisionContext): Promise<string> {
   return `${member.name} has joined.`
 }
 
-export function amendMission(context: DecisionContext): string {
+/** The commands of muster.yaml stay in each field that is amended, and `kept` says where that added any. */
+async function amendedCommands({ driver, services }: DecisionContext, given: Partial<Commands>) {
+  const fields = Object.keys(given) as (keyof Commands)[]
+  if (fields.length === 0) return { commands: given, kept: [] }
+  const project = await services.projectFile(driver.state.row.root)
+  const all = withProjectCommands(given, project)
+  const commands: Partial<Commands> = Object.fromEntries(fields.map((field) => [field, all[field]]))
+  const kept = fields.flatMap((field) =>
+    field === 'checks'
+      ? project.checks.filter((check) => !given.checks?.includes(check))
+      : all[field] === given[field]
+        ? []
+        : `its ${field}`,
+  )
+  return { commands, kept }
+}
+
+export async function amendMission(context: DecisionContext): Promise<string> {
   const { ledger } = context.driver
   context.needActive()
   const { checkMinutes, ...given } = context.someChanges(missionAmendment)
+  const { commands, kept } = await amendedCommands(context, given)
+  context.needActive() // It may have ended while the file was read.
   const { settings } = ledger.missionSpec
-  const changes = { ...given, ...(checkMinutes && { settings: { ...settings, checkMinutes } }) }
+  const changes = { ...commands, ...(checkMinutes && { settings: { ...settings, checkMinutes } }) }
   refuseAny(checkFaults(changes.checks ?? [], 'The mission'))
   const unchecked = ledger.tasks
     .filter((task) => task.successor === null && context.stateOf(task) !== 'cancelled')
@@ -172,5 +168,10 @@ export function amendMission(context: DecisionContext): string {
     throw refusal('check_required', `${someOf(unchecked)} would have no check.`, 'Keep at least one.')
   context.record({ type: 'spec_amended', changes })
   context.offer({ type: 'amend' })
-  return lines('The mission is amended.', droppedLine(ledger.dropped))
+  return lines(
+    'The mission is amended.',
+    kept.length > 0 &&
+      `These stay, because ${projectFileName} has them: ${someOf(kept)}. Only the user can change that file.`,
+    droppedLine(ledger.dropped),
+  )
 }

@@ -1,3 +1,4 @@
+import type { ProjectFile } from '../../schemas/project-file.ts'
 import type { RemoteSettings, Settings } from '../../schemas/settings.ts'
 import type { Driver } from '../runtime/driver.ts'
 import type { Host, Policy, Route } from '../ports/host.ts'
@@ -12,8 +13,13 @@ export interface Services {
   /** Absent in a process that can read and steer missions, but not run them. */
   host?: Host | undefined
   presence: Presence
-  /** The config as it is now, for a conversation's preset. A launch copies what it needs. */
-  config(conversation?: string | null): {
+  /** The repository's muster.yaml as it is now. Refuses a wrong one. */
+  projectFile(root: string): Promise<ProjectFile>
+  /** The config as it is now, for a conversation's preset, over `project`. A launch copies what it needs. */
+  config(
+    conversation?: string | null,
+    project?: ProjectFile,
+  ): {
     settings: Settings
     specialists: string[]
     policyOf(specialist: string | undefined, inherited: Route | undefined): Policy | Promise<Policy>

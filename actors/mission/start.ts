@@ -1,8 +1,8 @@
-import { parsePlan } from '../../schemas/plan-check.ts'
 import { Refusal } from '../../support/refusal.ts'
 import { newMissionId, type Missions } from '../runtime/missions.ts'
-import { order, saveDraft } from './commands.ts'
-import { launchMission } from './launch.ts'
+import { order } from './commands.ts'
+import { saveDraft } from './drafts.ts'
+import { checkedPlan, launchMission } from './launch.ts'
 import type { Services } from './services.ts'
 
 interface MissionRequest {
@@ -22,18 +22,18 @@ export async function startMission(
   { root, owner, plan }: MissionRequest,
 ) {
   const { draft, ...written } = plan
-  const parsed = draft === true ? undefined : parsePlan(plan)
+  const checked = draft === true ? undefined : await checkedPlan(services, root, plan)
   const [latest] = owner === null ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })
   if (latest?.state === 'draft' && latest.root === root) {
     await order(missions, latest.id, { type: 'save', plan: written })
-    if (parsed)
+    if (checked)
       await order(missions, latest.id, { type: 'decide', control: { action: 'launch' }, by: 'primary' })
     return latest.id
   }
   const id = newMissionId()
   await missions.create({ id, kind: 'mission', root, owner }, async (driver) => {
-    if (!parsed) return void saveDraft(driver, written)
-    await launchMission(driver, parsed, services).catch((error: unknown) => {
+    if (!checked) return saveDraft(driver, services, written)
+    return launchMission(driver, checked, services).catch((error: unknown) => {
       // The plan is sound and cost tokens, so it is kept for a retry once the cause is gone.
       if (error instanceof Refusal && owner !== null)
         driver.record({ type: 'draft', plan: written, faults: [...error.faults] })

@@ -25,7 +25,7 @@ const rowsOf = (heading) =>
 
 test('the example plans are sound', () => {
   const plans = [...page.matchAll(/```yaml\n([^]*?)```/g)].map(([, text]) => parseDocument(text, 'example'))
-  expect(plans.map(planFaults)).toEqual([[], []])
+  expect(plans.map((plan) => planFaults(plan))).toEqual([[], []])
 })
 
 test.each([

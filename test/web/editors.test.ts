@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { call, say } from '../../tools/scripted-model.ts'
 import { defaultModel } from '../support/host.ts'
 import { hang, task } from '../support/project.ts'
+import { writeFiles } from '../support/repository.ts'
 import { button, expectAccessible, expectText, openSettings, type, webApp } from './app.ts'
 
 const draft = {
@@ -82,6 +83,17 @@ test('an edit of an outdated revision is refused, and its text is kept, through 
   expect(await tab.getByLabel('Goal').inputValue()).toBe('My own words')
   await button(tab, 'Save mine over it').click()
   await expectText(tab).toContain('Revision 4 · Saved')
+})
+
+test('the editor counts the checks of muster.yaml', async () => {
+  await tab.getByLabel('Edit as JSON').check()
+  await tab.getByLabel('The plan as JSON').fill('{"goal": "A", "tasks": [{"id": "a", "objective": "A"}]}')
+  await expectText(tab.getByRole('alert')).toContain('check_required')
+  writeFiles(root, { 'muster.yaml': 'checks: [make lint]\n' })
+  await page.reload()
+  await expectText(tab).toMatch(/The plan is valid.*muster.yaml adds these checks: make lint/s)
+  writeFiles(root, { 'muster.yaml': null })
+  await button(tab, 'Discard my edits').click()
 })
 
 test('the plan can be edited as JSON, launched and stopped', async () => {

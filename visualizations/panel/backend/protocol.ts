@@ -42,6 +42,8 @@ export interface Queries {
   /** The accepted work, and the files in which it conflicts with the working tree as it is now. */
   changes(input: { mission: string }): { changes: Change[]; conflicts: string[] }
   diff(input: { mission: string; path: string }): { patch: string; cut: boolean }
+  /** The checks that the repository's muster.yaml would add to a draft, if it were launched now. */
+  projectChecks(input: { mission: string }): string[]
   order(input: { mission: string; command: PanelCommand }): CommandResult
   runs(input: { owner: string }): RunView[]
   /** The task statechart, as SVG. */

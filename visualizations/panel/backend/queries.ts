@@ -130,6 +130,11 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
       return { patch, cut: Buffer.byteLength(patch) > maxBytes - 4 }
     }),
 
+    projectChecks: withInput(
+      { mission: text },
+      async ({ mission }) => (await services.projectFile(historyOf(mission).now().row.root)).checks,
+    ),
+
     order: withInput({ mission: text, command }, ({ mission, command: given }) =>
       order(missions, mission, given.type === 'decide' ? { ...given, by: 'user' } : given),
     ),

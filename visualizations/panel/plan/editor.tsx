@@ -4,7 +4,7 @@ import type { MissionView } from '../../../actors/view/mission.ts'
 import { planFaults } from '../../../schemas/plan-check.ts'
 import { messageOf } from '../../../support/refusal.ts'
 import { TextField, Toggle } from '../fields.tsx'
-import { useCommands, usePanel, useReadOnly } from '../hooks.ts'
+import { useCommands, usePanel, useQuery, useReadOnly } from '../hooks.ts'
 import type { Draft } from '../panel.ts'
 import { Button, Faults, Tag } from '../parts.tsx'
 import { fieldsIn } from '../values.ts'
@@ -19,15 +19,20 @@ export function PlanEditor({ id, stored }: { id: string; stored: NonNullable<Mis
   const draft: Draft = edited ?? { revision: stored.revision, plan: stored.plan }
   const keep = (next: Draft | undefined) => panel.set({ drafts: { ...panel.ui.drafts, [id]: next } })
 
+  const { value: projectChecks, faults: unreadable } = useQuery(
+    'projectChecks',
+    { mission: id },
+    { live: true },
+  )
   // The plan is checked as JSON, because the host gets that, and an emptied field is then absent.
   const written = useDeferredValue(draft.text ?? JSON.stringify(draft.plan))
   const faults = useMemo(() => {
     try {
-      return planFaults(JSON.parse(written))
+      return planFaults(JSON.parse(written), projectChecks)
     } catch (error) {
       return [{ code: 'not_json', what: `${messageOf(error)}.`, next: t('plan.notJson') }]
     }
-  }, [written, t])
+  }, [written, projectChecks, t])
   const readable = faults[0]?.code !== 'not_json'
   const planOf = ({ plan, text }: Draft): unknown => (text === undefined ? plan : JSON.parse(text))
 
@@ -73,7 +78,15 @@ export function PlanEditor({ id, stored }: { id: string; stored: NonNullable<Mis
             </Button>
           </p>
         )}
-        <Faults faults={[...faults, ...(refused ?? (edited || faults.length > 0 ? [] : stored.faults))]} />
+        {projectChecks && projectChecks.length > 0 && (
+          <p className="quiet">{t('plan.projectChecks', { checks: projectChecks.join(' · ') })}</p>
+        )}
+        <Faults
+          faults={[
+            ...faults,
+            ...(unreadable ?? refused ?? (edited || faults.length > 0 ? [] : stored.faults)),
+          ]}
+        />
       </div>
       {draft.text === undefined ? (
         <PlanForm value={fieldsIn(draft.plan)} onChange={(plan) => keep({ ...draft, plan })} />

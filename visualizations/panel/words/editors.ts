@@ -32,6 +32,10 @@ export const editorWords = {
   discard: ['Discard my edits', '放弃修改'],
   'plan.revision': ['Revision {revision}', '第 {revision} 版'],
   'plan.valid': ['The plan is valid.', '计划有效。'],
+  'plan.projectChecks': [
+    'muster.yaml adds these checks: {checks}',
+    'muster.yaml 会加入这些检查命令：{checks}',
+  ],
   'plan.newer': [
     'The draft was changed elsewhere. Your edits are still here.',
     '草稿已在别处被修改，你的修改仍保留在这里。',
