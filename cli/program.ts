@@ -37,6 +37,12 @@ const status = () => import('./status.ts')
 const control = () => import('./control.ts')
 const runs = () => import('./runs.ts')
 
+command(
+  'init',
+  "Write muster.yaml, with the checks that the project's files suggest",
+  'init',
+  async () => (await import('./init/command.ts')).initCommand,
+)
 inHost(
   command(
     'run [goal]',
@@ -134,7 +140,7 @@ for (const [name, description] of [
   ['doctor', 'Check the host and a config'],
   ['explain', 'Show what a config comes to: specialists, routes and strategies'],
 ] as const)
-  command(`${name} [config]`, description, `${name} muster.yml --providers providers.yml`, async () =>
+  command(`${name} [config]`, description, `${name} config.yml --providers providers.yml`, async () =>
     (await import('./doctor.ts')).doctorCommand(name),
   )
     .option('--providers <file>', "a host's facts, in place of the real host")
@@ -193,10 +199,10 @@ command(
 ).option('--inspector <url>', 'the page that is handed the events', 'https://stately.ai/inspect')
 command(
   'schema',
-  'Print a JSON Schema, for an editor to complete plans or configs with',
+  'Print a JSON Schema, for an editor to complete a plan, a config or muster.yaml with',
   'schema plan > plan.schema.json',
   async () => (await import('./schema.ts')).schemaCommand,
-).addArgument(new Argument('<document>', 'what it describes').choices(['plan', 'config']))
+).addArgument(new Argument('<document>', 'what it describes').choices(['plan', 'config', 'project']))
 
 export async function main(): Promise<void> {
   process.stdout.on('error', () => process.exit()) // The reader has gone, as after "| head".
