@@ -2,7 +2,9 @@ import { existsSync, globSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { Ajv } from 'ajv'
 import { expect, test } from 'vitest'
+import { parse } from 'yaml'
 import { jsonSchemaOf } from '../../schemas/json-schemas.ts'
+import { parseProjectFile } from '../../schemas/project-file.ts'
 import { root, sourceFolders } from '../../tools/dev/checkout.ts'
 import { samplePlan } from '../../tools/sample.ts'
 import { cli, launch } from '../support/project.ts'
@@ -78,6 +80,15 @@ test('the JSON Schemas take what the validators take', () => {
     true,
     false,
   ])
+})
+
+test('the JSON Schema of muster.yaml takes its example, and no key of the config alone', () => {
+  const fits = new Ajv({ strict: false }).compile(JSON.parse(jsonSchemaOf('project')))
+  const example = parse(
+    /```yaml\n(.*?)```/s.exec(readFileSync(join(root, 'docs/project-file.md'), 'utf8'))[1],
+  )
+  expect(parseProjectFile(example).checks).toHaveLength(2)
+  expect([fits(example), fits({ allowUnconfined: true })]).toEqual([true, false])
 })
 
 test('too old a Node gets a clear message', async () => {
