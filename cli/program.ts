@@ -137,7 +137,7 @@ command(
   async () => (await runs()).steerCommand,
 )
 for (const [name, description] of [
-  ['doctor', 'Check the host and a config'],
+  ['doctor', "Check the host and a config, and try the project's checks"],
   ['explain', 'Show what a config comes to: specialists, routes and strategies'],
 ] as const)
   command(`${name} [config]`, description, `${name} config.yml --providers providers.yml`, async () =>

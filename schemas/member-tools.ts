@@ -50,3 +50,6 @@ export const memberToolSpecs = Object.entries(memberTools).map(([name, schema]) 
   const { description, ...parameters } = toolParameters(schema)
   return { name, description: String(description), parameters }
 })
+
+/** The host's tools that a member has unless its specialist says otherwise. */
+export const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']

@@ -1,5 +1,6 @@
 // What a repository's muster.yaml may hold. Whoever wrote the repository wrote it, so it is trusted less than a config.
 import * as z from 'zod'
+import { codingTools } from './member-tools.ts'
 import { specialistSchema, nameSchema, type Specialist } from '../specialists/specialist.ts'
 import { Refusal } from '../support/refusal.ts'
 import { configSchema, type LoadedConfig } from './config.ts'
@@ -9,8 +10,6 @@ import { planSchema } from './plan.ts'
 import { faultsOf, shortlist } from './validate.ts'
 
 export const projectFileName = 'muster.yaml'
-
-const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
 
 const ownConfigOnly = { code: 'own_config_only', next: 'It belongs in your own config. Move it there.' }
 

@@ -31,6 +31,9 @@ export interface CheckRun {
   readonly ms: number
 }
 
+/** A run's outcome, and all that explains it. */
+export type Finding = Omit<CheckRun, 'command' | 'tree' | 'ms'>
+
 /** A run, with what it says about one submission. */
 export interface CheckResult extends CheckRun {
   /** Set for a mission check that was red before this work too. */

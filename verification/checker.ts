@@ -4,12 +4,10 @@ import type { Task } from '../schemas/plan.ts'
 import { allOf, KeyedQueue } from '../support/concurrency.ts'
 import { messageOf, type Fault } from '../support/refusal.ts'
 import { fenced, lines, someOf, tail } from '../support/text.ts'
-import { flakeText, type CheckResult, type CheckRun, type Flake } from './check.ts'
-import { asResult, classify, controlCommand, excuse, faultOf, type Classification } from './classify.ts'
-import { obstaclesIn } from './obstacles.ts'
+import { flakeText, type CheckResult, type CheckRun, type Finding, type Flake } from './check.ts'
+import { asResult, excuse } from './classify.ts'
+import { examine, findingOf } from './examine.ts'
 import { isReusable, runKey, type RecordedRun } from './reuse.ts'
-import { unsubmittedChanges } from './rewrites.ts'
-import { triage } from './triage.ts'
 import type { Trial } from './trial.ts'
 
 /** What checks need to know of a mission. It is read anew for each run, since a decision can change it. */
@@ -35,20 +33,14 @@ export interface RunJournal {
 
 export interface RunOptions {
   queue?: string | undefined
-  /** The head that the work stands on. */
-  before?: Revision
+  /** The task whose work it is, and the head that the work stands on. */
+  work?: { task: string; before: Revision }
   /** `control`: nobody is judged by it, so a failure is taken as it comes. `final`: the delivered tree's own run. */
   purpose?: 'control' | 'final'
 }
 
 export function setupOf({ missionSpec: { setup, teardown, settings } }: CheckedMission): Setup {
   return { command: setup, teardown, timeoutMs: settings.checkMinutes * 60_000 }
-}
-
-/** What a run showed besides its outcome, for when it serves as a control. */
-function observed(command: string, end: CheckEnd): Partial<CheckRun> {
-  const [obstacles, rewrites] = [obstaclesIn(command, end), Object.keys(end.rewritten ?? {})]
-  return { ...(obstacles.length > 0 && { obstacles }), ...(rewrites.length > 0 && { rewrites }) }
 }
 
 /** Runs commands on commits, unless the journal holds a run that may be reused. */
@@ -58,7 +50,10 @@ export class Checker {
   readonly #objects: Trial['objects']
   /** A second request for the same run waits for the first, and then finds its result. */
   readonly #byKey = new KeyedQueue()
-  readonly #lastFailures = new Map<string, string | undefined>()
+  /** The output of each task's latest run of each command, if that was red. */
+  readonly #lastFailures = new Map<string, string>()
+  /** The commit on which each command last ran, and how often that has changed. */
+  readonly #latest = new Map<string, { commit: string; changes: number }>()
 
   constructor(
     journal: RunJournal,
@@ -71,9 +66,8 @@ export class Checker {
   }
 
   run(on: Revision, command: string, signal: AbortSignal, options: RunOptions = {}): Promise<CheckRun> {
-    const { ledger } = this.#journal
     const { queue, purpose } = options
-    const setup = setupOf(ledger)
+    const setup = setupOf(this.#journal.ledger)
     const order = {
       commit: on.commit,
       command,
@@ -82,17 +76,16 @@ export class Checker {
       queue,
       clean: purpose === 'final',
     }
-    const keyFor = (use?: string) => runKey(on.tree, order, this.#executor.environment(), use)
-    const key = keyFor(purpose)
+    const key = this.#keyOf(on, order, purpose)
     const runOnce = async () => {
-      const known = (purpose === 'control' ? [keyFor(), key] : [key])
-        .map((each) => ledger.runs.get(each))
-        .find((recorded) => recorded && isReusable(recorded, ledger.decisions.length))
-      if (known) return known.run
+      const known = (purpose === 'control' && this.#known(on, order)) || this.#known(on, order, purpose)
+      if (known) return known
       const startedAt = Date.now()
-      const found = await this.#examine(on, order, options, signal).catch(
-        (error: unknown): Classification => ({ outcome: 'fault', exitCode: null, output: messageOf(error) }),
-      )
+      const found = await this.#examine(on, order, options, signal).catch((error: unknown): Finding => ({
+        outcome: 'fault',
+        exitCode: null,
+        output: messageOf(error),
+      }))
       signal.throwIfAborted()
       const run = { command, tree: on.tree, ...found, ms: Date.now() - startedAt }
       this.#journal.record({ type: 'ran', key, run })
@@ -107,15 +100,24 @@ export class Checker {
     const { queue } = task
     const commands = new Set([...task.checks, ...this.#journal.ledger.missionSpec.checks])
     const results = [...commands].map(async (command) => {
-      const run = await this.run(on, command, signal, { queue, before })
+      const run = await this.run(on, command, signal, { queue, work: { task: task.id, before } })
       if (run.outcome !== 'red' || task.checks.includes(command)) return asResult(run)
       return excuse(run, await this.run(before, command, signal, { queue }))
     })
     return allOf(results)
   }
 
-  #report({ command, outcome, output, flaky, rewrites }: CheckRun): void {
-    this.#lastFailures.set(command, outcome === 'red' ? output : undefined)
+  #keyOf({ tree }: Revision, order: CheckOrder, purpose?: string): string {
+    return runKey(tree, order, this.#executor.environment(), purpose)
+  }
+
+  #known(on: Revision, order: CheckOrder, purpose?: string): CheckRun | undefined {
+    const { runs, decisions } = this.#journal.ledger
+    const recorded = runs.get(this.#keyOf(on, order, purpose))
+    return recorded && isReusable(recorded, decisions.length) ? recorded.run : undefined
+  }
+
+  #report({ command, outcome, flaky, rewrites }: CheckRun): void {
     if (flaky)
       this.#journal.warn({
         code: 'check_flaky',
@@ -133,6 +135,9 @@ export class Checker {
   async #execute(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
     const takesTurns = this.#journal.ledger.flakes.get(order.command)?.beside
     const end = await this.#executor.check({ ...order, alone: order.alone || takesTurns }, signal)
+    const { command, commit } = order
+    const latest = this.#latest.get(command) ?? { commit, changes: 0 }
+    this.#latest.set(command, { commit, changes: latest.changes + Number(latest.commit !== commit) })
     if (end.failedTeardown !== undefined)
       this.#journal.warn({
         code: 'teardown_failed',
@@ -142,57 +147,32 @@ export class Checker {
     return end
   }
 
-  async #classify(
-    { on, snapshot, execute }: Trial,
-    order: CheckOrder,
-    end: CheckEnd,
-  ): Promise<Classification> {
-    const { checkMinutes } = this.#journal.ledger.missionSpec.settings
-    const command = controlCommand(order, end)
-    if (command === undefined) return classify(end, checkMinutes)
-    const control = on.tree === snapshot.tree ? end : await execute({ command, commit: snapshot.commit })
-    return classify(end, checkMinutes, control)
-  }
-
   async #examine(on: Revision, order: CheckOrder, options: RunOptions, signal: AbortSignal) {
     const { missionSpec, flakes } = this.#journal.ledger
     const { command, queue } = order
-    let end = await this.#execute(order, signal)
+    const { work, purpose } = options
     const trial: Trial = {
       command,
       on,
       snapshot: missionSpec.base!,
-      before: options.before,
+      before: work?.before,
+      setup: order.setup,
       objects: this.#objects,
       execute: (changes) => this.#execute({ ...order, ...changes }, signal),
-      control: async (other) =>
-        other.tree === on.tree ? first : this.run(other, command, signal, { queue, purpose: 'control' }),
+      control: (other) => this.run(other, command, signal, { queue, purpose: 'control' }),
     }
-    const first: CheckRun = {
-      command,
-      tree: on.tree,
-      ms: 0,
-      ...(await this.#classify(trial, order, end)),
-      ...observed(command, end),
-    }
-    if (options.purpose === 'control' || (first.outcome === 'fault' && !end.inSetup)) return first
-
-    let found: Classification & Pick<CheckRun, 'flaky'> = first
-    if (first.outcome !== 'green') {
-      const history = {
-        flake: flakes.get(command),
-        lastFailure: this.#lastFailures.get(command),
-        isFinal: options.purpose === 'final',
-      }
-      const { cause, flaky, remark, ...last } = await triage(trial, end, history)
-      end = last.end
-      if (cause) return { ...faultOf(cause, end), ...observed(command, end) }
-      if (!flaky) return { ...first, output: lines(first.output, remark) }
-      found = { ...(await this.#classify(trial, order, end)), ...observed(command, end), flaky }
-    }
-    const changed = found.outcome === 'green' ? await unsubmittedChanges(trial, end) : []
-    if (changed.length === 0) return found
-    const output = `It exits with 0, but only after changing ${someOf(changed)}, so it has not passed on the submitted files. Run it, and submit the files as it leaves them. If they are only its own output, restore them instead.`
-    return { ...found, outcome: 'red', output } as const
+    const end = await trial.execute()
+    if (purpose === 'control') return findingOf(trial, end)
+    const { changes } = this.#latest.get(command)!
+    const round = JSON.stringify([work?.task, command])
+    const earlier = work && this.#known(work.before, order)
+    const finding = await examine(trial, end, {
+      flake: flakes.get(command),
+      knownFailures: lines(this.#lastFailures.get(round), earlier?.outcome === 'red' && earlier.output),
+      ranElsewhere: () => this.#latest.get(command)!.changes > changes,
+      isFinal: purpose === 'final',
+    })
+    if (work) this.#lastFailures.set(round, finding.outcome === 'red' ? finding.output : '')
+    return finding
   }
 }

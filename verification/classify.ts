@@ -2,12 +2,10 @@
 import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
 import { lines, someOf, tail } from '../support/text.ts'
 import { missingModule, missingProgram, newFailures, unbuiltPackage } from './check-output.ts'
-import type { CheckResult, CheckRun } from './check.ts'
+import type { CheckResult, CheckRun, Finding } from './check.ts'
 import { isLockfile } from './file-kinds.ts'
 
-export type Classification = Pick<CheckRun, 'outcome' | 'exitCode' | 'output' | 'missing' | 'cause'>
-
-export const faultOf = (cause: string, { exitCode, output }: CheckEnd): Classification => ({
+export const faultOf = (cause: string, { exitCode, output }: CheckEnd): Finding => ({
   outcome: 'fault',
   exitCode,
   cause,
@@ -17,13 +15,16 @@ export const faultOf = (cause: string, { exitCode, output }: CheckEnd): Classifi
 export const isGreen = ({ exitCode, timedOut }: CheckEnd): boolean => exitCode === 0 && !timedOut
 
 /** The command to run on the mission's snapshot, when only that can tell whether the work caused a failure. */
-export function controlCommand({ command, setup }: CheckOrder, end: CheckEnd): string | undefined {
+export function controlCommand(
+  { command, setup }: Pick<CheckOrder, 'command' | 'setup'>,
+  end: CheckEnd,
+): string | undefined {
   if (end.inSetup) return 'true'
   return !setup.command && !isGreen(end) && unbuiltPackage(end.output) ? command : undefined
 }
 
 /** `control` is how the `controlCommand` ended. What goes wrong on the snapshot too is not the work's fault. */
-export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd): Classification {
+export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd): Finding {
   const { exitCode, timedOut, output, inSetup, outdated } = end
   const lacksModule = outdated.length > 0 && !isGreen(end) && missingModule.test(output)
   if (lacksModule || outdated.some((path) => isLockfile(path)))

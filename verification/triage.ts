@@ -12,8 +12,10 @@ import type { Trial } from './trial.ts'
 /** What the mission has seen of a command so far. */
 export interface History {
   flake?: Flake | undefined
-  /** The output of its latest run, if that was red. */
-  lastFailure?: string | undefined
+  /** The output of the failures that are established: that of the task's last round, and that without its work. */
+  knownFailures: string
+  /** Whether it has run on other trees since this first run, and may have met what those runs left. */
+  ranElsewhere(): boolean
   /** Red would open a repair, which is worth more patience than a rework. */
   isFinal: boolean
 }
@@ -27,6 +29,7 @@ export interface Triage {
 }
 
 const patientRuns = 4
+const cheapMs = 5000
 const probesBefore = 3
 const placeholder = 'muster-placeholder'
 
@@ -42,8 +45,7 @@ async function isPlain(
   if (timedOut) return !overlapped
   if (failedBuild.test(output)) return true
   const failing = failuresIn(output)
-  if (!history.flake && failing.size > 0 && failing.isSubsetOf(failuresIn(history.lastFailure ?? '')))
-    return true
+  if (!history.flake && failing.size > 0 && failing.isSubsetOf(failuresIn(history.knownFailures))) return true
   // A new line that fails only now and then is the work's fault too, unless another check got in its way.
   const places = placesIn(output)
   if (overlapped || !trial.before || places.length === 0) return false
@@ -89,7 +91,9 @@ export async function triage(trial: Trial, first: CheckEnd, history: History): P
   if (inUse.size === 0 && (await isPlain(trial, first, history))) return { end: first }
 
   let end = first
+  const startedAt = Date.now()
   const isUnsteady = () =>
+    (history.ranElsewhere() && Date.now() - startedAt < cheapMs) ||
     history.isFinal ||
     history.flake !== undefined ||
     outsideFailures(end.output).length > 0 ||

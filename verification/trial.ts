@@ -1,10 +1,11 @@
 // What the rules for one check on one tree can ask for.
-import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
+import type { CheckEnd, CheckOrder, Setup } from '../actors/ports/executor.ts'
 import type { ObjectStore, Revision } from '../actors/ports/repository.ts'
-import type { CheckRun } from './check.ts'
+import type { Finding } from './check.ts'
 
 export interface Trial {
   command: string
+  setup: Setup
   on: Revision
   /** The user's own files, as the mission found them. */
   snapshot: Revision
@@ -14,5 +15,5 @@ export interface Trial {
   /** Runs the command anew: on the same tree and in the same way, unless `changes` says otherwise. */
   execute(changes?: Partial<CheckOrder>): Promise<CheckEnd>
   /** A plain run of the command on another tree, which may be an earlier one. */
-  control(on: Revision): Promise<CheckRun>
+  control(on: Revision): Promise<Finding>
 }

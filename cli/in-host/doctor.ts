@@ -1,4 +1,4 @@
-// The host's side of `muster doctor`. It tries the sandbox and a snapshot, and sends no model request.
+// The host's side of `muster doctor`. It tries the sandbox, a snapshot and the checks, and sends no model request.
 import { routeName } from '../../actors/runtime/usage.ts'
 import type { CliLink } from '../../adapters/dsh/index.ts'
 import { gitFaults } from '../../adapters/git/index.ts'
@@ -10,6 +10,7 @@ import type { Diagnostic } from '../../specialists/diagnostic.ts'
 import { candidatesOf } from '../../specialists/routes.ts'
 import { faultsIn, type Fault } from '../../support/refusal.ts'
 import { showDiagnosis } from '../doctor-text.ts'
+import { examineChecks } from './doctor-checks.ts'
 import type { HostRequest } from './request.ts'
 
 const as = (severity: Diagnostic['severity'], faults: readonly (Fault | undefined)[]): Diagnostic[] =>
@@ -17,7 +18,7 @@ const as = (severity: Diagnostic['severity'], faults: readonly (Fault | undefine
 
 export async function examineHost(
   hosted: Hosted,
-  { release }: CliLink,
+  link: CliLink,
   request: HostRequest & { type: 'doctor' },
 ): Promise<number> {
   const { agents, backends, shell } = hosted.host
@@ -42,7 +43,13 @@ export async function examineHost(
   const { remote } = config.settings
   const repository = hosted.services.repositories.workerRepository('doctor')
   const unreachable = remote && (await probeRemote(remote, repository).then(() => [], faultsIn))
+  const interrupted = new AbortController()
+  link.onInterrupt(() => interrupted.abort())
+  const canRun = !request.verbose && git.length === 0 && (!unconfined || config.settings.allowUnconfined)
+  const checks = canRun ? await examineChecks(hosted, request.directory, interrupted.signal) : undefined
   compiled.diagnostics.push(
+    ...as('error', checks?.errors ?? []),
+    ...as('warning', checks?.warnings ?? []),
     ...as('error', unreachable ?? []),
     ...as('error', [...noModel, settings || undefined]),
     ...as(config.settings.allowUnconfined ? 'warning' : 'error', [unconfined]),
@@ -51,12 +58,13 @@ export async function examineHost(
     ...git.flatMap((fault) => as(fault.code === 'not_a_repository' ? 'warning' : 'error', [fault])),
   )
   return showDiagnosis(compiled, request, request.verbose, {
-    Host: `DeepSeek Harness ${release}`,
+    Host: `DeepSeek Harness ${link.release}`,
     Node: process.versions.node,
     Store: musterHome(),
     Model: inherited ? routeName(inherited) : 'none',
     Backends: Object.keys(compiled.facts.providers).join(', ') || 'none',
     Sandbox: unconfined ? 'does not confine' : 'confines',
     Repository: git.length > 0 ? 'no mission can start here' : 'a mission can start here',
+    ...(checks && { Checks: checks.summary }),
   })
 }

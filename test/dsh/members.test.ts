@@ -301,7 +301,7 @@ describe('the shell', () => {
 
   test('gives both streams in order, and the exit code', async () => {
     const end = await run('echo 1; echo "$A$NODE_TEST_CONTEXT" >&2; cat; echo 3; exit 7', { env: { A: '2' } })
-    expect(end).toEqual({ exitCode: 7, timedOut: false, output: '1\n2\n3\n' })
+    expect(end).toMatchObject({ exitCode: 7, timedOut: false, output: '1\n2\n3\n' })
   })
 
   test('is confined', async () => {

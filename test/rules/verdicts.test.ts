@@ -5,13 +5,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { task } from '../support/project.ts'
 import { makeRepository } from '../support/repository.ts'
-import { diligent, rig, said } from '../support/rig.ts'
-
-/** Lets a test answer commands itself. It gives nothing for those that the shell should run. */
-function intercept({ host: { shell } }, answer) {
-  const run = shell.run
-  shell.run = async (command, signal) => (await answer(command, signal)) ?? run(command, signal)
-}
+import { diligent, intercept, rig, said } from '../support/rig.ts'
 
 /** `b` breaks the check of `a`, which only the final checks find. */
 const broken = [

@@ -33,6 +33,12 @@ export async function diligent({ kind, task, write, call }) {
   return said('Done.')
 }
 
+/** Lets a test answer commands itself. It gives nothing for those that the shell should run. */
+export function intercept({ host: { shell } }, answer) {
+  const run = shell.run
+  shell.run = async (command, signal) => (await answer(command, signal)) || run(command, signal)
+}
+
 /** `script` plays each turn, and gives its end. If it gives nothing, `diligent` plays the turn. */
 export async function rig(
   script = () => undefined,
@@ -109,6 +115,7 @@ export async function rig(
     /** The mission's status once nothing more happens by itself. */
     rested: (id) => missions.rested(id).then(() => status(id)),
     decide: (id, control) => order(missions, id, { type: 'decide', control, by: 'user' }),
+    apply: (id) => order(missions, id, { type: 'apply' }),
     legion: async (args) => (await tool.call(args, caller, new AbortController().signal)).text,
   }
 }

@@ -7,32 +7,39 @@ const { signal } = new AbortController()
 /** A checker whose commands end as `endOf` says, with a journal in memory. */
 function checkerWith(endOf, spec = {}) {
   const missionSpec = { checks: ['npm test'], base, settings: { checkMinutes: 1 }, ...spec }
-  const ledger = { missionSpec, runs: new Map(), decisions: [] }
+  const ledger = { missionSpec, runs: new Map(), flakes: new Map(), decisions: [] }
   const record = ({ key, run }) => ledger.runs.set(key, { run, decisions: ledger.decisions.length })
   const orders = []
   async function check(order) {
     orders.push(order)
     return { exitCode: 1, timedOut: false, output: '', inSetup: false, outdated: [], ...endOf(order) }
   }
-  return { checker: new Checker({ ledger, record }, { check }), ledger, orders }
+  const machine = { check, environment: () => machine.variables, variables: '' }
+  return { checker: new Checker({ ledger, record, warn() {} }, machine), ledger, orders, machine }
 }
 
 test.each([
-  ['green', { exitCode: 0 }, [1, 1, 2]],
-  ['red', { exitCode: 1 }, [1, 2, 3]],
-  ['fault', { exitCode: 127, output: 'sh: npm: not found' }, [2, 4, 6]],
+  ['green', { exitCode: 0 }, [1, 1, 2, 3]],
+  ['red', { exitCode: 1 }, [2, 4, 6, 8]],
+  ['red', { exitCode: 1, output: 'error[E0308]: mismatched types' }, [1, 2, 3, 4]],
+  ['red', { exitCode: 1, output: '--- FAIL: TestSum (0.00s)' }, [2, 3, 4, 5]],
+  ['red', { exitCode: null, timedOut: true }, [1, 2, 3, 4]],
+  ['fault', { exitCode: 127, output: 'sh: npm: not found' }, [2, 4, 6, 8]],
 ])(
-  'how often a %s check runs: at first, after a decision, and with a new setup',
+  'how often a %s check with %j runs: at first, after a decision, with a new setup, and in another environment',
   async (outcome, end, runs) => {
-    const { checker, ledger, orders } = checkerWith(() => end)
+    const { checker, ledger, orders, machine } = checkerWith(() => end)
     const counts = []
     for (const change of [
       () => {},
       () => ledger.decisions.push({}),
       () => (ledger.missionSpec.setup = 'make'),
+      () => (machine.variables = 'TZ=UTC'),
     ]) {
       change()
-      const twice = await Promise.all([1, 2].map(() => checker.run(work, 'npm test', signal)))
+      const twice = await Promise.all(
+        [1, 2].map(() => checker.run(work, 'npm test', signal, { work: { task: 'a', before: base } })),
+      )
       expect(twice).toMatchObject([{ outcome }, { outcome }])
       counts.push(orders.length)
     }
@@ -42,7 +49,9 @@ test.each([
 
 test("one kind of machine does not answer for another's", async () => {
   const { checker } = checkerWith(({ queue }) => ({ exitCode: Number(queue === 'arm') }))
-  const runs = await Promise.all(['x86', 'arm'].map((queue) => checker.run(work, 'npm test', signal, queue)))
+  const runs = await Promise.all(
+    ['x86', 'arm'].map((queue) => checker.run(work, 'npm test', signal, { queue })),
+  )
   expect(runs).toMatchObject([{ outcome: 'green' }, { outcome: 'red' }])
 })
 
@@ -69,7 +78,10 @@ test('a red mission check is not excused by a run on the earlier tree whose work
 test('a halted job does not wait for the same check that another job runs', async () => {
   const hanging = Promise.withResolvers()
   const { ledger } = checkerWith(() => ({}))
-  const checker = new Checker({ ledger, record() {} }, { check: () => hanging.promise })
+  const checker = new Checker(
+    { ledger, record() {} },
+    { check: () => hanging.promise, environment: () => '' },
+  )
   const first = checker.run(work, 'npm test', signal)
   const halt = new AbortController()
   const second = checker.run(work, 'npm test', halt.signal)

@@ -1,5 +1,6 @@
 // Gives a member's agent its tools, its prompt and its mail.
 import type { Conversation, TurnSession } from '../../../actors/ports/host.ts'
+import { codingTools } from '../../../schemas/member-tools.ts'
 import { faultText } from '../../../support/refusal.ts'
 import { paragraphs } from '../../../support/text.ts'
 import type { Agent, AgentContext, Dsh, Execution } from '../api.ts'
@@ -28,8 +29,6 @@ export interface Turn extends TurnHost {
   meter: ConversationMeter
   signal: AbortSignal
 }
-
-const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
 
 /** These start agents or turns that nothing meters, wait for a person, or reach past the sandbox. */
 const forbiddenTools =
