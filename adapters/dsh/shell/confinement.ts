@@ -41,8 +41,8 @@ let mayMount: boolean | undefined
 
 /** Containers and some distributions forbid it. */
 function canMount(): boolean {
-  const [program = '', ...args] = [...unshare, 'bash', '-c', mounting, '/tmp', '--', 'true']
-  return (mayMount ??= spawnSync(program, args, { stdio: 'ignore' }).status === 0)
+  const args = [...unshare.slice(1), 'bash', '-c', mounting, '/tmp', '--', 'true']
+  return (mayMount ??= spawnSync('unshare', args, { stdio: 'ignore' }).status === 0)
 }
 
 const mostNeighbours = 100

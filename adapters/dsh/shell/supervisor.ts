@@ -62,7 +62,7 @@ export interface Supervised {
   /** How `line` ended. */
   end: OutputEnd
   /** Runs the teardown, if there is one, and ends what is left. Safe to repeat. */
-  close(): Promise<OutputEnd>
+  close: () => Promise<OutputEnd>
 }
 
 interface Launch extends Confined {
