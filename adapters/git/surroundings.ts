@@ -19,8 +19,11 @@ export async function linkNeighbours(root: string, directory: string, top: strin
   // Tools that look upwards for settings come to this folder anyway, and must not find them twice.
   const isAbove = isOrIsIn(top, theirs)
   const names = await namesIn(theirs).catch(() => []) // The user need not be allowed to list a parent.
+  // A link to a folder that holds the workspace would lead a program that walks it in circles.
+  const isLeftOut = (name: string) =>
+    taken.has(name) || (isAbove && name.startsWith('.')) || isOrIsIn(top, join(theirs, name))
   await each(
-    names.filter((name) => !taken.has(name) && !(isAbove && name.startsWith('.'))),
+    names.filter((name) => !isLeftOut(name)),
     (name) => symlink(join(theirs, name), join(ours, name)),
   )
   await linkNeighbours(theirs, ours, top)

@@ -65,7 +65,7 @@ test('members and checks get dependencies, included files, a port and a Git of t
   expect(p.read('../theirs/kept.txt')).toBe('kept\n')
 })
 
-test('a new dependency and an unbuilt package each call for a setup, which then serves both', async () => {
+test('a new dependency is installed, and an unbuilt package calls for a setup, which then serves both', async () => {
   const tarball = freshPackage()
   const p = await project({
     env: offline,
@@ -87,13 +87,11 @@ test('a new dependency and an unbuilt package each call for a setup, which then 
       task('edit', { checks: [`node -e 'assert.equal(require("lib"), 2)'`] }),
     ],
   })
-  expect(json.tasks.map(({ cause, reworks }) => [cause, reworks])).toEqual(
-    Array(2).fill(['check_faulted', 0]),
-  )
-  expect(json.notices.map(({ message }) => /setup that (\w+)/.exec(message)[1]).sort()).toEqual([
-    'builds',
-    'installs',
+  expect(json.tasks).toMatchObject([
+    { state: 'accepted', reworks: 0 },
+    { cause: 'check_faulted', reworks: 0 },
   ])
+  expect(json.notices[0].message).toContain('setup that builds')
 
   await p.decide('amend', { changes: { setup: 'npm install --no-package-lock && cp -r lib/src lib/dist' } })
   const { code, stderr } = await p.resume('--apply')

@@ -15,11 +15,9 @@ const secretName = /KEY|PASSWORD|SECRET|TOKEN/i
 
 /**
  * An inherited NODE_TEST_CONTEXT lets `node --test` pass without running anything, and a hook's GIT_DIR would
- * point Git at the user's repository.
+ * point Git at the user's repository. NO_COLOR and TERM stay as they are, because tests of colours read them.
  */
-export const plainTerminal: Variables = {
-  NO_COLOR: '1',
-  TERM: 'dumb',
+export const overrides: Variables = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
   NODE_TEST_CONTEXT: undefined,

@@ -14,7 +14,7 @@ import { cacheEnv } from './caches/index.ts'
 import { withPythonLayer } from './caches/python.ts'
 import { granting, type Access } from './confinement.ts'
 import { deniedPaths } from './denials.ts'
-import { fingerprintOf, plainTerminal, redirected, unattended, userVariables } from './environment.ts'
+import { fingerprintOf, overrides, redirected, unattended, userVariables } from './environment.ts'
 import { argvOf, supervise, type OutputEnd, type Script, type Supervised } from './supervisor.ts'
 
 /** These describe the machine, so they are read anew for each command, and never come from a mission. */
@@ -79,7 +79,7 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     const env = {
       ...given,
       ...(folders && redirected(given, directory, folders, writable)),
-      ...plainTerminal,
+      ...overrides,
     }
     const script = await scriptOf(command)
     const sharesTmp = command.sharesTmp && mode !== 'read-only'

@@ -1,5 +1,6 @@
 // Starts a command so that nothing of it outlives its end, or the host's.
 import { randomBytes } from 'node:crypto'
+import { stripVTControlCharacters } from 'node:util'
 import type { CommandEnd } from '../../../actors/ports/host.ts'
 import { refusal } from '../../../support/refusal.ts'
 import type { Confined, Context } from '../api.ts'
@@ -98,7 +99,12 @@ export async function supervise(ctx: Context, launch: Launch, signal: AbortSigna
   const endOf = ({ exitCode }: { exitCode: number | null }): OutputEnd => {
     const { text, lossy } = child.collected.stdout.readFrom(0)
     const timedOut = killedBy === 'timeout'
-    return { exitCode: killedBy ? null : exitCode, timedOut, output: text, truncated: lossy }
+    return {
+      exitCode: killedBy ? null : exitCode,
+      timedOut,
+      output: stripVTControlCharacters(text),
+      truncated: lossy,
+    }
   }
   const close = async () => {
     child.stdin.on('error', () => {}).end()

@@ -31,6 +31,7 @@ async function prepare(tool: Tool, target: string, setting: Setting): Promise<vo
     }
     await mkdir(mark, { recursive: true })
   }
+  if (setting.temporary) tool.adopt?.(target, setting)
   if (existsSync(target) && Date.now() - (seededAt.get(target) ?? 0) < refreshMs) return
   await fill()
   seededAt.set(target, Date.now())
@@ -38,7 +39,10 @@ async function prepare(tool: Tool, target: string, setting: Setting): Promise<vo
 
 /** Gets ready the caches that a command may need, and returns the variables that point tools at them. */
 export async function cacheEnv(places: Places, setting: Setting): Promise<Record<string, string>> {
-  const envs = tools.map(async (tool) => {
+  const served = tools.filter(
+    ({ place, forDelegates }) => setting.temporary || forDelegates || place === 'shared',
+  )
+  const envs = served.map(async (tool) => {
     const target = join(places[tool.place], tool.name)
     if (tool.isUsed(setting)) await byTarget.run(target, () => prepare(tool, target, setting))
     return Object.entries(tool.env(target, setting))

@@ -1,5 +1,5 @@
 // Where each package manager keeps its downloads, and how it is pointed elsewhere.
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { isOrIsIn } from '../../../../support/paths.ts'
@@ -22,12 +22,16 @@ export interface Tool extends Omit<Layout, 'skip'> {
    * The others are a workspace's own, and `builds` is emptied for a clean checkout.
    */
   place: 'shared' | 'packages' | 'builds'
+  /** A delegate works in the user's checkout, and gets only the shared caches and those without which a tool fails. */
+  forDelegates?: true
   /** The user's cache. */
   source(): string
   skip?(setting: Setting): string[]
   /** Whether the command may need the user's downloads. Linking them takes time. */
   isUsed(setting: Setting): boolean
   env(target: string, setting: Setting): Record<string, string>
+  /** Makes the copied dependencies agree with the new cache. */
+  adopt?(target: string, setting: Setting): void
   /** Patterns for `find`, of entries whose folder holds what a command built. Each checkout removes those. */
   built?: string[]
 }
@@ -63,6 +67,17 @@ const pnpmEnv = (setting: Setting, values: Record<string, string>) =>
       ['npm', 'pnpm'].map((prefix) => [`${prefix}_config_${name}`, value]),
     ),
   )
+
+/** pnpm refuses to add to modules that another store has served. */
+function adoptStore(store: string, { directory, manifests }: Setting): void {
+  for (const lockfile of manifests.filter((path) => basename(path) === 'pnpm-lock.yaml')) {
+    const record = join(directory, dirname(lockfile), 'node_modules', '.modules.yaml')
+    if (!existsSync(record) || realpathSync(record) !== record) continue
+    const text = textAt(record)
+    const adopted = text.replace(/(?<=storeDir"?: *["']?)\/.*(?=\/v\d+)/, () => store)
+    if (adopted !== text) writeFileSync(record, adopted)
+  }
+}
 
 const gradleHome = (...parts: string[]) => join(env.GRADLE_USER_HOME || inHome('.gradle'), ...parts)
 const cargoHome = () => env.CARGO_HOME || inHome('.cargo')
@@ -149,6 +164,7 @@ export const tools: Tool[] = [
         frozen_lockfile: 'false',
         ci: 'true',
       }),
+    adopt: adoptStore,
     enter: ['v*', 'v*/{files,index}{,/**}'],
     copy: ['v*/index.db', 'v*/files/**/*-index.json'],
     link: ['v*/{files,index}/**'],
@@ -175,6 +191,7 @@ export const tools: Tool[] = [
   },
   {
     name: 'uv',
+    forDelegates: true,
     place: 'packages',
     source: () => env.UV_CACHE_DIR || join(xdgCache(), 'uv'),
     isUsed: usedBy(/\buvx?\b/, /^uv\.lock$/),
@@ -217,6 +234,16 @@ export const tools: Tool[] = [
     skip: () => ['cache/{vcs,lock}', 'cache/download/**/{*.lock,*.partial,*.tmp,list}'],
     enter: ['{,**/}!(*@*)', 'cache/download/**'],
     link: ['**'],
+  },
+  {
+    name: 'go-build',
+    place: 'builds',
+    forDelegates: true,
+    source: () => systemCache('go-build'),
+    isUsed: () => false,
+    env: (target) => ({ GOCACHE: target }),
+    enter: [],
+    link: [],
   },
   {
     name: 'maven',
@@ -265,8 +292,8 @@ export const tools: Tool[] = [
     place: 'builds',
     source: xdgCache,
     isUsed: () => true,
-    env: (target) => ({ XDG_CACHE_HOME: target, GOCACHE: join(target, 'go-build') }),
-    skip: () => ['{go-build,golangci-lint,staticcheck,ccache,sccache,zig,bazel,mypy,ruff}'],
+    env: (target) => ({ XDG_CACHE_HOME: target }),
+    skip: () => ['{golangci-lint,staticcheck,ccache,sccache,zig,bazel,mypy,ruff}'],
     enter: [],
     link: ['*'],
   },
