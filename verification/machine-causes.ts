@@ -18,7 +18,9 @@ async function mayNeed(trial: Trial, name: string): Promise<boolean> {
 
 /** A module that the work should have made, or has forgotten to declare, is no dependency. */
 async function isDependency({ objects, on }: Trial, name: string): Promise<boolean> {
-  const isDeclared = (await objects.filesWith(on.commit, name)).some((path) => isManifest(path))
+  const isDeclared = (await objects.filesWith(on.commit, name, { anyCase: true })).some((path) =>
+    isManifest(path),
+  )
   const isOwn = (path: string) => path.replace(/\.py$/, '').split('/').includes(name)
   return isDeclared && !(await objects.files(on.commit)).some(isOwn)
 }

@@ -19,7 +19,8 @@ export function obstaclesIn(command: string, end: CheckEnd): Obstacle[] {
   return [
     ...all(
       'variable',
-      withheld.filter((name) => mentions(`${command}\n${complaints}`, name)),
+      // A name of one word, such as DEBUG, turns up in any output.
+      withheld.filter((name) => name.includes('_') && mentions(`${command}\n${complaints}`, name)),
     ),
     ...all('sandbox', denied),
     ...all('package', missingPackages(complaints)),
@@ -34,7 +35,7 @@ const advice: Record<Obstacle['kind'], (subjects: string) => string> = {
   variable: (names) =>
     `It needs ${names}, and such variables are withheld as possible secrets. To pass that on, add "passEnv: [${names}]" ${inConfig}.`,
   sandbox: (paths) =>
-    `The sandbox keeps it from writing to ${paths}. To allow that, add the folder under "writablePaths" ${inConfig}.`,
+    `The sandbox keeps it from writing in ${paths}. To allow that, add "writablePaths: [${paths}]" ${inConfig}.`,
   package: (names) =>
     `The project depends on ${names}, which is not installed. Give the mission a setup that installs its dependencies.`,
   file: (paths) =>

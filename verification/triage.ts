@@ -53,13 +53,15 @@ async function isPlain(
   return places.some((place) => place.split('/').some((_, at, parts) => added.has(parts.slice(at).join('/'))))
 }
 
-/** Whether the check also fails now and then without this work. */
-async function isOlder(trial: Trial, { flake }: History): Promise<boolean> {
+/** Whether the check also fails in this way, now and then, without this work. */
+async function isOlder(trial: Trial, output: string, { flake }: History): Promise<boolean> {
   const { before } = trial
-  if (!before || flake?.older) return true
+  if (!before || (flake?.older && failsAlike(output, flake.output))) return true
   if ((await trial.control(before)).outcome !== 'green') return false
-  for (let probe = 0; probe < probesBefore; probe++)
-    if (!isGreen(await trial.execute({ commit: before.commit, alone: true }))) return true
+  for (let probe = 0; probe < probesBefore; probe++) {
+    const end = await trial.execute({ commit: before.commit, alone: true })
+    if (!isGreen(end) && failsAlike(output, end.output)) return true
+  }
   return false
 }
 
@@ -101,8 +103,8 @@ export async function triage(trial: Trial, first: CheckEnd, history: History): P
   for (let runs = 1; runs === 1 || (runs < patientRuns && isUnsteady() && !end.timedOut); runs++) {
     end = await trial.execute({ alone: first.overlapped || end.overlapped })
     if (!isGreen(end)) continue
-    const beside = first.overlapped ?? false
-    return { end, flaky: { output: tail(first.output, 1500), beside, older: await isOlder(trial, history) } }
+    const [output, beside] = [tail(first.output, 1500), first.overlapped ?? false]
+    return { end, flaky: { output, beside, older: await isOlder(trial, output, history) } }
   }
 
   const outside = await outsideCauses(trial, end)

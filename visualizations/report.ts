@@ -1,5 +1,6 @@
 // An account of a mission that is fit for a pull request.
 import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view/mission.ts'
+import { flakeText } from '../verification/check.ts'
 import { onOldCode } from '../verification/fail-first.ts'
 import { counted, lines, paragraphs, someOf } from '../support/text.ts'
 
@@ -29,7 +30,7 @@ function checkItem({ command, outcome, excused, earlier, original, failFirst, fl
     ? `, but these fail only now: ${earlier.newFailures.map(code).join(', ')}`
     : ''
   const under = original ? ` under its original definition (${original.map(code).join(', ')})` : ''
-  return `Check ${code(command)}${under}: ${excused ? `red, as before this task${worse}` : outcome}${flaky ? ', but flaky' : ''}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}`
+  return `Check ${code(command)}${under}: ${excused ? `red, as before this task${worse}` : outcome}${failFirst ? `; fail-first: ${onOldCode[failFirst]}` : ''}${flaky ? `. It is flaky. ${flakeText(flaky)}` : ''}`
 }
 
 const flagText = ({ kind, subject, remark }: Flag) =>

@@ -179,7 +179,7 @@ export interface CommandEnd {
   output: string
   /** The names of the user's variables that it did not get, and that the config could pass on. */
   withheld?: string[]
-  /** Paths that it says it could not write to, although the user can. */
+  /** Folders that it says it could not write to, although the user can. */
   denied?: string[]
 }
 

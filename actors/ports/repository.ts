@@ -116,8 +116,8 @@ export interface ObjectStore {
   /** A file's text, or undefined when the commit has no such file. */
   read(commit: string, path: string): Promise<string | undefined>
   files(commit: string): Promise<string[]>
-  /** The text files that hold this word, in any case. */
-  filesWith(commit: string, word: string): Promise<string[]>
+  /** The text files that hold this word. */
+  filesWith(commit: string, word: string, options?: { anyCase?: boolean }): Promise<string[]>
   /** A child of `onto` in which `paths` are as in `from`; one that `from` lacks is removed. */
   overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
   /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */

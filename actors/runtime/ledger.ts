@@ -166,9 +166,10 @@ export class Ledger {
       spend(this.primaryUsage, used, costOf(this.missionSpec.settings.prices, route, used))
   }
 
-  #addFlake(command: string, { output, beside, older }: Flake): void {
+  #addFlake(command: string, flake: Flake): void {
     const known = this.flakes.get(command)
-    this.flakes.set(command, { output, beside: known?.beside || beside, older: known?.older || older })
+    const kept = known?.older && !flake.older ? known : flake
+    this.flakes.set(command, { ...kept, beside: known?.beside || flake.beside })
   }
 
   #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {

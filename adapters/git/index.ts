@@ -49,7 +49,7 @@ function openStore(mission: MissionFiles, root: string | null): WorkerRepository
     diff: (from, to, options) => diff(store, from, to, options).catch(explain),
     read: (commit, path) => readText(store, commit, path).catch(explain),
     files: (commit) => files(store, commit).catch(explain),
-    filesWith: (commit, word) => filesWith(store, commit, word).catch(explain),
+    filesWith: (commit, word, options) => filesWith(store, commit, word, options).catch(explain),
     overlay: (onto, from, paths) => overlayPaths(store, onto, from, paths).catch(explain),
     merge: (request) => merge(store, request).catch(explain),
     hasDirectories: async () => (await namesIn(mission.workspaces)).length > 0,

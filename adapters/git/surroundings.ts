@@ -1,9 +1,10 @@
 // What lies around a workspace: the project's neighbours, and folders of its own for temporary files and caches.
+import { existsSync } from 'node:fs'
 import { lstat, mkdir, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { isOrIsIn } from '../../support/paths.ts'
 import { refusal } from '../../support/refusal.ts'
-import { digest, each, namesIn, removeTree } from './disk.ts'
+import { digest, each, inspect, namesIn, removeTree } from './disk.ts'
 
 const levels = 3
 
@@ -32,13 +33,25 @@ export async function linkNeighbours(root: string, directory: string, top: strin
 /** Not in Muster's home, because a socket's path must be short, and not in /tmp, which a sandbox may leave open. */
 const parent = `/var/tmp/muster-${process.getuid?.()}`
 
+let swept: Promise<unknown> | undefined
+
+/** Removes the folders of workspaces that were deleted by hand. */
+async function sweep(): Promise<void> {
+  await each(await namesIn(parent), async (name) => {
+    const link = join(parent, name, 'workspace')
+    if ((await inspect(link)) && !existsSync(link)) await removeTree(join(parent, name))
+  })
+}
+
 export class OwnFolders {
   readonly temporary: string
   readonly packages: string
   readonly builds: string
   readonly #top: string
+  readonly #directory: string
 
   constructor(directory: string) {
+    this.#directory = directory
     this.#top = join(parent, digest(directory))
     this.temporary = join(this.#top, 'tmp')
     this.packages = join(this.#top, 'packages')
@@ -54,6 +67,9 @@ export class OwnFolders {
       if (empty[name] && (await namesIn(this[name]).catch(() => [name])).length > 0)
         await removeTree(this[name])
     await each([this.temporary, this.packages, this.builds], (path) => mkdir(path, { recursive: true }))
+    const link = join(this.#top, 'workspace')
+    if (!(await inspect(link))) await symlink(this.#directory, link)
+    await (swept ??= sweep().catch(() => 'Another process sweeps too.'))
   }
 
   remove(): Promise<void> {

@@ -67,8 +67,15 @@ export async function overlayPaths(
   return store.commit(await withEntries(store, onto, entries), onto, 'Overlay')
 }
 
-export async function filesWith(store: GitStore, commit: string, word: string): Promise<string[]> {
+export async function filesWith(
+  store: GitStore,
+  commit: string,
+  word: string,
+  { anyCase = false } = {},
+): Promise<string[]> {
   const tree = await store.treeOf(commit)
-  const names = await records(store.context, ['grep', '-zlIiwF', '-e', word, tree], { accept: [1] })
+  const names = await records(store.context, ['grep', anyCase ? '-zlIwFi' : '-zlIwF', '-e', word, tree], {
+    accept: [1],
+  })
   return names.map((name) => shown(name.slice(tree.length + 1)))
 }

@@ -64,7 +64,7 @@ export class GitWorkspace implements Workspace {
     this.#mission = mission
     this.#top = join(mission.workspaces, folder)
     this.path = join(this.#top, mission.inputs.nesting ?? '')
-    this.#own = new OwnFolders(this.path)
+    this.#own = new OwnFolders(this.#top)
     this.#records = join(mission.directory, 'workspaces', folder)
     this.#stateFile = join(this.#records, 'state.json')
     this.#index = join(this.#records, 'cache', 'index')

@@ -90,7 +90,7 @@ describe.each(sandboxes)('in %s', (_, sandbox) => {
   })
 
   test('a secret and a path outside are named with their settings, which then let the mission finish', async () => {
-    const outside = join(scratch(), 'state')
+    const outside = scratch()
     const env = {
       ...sandbox(),
       SHOP_SIGNING_KEY: 'dummy',
@@ -106,7 +106,7 @@ describe.each(sandboxes)('in %s', (_, sandbox) => {
     const messages = json.notices.map(({ message }) => message).sort()
     expect(messages).toEqual([
       expect.stringContaining('passEnv: [SHOP_SIGNING_KEY]'),
-      expect.stringMatching(`${outside}.*writablePaths`),
+      expect.stringContaining(`writablePaths: [${outside}]`),
     ])
     const config = p.save({ passEnv: ['SHOP_SIGNING_KEY', 'MODEL_ALIAS'], writablePaths: [outside] })
     expect((await p.resume('--config', config)).json.state).toBe('completed')

@@ -53,6 +53,17 @@ test.each([
   expect(reviewOf(r, 'a')).toMatch(new RegExp(`It is flaky.*${words}[^]*✖ races`))
 })
 
+test('an old flaky test does not cover for a new one', async () => {
+  const r = await rig(undefined, serial)
+  const runs = { true: 0, false: 0 }
+  intercept(r, (command) => {
+    const hasWork = has(command, 'a.txt')
+    return ended(Number(runs[hasWork]++ === 0), hasWork ? '✖ new race' : '✖ old timing')
+  })
+  await r.rested(await r.launch({ checks: ['suite'], tasks: [task('a', { checks: [] })] }))
+  expect(reviewOf(r, 'a')).toContain('may have brought that in')
+})
+
 test('a failure in a line that the submission added is not given another chance', async () => {
   const r = await rig(undefined, serial)
   let runs = 0

@@ -1,5 +1,6 @@
 // Tells a write that the sandbox denied from one that would have failed for the user too.
 import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { dirname, join, relative, resolve } from 'node:path'
 import { isOrIsIn } from '../../../support/paths.ts'
 
@@ -8,7 +9,11 @@ export const denial = /permission denied|read-only file system|operation not per
 const pathsIn = (line: string): string[] =>
   [...line.matchAll(/(?<![\w./-])(?:\.\.)?\/[^\s'"`‘’:,()]+/g)].map(([path]) => path.replace(/\.$/, ''))
 
-/** The real path, if the user could write there. A program is named only because it reports the error. */
+/** These hold too much to be opened for one tool. */
+const isBroad = (folder: string): boolean =>
+  /^(\.cache|\.config|\.local(\/\w+)?|)$/.test(relative(homedir(), folder))
+
+/** The folder that holds the path, if the user could write there. A program is named only as it reports the error. */
 function writableByUser(path: string): string | undefined {
   let existing = path
   while (!existsSync(existing)) existing = dirname(existing)
@@ -19,10 +24,11 @@ function writableByUser(path: string): string | undefined {
   }
   const found = statSync(existing)
   if (!found.isDirectory() && found.mode & 0o111) return undefined
-  return join(realpathSync(existing), relative(existing, path))
+  const folder = found.isDirectory() ? existing : dirname(existing)
+  return join(realpathSync(folder), isBroad(folder) ? relative(folder, path).split('/')[0]! : '')
 }
 
-/** The paths that `output` says could not be written. Some tools give the reason a few lines below the path. */
+/** The folders in which `output` says that a write failed. Some tools give the reason a few lines below the path. */
 export function deniedPaths(output: string, directory: string, writable: readonly string[]): string[] {
   const all = output.split('\n')
   const named = all.flatMap((line, at) => {
@@ -33,5 +39,5 @@ export function deniedPaths(output: string, directory: string, writable: readonl
   const real = [...new Set(named)]
     .slice(0, 20)
     .flatMap((path) => writableByUser(resolve(directory, path)) ?? [])
-  return real.filter((path) => !writable.some((folder) => isOrIsIn(path, folder)))
+  return [...new Set(real)].filter((path) => !writable.some((folder) => isOrIsIn(path, folder)))
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
@@ -45,7 +45,7 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     const named = settings().writablePaths.map((path) => path.replace(/^~/, homedir()))
     const all = [shared, ...(folders ? [folders.temporary, folders.packages, folders.builds, ...named] : [])]
     for (const path of all) if (!existsSync(path)) await mkdir(path, { recursive: true, mode: 0o700 })
-    return all
+    return all.map((path) => realpathSync(path))
   }
 
   async function scriptOf(command: SandboxedCommand): Promise<Script> {
@@ -94,7 +94,9 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     if (signal.aborted) return { end: notStarted, close: async () => notStarted }
     const launch = { ...sandboxed, cwd, env, hasTeardown: Boolean(script.teardown), timeoutMs, outputBytes }
     const { end, close } = await supervise(ctx, launch, signal)
-    return { end: { ...end, withheld, denied: deniedPaths(end.output, cwd, writable) }, close }
+    // Where the sandbox grants a /tmp, a denial in it is the command's own doing.
+    const denied = deniedPaths(end.output, cwd, writable).filter((path) => !sandboxed.argv.includes(path))
+    return { end: { ...end, withheld, denied }, close }
   }
 }
 
