@@ -19,7 +19,7 @@ export const taskRemedies: Record<TaskCause, Remedies> = {
   rework_exhausted: { offered: ['raise_rework', 'amend', 'replace', 'cancel'], also: ['recheck'] },
   conflicts_exhausted: { offered: ['retry', 'replace', 'cancel'], also: ['amend'] },
   member_failed: { offered: ['retry', 'replace', 'cancel'], also: ['resume', 'amend', 'reassign'] },
-  check_faulted: { offered: ['retry', 'amend', 'cancel'], also: ['resume', 'reassign', 'recheck'] },
+  check_faulted: { offered: ['retry', 'amend', 'cancel'], also: ['uphold', 'resume', 'reassign', 'recheck'] },
   review_path_missing: { offered: ['add_member', 'replace', 'cancel'], also: [] },
   challenge_open: { offered: ['retry', 'uphold', 'replace', 'cancel'], also: [] },
   prerequisite_cancelled: { offered: ['retry', 'replace', 'cancel'], also: [] },

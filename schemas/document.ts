@@ -42,7 +42,14 @@ function isMisread(node: unknown): node is Node {
   return tag === '!' || cutInQuotes
 }
 
-function misreadCommand(document: Document): Node | undefined {
+/** In brackets, the comma of `eslint --ext .js,.ts` ends the command. */
+const isCutAtComma = (node: unknown, source: string): boolean =>
+  isScalar(node) &&
+  node.type === 'PLAIN' &&
+  String(node.value).includes(' ') &&
+  /^,[^\s\]]/.test(source.slice(node.range![1], node.range![1] + 2))
+
+function misreadCommand(document: Document, source: string): Node | undefined {
   const commands: unknown[] = []
   visit(document, {
     Pair(_, { key, value }) {
@@ -52,7 +59,7 @@ function misreadCommand(document: Document): Node | undefined {
         commands.push(value)
     },
   })
-  return commands.find(isMisread)
+  return commands.find((node): node is Node => isMisread(node) || isCutAtComma(node, source))
 }
 
 /** Reads YAML or JSON. An empty document gives undefined. `name` is what a refusal calls the document. */
@@ -83,7 +90,7 @@ export function parseDocument(text: string, name: string, customTags: Tags = [])
     const what = `is not valid YAML or JSON at line ${line}, column ${col}: ${reason.replace(/\.$/, '')}`
     throw unreadable(what, 'Correct that line.', problem)
   }
-  const misread = misreadCommand(document)
+  const misread = misreadCommand(document, source)
   if (misread) {
     const { line } = lineCounter.linePos(misread.range![0])
     const written = source

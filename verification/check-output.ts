@@ -32,12 +32,35 @@ export const missingFiles = (output: string): string[] =>
     .slice(0, 20)
     .flatMap((line) => line.match(/[\w.@+-]*[./][\w.@+/-]*\w/g) ?? [])
 
-/** The system's words for a port that is taken, a database that is down, no network and a full disk. */
-export const outsideFailures = (output: string): string[] =>
-  distinct(
-    output.matchAll(
-      /EADDRINUSE|address already in use|ENOTFOUND|EAI_AGAIN|could not resolve host|failure in name resolution|ENOSPC|no space left on device|(?<=\b(?:5432|3306|6379|27017)\b.{0,80})connection refused|ECONNREFUSED(?=.{0,40}:(?:5432|3306|6379|27017)\b)/gi,
-    ),
+/** The output without what it says in passing: warnings, and the names of tests that passed or were skipped. */
+export const withoutAsides = (output: string): string =>
+  output.replace(
+    /^(.*\b(warn(ing)?|skip(ped|ping|s)?)\b.*|[ \t]*(✔|✓|√|ok \d|# Subtest|--- PASS|=== RUN).*|.*( PASSED\b.*|\.\.\. ok))$/gim,
+    '',
+  )
+
+export const refusedConnection = /ECONNREFUSED|connection.{0,80}refused|(can't|could not|cannot) connect/i
+const database =
+  /postgres|mysql|mariadb|redis|mongo|jdbc|psycopg|amqp|database|\b(543\d|330[67]|63(79|80)|2701\d|5672)\b/i
+const noNetwork = /ENOTFOUND|EAI_AGAIN|could not resolve host|failure in name resolution/i
+
+const outsideErrors: Record<string, (line: string) => boolean> = {
+  'a port that is taken': (line) => /EADDRINUSE|address already in use/i.test(line),
+  'a database that is down': (line) => refusedConnection.test(line) && database.test(line),
+  'a host that is not found': (line) => noNetwork.test(line),
+  'a full disk': (line) => /ENOSPC|no space left on device/i.test(line),
+}
+
+/** What the output says is wrong outside the project. */
+export function outsideFailures(output: string): string[] {
+  const all = withoutAsides(output).split('\n')
+  return Object.entries(outsideErrors).flatMap(([name, isIn]) => (all.some(isIn) ? name : []))
+}
+
+/** Whether an installer could not reach its registry, or was not let in. */
+export const lacksRegistry = (output: string): boolean =>
+  [noNetwork, refusedConnection, /\bE?40[13]\b|ETIMEDOUT|timed out|ENOTCACHED|offline|certificate/i].some(
+    (words) => words.test(output),
   )
 
 /** The places that errors and stack traces name, as `path:line`. */

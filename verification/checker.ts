@@ -52,6 +52,7 @@ export class Checker {
   readonly #byKey = new KeyedQueue()
   /** The output of each task's latest run of each command, if that was red. */
   readonly #lastFailures = new Map<string, string>()
+  readonly #withFixedPort = new Set<string>()
   /** The commit on which each command last ran, and how often that has changed. */
   readonly #latest = new Map<string, { commit: string; changes: number }>()
 
@@ -121,7 +122,7 @@ export class Checker {
     if (flaky)
       this.#journal.warn({
         code: 'check_flaky',
-        what: `The check \`${command}\` is flaky.`,
+        what: `The check \`${command}\` is flaky${flaky.older ? '' : ", perhaps through the mission's work"}.`,
         next: lines(flakeText(flaky), flaky.output.trim() && fenced(tail(flaky.output, 600))),
       })
     if (outcome === 'green' && rewrites)
@@ -133,8 +134,9 @@ export class Checker {
   }
 
   async #execute(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
-    const takesTurns = this.#journal.ledger.flakes.get(order.command)?.beside
-    const end = await this.#executor.check({ ...order, alone: order.alone || takesTurns }, signal)
+    const fixedPort = order.fixedPort ?? this.#withFixedPort.has(order.command)
+    const alone = order.alone || fixedPort || this.#journal.ledger.flakes.get(order.command)?.beside
+    const end = await this.#executor.check({ ...order, alone, fixedPort }, signal)
     const { command, commit } = order
     const latest = this.#latest.get(command) ?? { commit, changes: 0 }
     this.#latest.set(command, { commit, changes: latest.changes + Number(latest.commit !== commit) })
@@ -158,6 +160,7 @@ export class Checker {
       before: work?.before,
       setup: order.setup,
       objects: this.#objects,
+      useFixedPort: () => this.#withFixedPort.add(command),
       execute: (changes) => this.#execute({ ...order, ...changes }, signal),
       control: (other) => this.run(other, command, signal, { queue, purpose: 'control' }),
     }

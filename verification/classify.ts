@@ -1,11 +1,12 @@
 // What the end of a check says: something about the work, or only about the machine and the plan. All of it is pure.
+import type { CommandEnd } from '../actors/ports/host.ts'
 import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
 import { lines, someOf, tail } from '../support/text.ts'
 import { missingModule, missingProgram, newFailures, unbuiltPackage } from './check-output.ts'
 import type { CheckResult, CheckRun, Finding } from './check.ts'
 import { isLockfile } from './file-kinds.ts'
 
-export const faultOf = (cause: string, { exitCode, output }: CheckEnd): Finding => ({
+export const faultOf = (cause: string, { exitCode, output }: CommandEnd): Finding => ({
   outcome: 'fault',
   exitCode,
   cause,
@@ -30,7 +31,7 @@ export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd
   if (lacksModule || outdated.some((path) => isLockfile(path)))
     return faultOf(
       `${someOf(outdated)} changed, and the usual installer could not bring the dependencies in line. Give the mission a setup that installs them.`,
-      { ...end, output: end.failedInstall ?? '' },
+      end.failedInstall ?? end,
     )
   if (isGreen(end)) return { outcome: 'green', exitCode, output: tail(output, 600) }
   const missing = missingProgram(end)

@@ -2,15 +2,54 @@
 import type { CheckEnd } from '../actors/ports/executor.ts'
 import { lines, someOf } from '../support/text.ts'
 import type { Finding } from './check.ts'
-import { classify, controlCommand, faultOf } from './classify.ts'
-import { obstaclesIn } from './obstacles.ts'
+import { failedBuild, lacksRegistry, refusedConnection } from './check-output.ts'
+import { classify, controlCommand, faultOf, isGreen } from './classify.ts'
+import { codeWith } from './machine-causes.ts'
+import { mentions, obstaclesIn } from './obstacles.ts'
 import { unsubmittedChanges } from './rewrites.ts'
 import { triage, type History } from './triage.ts'
 import type { Trial } from './trial.ts'
 
+/** Dependencies that cannot be installed are never green, unless the installer is of no use for this project. */
+async function installFinding(trial: Trial, { failedInstall }: CheckEnd): Promise<Finding | undefined> {
+  if (!failedInstall) return undefined
+  const { command, output, exitCode } = failedInstall
+  if (lacksRegistry(output))
+    return faultOf(
+      'The changed dependencies cannot be installed, as their registry is out of reach. Remove that cause and resume.',
+      failedInstall,
+    )
+  const control = await trial.execute({
+    commit: trial.snapshot.commit,
+    command: 'true',
+    setup: { ...trial.setup, command },
+  })
+  if (control.inSetup) return undefined
+  return {
+    outcome: 'red',
+    exitCode,
+    output: lines(output, `The changed dependencies cannot be installed: \`${command}\` failed.`),
+  }
+}
+
+/** A server that takes $PORT, and a test that expects its usual port, pass only without that variable. */
+async function withFixedPort(trial: Trial, end: CheckEnd): Promise<CheckEnd | undefined> {
+  const { command, setup } = trial
+  if (!end.hadPort || mentions([command, setup.command, setup.teardown].join(' '), 'PORT')) return undefined
+  if (failedBuild.test(end.output) || (await codeWith(trial, 'PORT')).length === 0) return undefined
+  const wasRefused = ({ output }: CheckEnd) => refusedConnection.test(output) || /timed? ?out/i.test(output)
+  if (!wasRefused(end) && (await trial.control(trial.snapshot)).outcome === 'green') return undefined
+  const tried = await trial.execute({ fixedPort: true })
+  if (!isGreen(tried) && !(wasRefused(end) && !wasRefused(tried))) return undefined
+  trial.useFixedPort()
+  return tried
+}
+
 /** What one run shows, taken as it comes. */
 export async function findingOf(trial: Trial, end: CheckEnd): Promise<Finding> {
   const { on, snapshot, setup } = trial
+  const uninstalled = await installFinding(trial, end)
+  if (uninstalled) return uninstalled
   const command = controlCommand(trial, end)
   const isSnapshot = on.tree === snapshot.tree
   const control =
@@ -30,7 +69,7 @@ export async function findingOf(trial: Trial, end: CheckEnd): Promise<Finding> {
 async function unlessRewritten(trial: Trial, end: CheckEnd, finding: Finding): Promise<Finding> {
   const changed = finding.outcome === 'green' ? await unsubmittedChanges(trial, end) : []
   if (changed.length === 0) return finding
-  const output = `It exits with 0, but only after changing ${someOf(changed)}, so it has not passed on the submitted files. Run it, and submit the files as it leaves them. If they are only its own output, restore them instead.`
+  const output = `It exits with 0, but only after changing ${someOf(changed)}, so it has not passed on the submitted files. Run it, and submit the files as it leaves them; name in deliverables those that only the setup has changed. If they are only its own output, restore them instead.`
   return { ...finding, outcome: 'red', output }
 }
 
@@ -43,9 +82,11 @@ export async function examine(given: Trial, end: CheckEnd, history: History): Pr
   }
   if (first.outcome === 'green') return unlessRewritten(trial, end, first)
   // A setup that fails on the snapshot too may have a cause that can be named.
-  if (first.outcome === 'fault' && !end.inSetup) return first
+  if (end.failedInstall || (first.outcome === 'fault' && !end.inSetup)) return first
   const { end: last, cause, flaky, remark } = await triage(trial, end, history)
   if (cause) return { ...first, ...faultOf(cause, last) }
   if (flaky) return unlessRewritten(trial, last, { ...(await findingOf(trial, last)), flaky })
+  const again = await withFixedPort(trial, last)
+  if (again) return unlessRewritten(trial, again, await findingOf(trial, again))
   return { ...first, output: lines(first.output, remark) }
 }

@@ -1,6 +1,8 @@
 // Whether an obstacle that a failed run points to is really its cause.
 import type { CheckEnd } from '../actors/ports/executor.ts'
 import { isReport } from '../schemas/report-files.ts'
+import { providerKey } from '../schemas/settings.ts'
+import { allOf } from '../support/concurrency.ts'
 import { addedLines } from './changed-lines.ts'
 import { isGreen } from './classify.ts'
 import { isManifest } from './file-kinds.ts'
@@ -18,10 +20,21 @@ async function mayNeed(trial: Trial, name: string): Promise<boolean> {
 
 /** A module that the work should have made, or has forgotten to declare, is no dependency. */
 async function isDependency({ objects, on }: Trial, name: string): Promise<boolean> {
-  const isDeclared = (await objects.filesWith(on.commit, name, { anyCase: true })).some((path) =>
+  const manifests = (await objects.filesWith(on.commit, name, { anyCase: true })).filter((path) =>
     isManifest(path),
   )
-  const isOwn = (path: string) => path.replace(/\.py$/, '').split('/').includes(name)
+  const texts = await allOf(manifests.map((path) => objects.read(on.commit, path)))
+  // The name stands alone, in a list or as a key with a version.
+  const declaration = new RegExp(
+    `(^\\s*|["'])${name.replaceAll('.', '\\.')}("\\s*:\\s*"[~^<>=*\\d]|["']\\s*[,\\]]|\\s*([<>=~;[]|$))`,
+    'im',
+  )
+  const isDeclared = texts.some((text = '') => declaration.test(text))
+  const isOwn = (path: string) =>
+    path
+      .replace(/\.\w+$/, '')
+      .split('/')
+      .includes(name)
   return isDeclared && !(await objects.files(on.commit)).some(isOwn)
 }
 
@@ -52,15 +65,21 @@ export async function outsideCauses(trial: Trial, end: CheckEnd): Promise<Obstac
   return suspects.filter((each) => !isGreen(control) && among(obstaclesIn(trial.command, control), each))
 }
 
+/** The files that name a variable, apart from documents and the settings of CI. */
+export async function codeWith({ objects, on }: Trial, name: string): Promise<string[]> {
+  const files = await objects.filesWith(on.commit, name)
+  return files.filter((path) => !isReport(path) && !/^\.(git|circleci|travis)/.test(path))
+}
+
 /** The withheld variables that the project's code names, with the files that do, if the check may need them. */
 export async function variablesInUse(
   trial: Trial,
   { withheld = [] }: CheckEnd,
 ): Promise<Map<string, string[]>> {
   const found = new Map<string, string[]>()
-  for (const name of withheld) {
-    const files = await trial.objects.filesWith(trial.on.commit, name)
-    const code = files.filter((path) => !isReport(path) && !/^\.(git|circleci|travis)/.test(path))
+  // With a made-up key, a test would call that provider.
+  for (const name of withheld.filter((each) => !providerKey.test(each))) {
+    const code = await codeWith(trial, name)
     if (code.length > 0 && (await mayNeed(trial, name))) found.set(name, code)
   }
   return found

@@ -42,21 +42,22 @@ async function isPlain(
   history: History,
 ): Promise<boolean> {
   if (outsideFailures(output).length > 0) return false
-  if (timedOut) return !overlapped
   if (failedBuild.test(output)) return true
+  if (timedOut) return !overlapped
   const failing = failuresIn(output)
+  if (overlapped) return false
   if (!history.flake && failing.size > 0 && failing.isSubsetOf(failuresIn(history.knownFailures))) return true
-  // A new line that fails only now and then is the work's fault too, unless another check got in its way.
+  // A new line that fails only now and then is the work's fault too.
   const places = placesIn(output)
-  if (overlapped || !trial.before || places.length === 0) return false
+  if (!trial.before || places.length === 0) return false
   const added = new Set((await addedLines(trial, trial.before)).map(({ path, line }) => `${path}:${line}`))
   return places.some((place) => place.split('/').some((_, at, parts) => added.has(parts.slice(at).join('/'))))
 }
 
 /** Whether the check also fails in this way, now and then, without this work. */
 async function isOlder(trial: Trial, output: string, { flake }: History): Promise<boolean> {
-  const { before } = trial
-  if (!before || (flake?.older && failsAlike(output, flake.output))) return true
+  const { before = trial.snapshot } = trial
+  if (before.tree === trial.on.tree || (flake?.older && failsAlike(output, flake.output))) return true
   if ((await trial.control(before)).outcome !== 'green') return false
   for (let probe = 0; probe < probesBefore; probe++) {
     const end = await trial.execute({ commit: before.commit, alone: true })

@@ -11,7 +11,9 @@ export interface Trial {
   snapshot: Revision
   /** The head that the work stands on, when the run is about one task's work. */
   before?: Revision | undefined
-  objects: Pick<ObjectStore, 'changes' | 'diff' | 'files' | 'filesWith'>
+  objects: Pick<ObjectStore, 'changes' | 'diff' | 'files' | 'filesWith' | 'read'>
+  /** From now on the command runs alone, and with no free port in $PORT. */
+  useFixedPort(): void
   /** Runs the command anew: on the same tree and in the same way, unless `changes` says otherwise. */
   execute(changes?: Partial<CheckOrder>): Promise<CheckEnd>
   /** A plain run of the command on another tree, which may be an earlier one. */

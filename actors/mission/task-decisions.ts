@@ -30,8 +30,12 @@ export function answer(context: DecisionContext): string {
 }
 
 export function uphold(context: DecisionContext): string {
-  const text = `The owner upholds the challenge, so your submission came back. ${context.control.reason}`
-  const task = context.task.index
+  const { index: task, trouble } = context.task
+  const isFault = context.driver.state.task(task).context.cause === 'check_faulted'
+  const why = isFault
+    ? `The owner puts this failure down to your work: ${trouble}\n`
+    : 'The owner upholds the challenge, so your submission came back. '
+  const text = `${why}${context.control.reason}`
   context.decide(
     { type: 'uphold' },
     { type: 'note', task, text: text.trim() },

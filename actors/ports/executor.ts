@@ -47,6 +47,8 @@ export interface CheckOrder {
   alone?: boolean | undefined
   /** The directory holds nothing that was built or installed for another commit. */
   clean?: boolean
+  /** $PORT stays as the user has it. */
+  fixedPort?: boolean
   variables?: Record<string, string>
 }
 
@@ -55,8 +57,10 @@ export interface CheckEnd extends CommandEnd {
   inSetup: boolean
   /** Dependency manifests that differ from those which the dependencies were installed from. */
   outdated: string[]
-  /** The output of the installer, if one was tried for them. */
-  failedInstall?: string | undefined
+  /** The installer, if one was tried for them. */
+  failedInstall?: (CommandEnd & { command: string }) | undefined
+  /** It ran with a free port in $PORT. */
+  hadPort?: boolean
   failedTeardown?: string | undefined
   /** Another check ran on that machine meanwhile. */
   overlapped?: boolean

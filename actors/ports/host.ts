@@ -177,7 +177,7 @@ export interface CommandEnd {
   timedOut: boolean
   /** The tail of stdout and stderr together. */
   output: string
-  /** The names of the user's variables that it did not get, and that the config could pass on. */
+  /** The names of the user's variables that it did not get. */
   withheld?: string[]
   /** Folders that it says it could not write to, although the user can. */
   denied?: string[]

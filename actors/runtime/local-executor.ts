@@ -6,7 +6,7 @@ import { missingFiles } from '../../verification/check-output.ts'
 import type { CheckEnd, CheckOrder, Executor, JobSession, Placement, TurnOrder } from '../ports/executor.ts'
 import type { Host } from '../ports/host.ts'
 import type { Workspaces } from '../ports/repository.ts'
-import { WorkspaceJob } from './workspace-job.ts'
+import { WorkspaceJob, type Variables } from './workspace-job.ts'
 
 // Ports and databases belong to the machine, so the checks of all missions in this process count.
 const machine = new SharedLock()
@@ -105,7 +105,7 @@ export class LocalExecutor implements Executor {
     throw refusal('needs_host', 'This process runs no DSH host.', 'Run "muster resume".')
   }
 
-  #open(workspace: string, variables?: Record<string, string>): Promise<WorkspaceJob> {
+  #open(workspace: string, variables?: Variables): Promise<WorkspaceJob> {
     return WorkspaceJob.open(this.#workspaces.workspace(workspace), this.#needHost().shell, variables)
   }
 
@@ -132,7 +132,7 @@ export class LocalExecutor implements Executor {
 
   async #checkIn(slot: CheckSlot, order: CheckOrder, signal: AbortSignal) {
     const { commit, command, timeoutMs, setup } = order
-    const job = await this.#open(slot.name, order.variables)
+    const job = await this.#open(slot.name, order)
     try {
       const clean = order.clean && slot.cleanFor !== commit
       slot.cleanFor = undefined
@@ -143,7 +143,8 @@ export class LocalExecutor implements Executor {
         ...end,
         inSetup: failedSetup !== undefined,
         outdated,
-        failedInstall: failedInstall?.output,
+        failedInstall,
+        hadPort: !order.fixedPort,
         rewritten: failedSetup ? {} : await job.workspace.rewritten(),
         leftBehind: job.workspace.leftBehind(missingFiles(end.output)),
         failedTeardown: failedSetup ? undefined : (await job.close())?.output,

@@ -1,7 +1,9 @@
 import getPort from 'get-port'
-import type { Setup } from '../ports/executor.ts'
+import type { CheckOrder, Setup } from '../ports/executor.ts'
 import type { CommandEnd, Shell } from '../ports/host.ts'
 import type { CheckoutOptions, Workspace } from '../ports/repository.ts'
+
+export type Variables = Pick<CheckOrder, 'variables' | 'fixedPort'>
 
 /** One check or assignment in a workspace, from its setup to its teardown. All its commands have the same port. */
 export class WorkspaceJob {
@@ -16,8 +18,11 @@ export class WorkspaceJob {
     this.#variables = variables
   }
 
-  static async open(workspace: Workspace, shell: Shell, variables: Record<string, string> = {}) {
-    return new WorkspaceJob(workspace, shell, { ...variables, PORT: String(await getPort()) })
+  static async open(workspace: Workspace, shell: Shell, { variables, fixedPort }: Variables = {}) {
+    return new WorkspaceJob(workspace, shell, {
+      ...variables,
+      ...(!fixedPort && { PORT: String(await getPort()) }),
+    })
   }
 
   /** Where its commands run. */
@@ -29,7 +34,8 @@ export class WorkspaceJob {
   /** Checks `commit` out, and runs the plan's setup, or else an installer if the dependencies call for one. */
   async prepare(commit: string, setup: Setup, options: CheckoutOptions, signal: AbortSignal) {
     const { command, teardown, timeoutMs } = setup
-    const install = (line: string) => this.run(line, timeoutMs, signal)
+    let installer = ''
+    const install = (line: string) => this.run((installer = line), timeoutMs, signal)
     const run = (line: string) => this.run(line, timeoutMs, signal, teardown)
     const own = command === undefined ? undefined : { command, run, always: teardown !== undefined }
     const { outdated, failedSetup } = await this.workspace.checkout(commit, {
@@ -41,10 +47,12 @@ export class WorkspaceJob {
     // The installer is only a guess, and the dependencies at hand may still do.
     if (failedSetup) await this.workspace.checkout(commit, options)
     if (teardown) await run('true')
-    return { outdated, failedInstall: failedSetup }
+    return { outdated, failedInstall: failedSetup && { ...failedSetup, command: installer } }
   }
 
-  async run(line: string, timeoutMs: number, signal: AbortSignal, teardown?: string): Promise<CommandEnd> {
+  /** A script of several lines stops at the first that fails, as it does in CI. */
+  async run(script: string, timeoutMs: number, signal: AbortSignal, teardown?: string): Promise<CommandEnd> {
+    const line = script.includes('\n') ? `set -e; ${script}` : script
     const { tearDown, ...end } = await this.#shell.run({ ...this.place, line, teardown, timeoutMs }, signal)
     this.#tearDown = tearDown ?? this.#tearDown
     signal.throwIfAborted() // A command that we killed has not failed.

@@ -20,6 +20,8 @@ export interface NoticeView {
   actions: readonly Remedy[]
 }
 
+const overrule = 'If the work is at fault after all, uphold sends a task back to its author.'
+
 function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
   const { ledger } = state
   const { reworks, authors } = state.task(task.index).context
@@ -37,7 +39,7 @@ function aboutTask(state: State, task: TaskRecord, cause: TaskCause): string {
     rework_exhausted: `has come back again after ${counted(reworks, 'rework')}, which is all that it is allowed.\n${lines(setbackOf(ledger, task, 1500), red && whoseCheck(ledger, red.command, task.index))}`,
     conflicts_exhausted: `keeps colliding with accepted work.\n${setbackOf(ledger, task, 1500)}`,
     member_failed: `was given to a fresh member, who did not finish either; the work is kept. ${task.trouble}`,
-    check_faulted: `has a check that could not run, twice, through no fault of its author. ${task.trouble}`,
+    check_faulted: `has a check that could not run, twice, through no fault of its author. ${task.trouble}${task.machineCause ? `\n${overrule}` : ''}`,
     review_path_missing: `has nobody to review it: ${someOf(authors.map((each) => ledger.member(each).name))} all worked on it.`,
     challenge_open: lines(
       'passed review with a challenge open. retry dismisses the challenge.',
@@ -94,7 +96,7 @@ export function noticeView(state: State, notice: Notice): NoticeView {
     const { cause } = notice
     const held = heldAlike(state, notice)
     if (held.length > 1) {
-      const message = `A check could not run for the tasks ${someOf(held)}, through no fault of their authors. ${task.trouble}`
+      const message = `A check could not run for the tasks ${someOf(held)}, through no fault of their authors. ${task.trouble}\n${overrule}`
       return { id, at, code: cause, message, task: null, actions: missionRemedies.check_faulted.offered }
     }
     return {

@@ -135,14 +135,16 @@ test.each([
 test.each([
   ["Cannot find package 'left-pad' imported from a.js", /depends on left-pad.*setup/],
   ["ENOENT: no such file or directory, open 'local/data.db'", /local\/data\.db.*worktreeinclude/],
-  ['Error: listen EADDRINUSE :::3000', /EADDRINUSE.*outside the project/],
-  ['Error: connect ECONNREFUSED 127.0.0.1:5432', /ECONNREFUSED.*outside the project/],
+  ['Error: listen EADDRINUSE :::3000', /port that is taken.*outside the project/],
+  ['Error: connect ECONNREFUSED 127.0.0.1:5432', /database that is down/],
+  ['PSQLException: Connection to localhost:5433 refused', /database that is down/],
+  ["KeyError: 'OPENAI_API_KEY'", /never passed on.*OPENAI_API_KEY=dummy/],
 ])('%j, on the snapshot too, is put down to the machine', async (output, notice) => {
   const manifest = JSON.stringify({ dependencies: { 'left-pad': '1' } })
   const r = await rig(undefined, {
     root: makeRepository({ 'package.json': manifest, '.gitignore': 'local\n', 'local/data.db': '' }),
   })
-  intercept(r, () => ended(1, output))
+  intercept(r, () => ended(1, output, { withheld: ['OPENAI_API_KEY'] }))
   const end = await r.rested(await r.launch({ tasks: [task('a')] }))
   expect([end.tasks[0].cause, written(r)]).toEqual(['check_faulted', ['a']])
   expect(end.notices[0].message).toMatch(notice)
@@ -197,4 +199,65 @@ test('the delivered tree gets a run of its own, with nothing that was installed 
   const check = `test -f b.txt && wc -l < node_modules/installs >> ${log}`
   await r.rested(await r.launch({ setup, tasks: [task('a'), task('b', { needs: ['a'], checks: [check] })] }))
   expect(readFileSync(log, 'utf8')).toBe('2\n1\n')
+})
+
+test.each([
+  ['quotes a line that reads a variable', '  key = os.environ.get("SHOP_SIGNING_KEY", "")\nE TypeError'],
+  ['names a test that passed', '✔ retries on ENOTFOUND\nAssertionError'],
+  ['misses a module whose name is part of a dependency', "Cannot find module 'config'"],
+])('a failure that %s is still red where the snapshot is red too', async (_, output) => {
+  const manifest = JSON.stringify({ config: {}, devDependencies: { 'eslint-config-prettier': '1' } })
+  const r = await rig(undefined, { root: makeRepository({ 'package.json': manifest }) })
+  intercept(r, () => ended(1, output, { withheld }))
+  expect((await r.rested(await r.launch({ tasks: [task('a', { maxRework: 0 })] }))).tasks[0].cause).toBe(
+    'rework_exhausted',
+  )
+})
+
+test('the owner can put a failure down to the work after all', async () => {
+  const r = await rig()
+  intercept(r, () => written(r).length < 2 && ended(1, 'listen EADDRINUSE'))
+  const id = await r.launch({ tasks: [task('a')] })
+  expect((await r.rested(id)).notices[0].message).toContain('uphold')
+  await r.decide(id, { action: 'uphold', task: 'a' })
+  expect((await r.rested(id)).tasks[0]).toMatchObject({ state: 'accepted', reworks: 1 })
+  expect(r.turns[1].message).toMatch(/down to your work[^]*EADDRINUSE/)
+})
+
+test("a test that expects the server's usual port passes", async () => {
+  const r = await rig(undefined, {
+    root: makeRepository({ 'e2e.sh': 'test "${PORT:-3000}" = 3000 && test -f a.txt\n' }),
+  })
+  const end = await r.rested(await r.launch({ tasks: [task('a', { checks: ['sh e2e.sh'] })] }))
+  expect([end.state, written(r), end.notices]).toEqual(['completed', ['a'], []])
+})
+
+test('every line of a check counts', async () => {
+  const r = await rig()
+  const end = await r.rested(
+    await r.launch({ tasks: [task('a', { checks: ['test -f b.txt\ntest -f a.txt'], maxRework: 0 })] }),
+  )
+  expect(end.tasks[0].cause).toBe('rework_exhausted')
+})
+
+test.each([
+  ['npm error notarget No matching version', 'package.json', 'rework_exhausted'],
+  ['npm error code ENOTFOUND', 'package.json', 'check_faulted'],
+  ['It is never installed', 'examples/demo/requirements.txt', null],
+])('an installer that says %j for %s leads to %s', async (output, path, cause) => {
+  const edit = ({ kind, directory }) =>
+    void (kind === 'work' && writeFiles(directory, { [path]: '{"dependencies": {"pad": "99"}}' }))
+  const r = await rig(edit, { root: makeRepository({ 'package.json': '{}' }) })
+  intercept(r, (command) => command.line.includes('install') && ended(Number(has(command, 'a.txt')), output))
+  expect((await r.rested(await r.launch({ tasks: [task('a', { maxRework: 0 })] }))).tasks[0].cause).toBe(
+    cause,
+  )
+})
+
+test("what the setup does to a tracked file is not the author's work", async () => {
+  const r = await rig(undefined, { root: makeRepository({ 'config.json': 'prod\n' }) })
+  const id = await r.launch({ setup: 'echo test > config.json', tasks: [task('a', { scope: ['a.txt'] })] })
+  expect((await r.rested(id)).state).toBe('completed')
+  await r.apply(id)
+  expect(readFileSync(join(r.root, 'config.json'), 'utf8')).toBe('prod\n')
 })

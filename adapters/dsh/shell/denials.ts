@@ -30,10 +30,11 @@ function writableByUser(path: string): string | undefined {
 
 /** The folders in which `output` says that a write failed. Some tools give the reason a few lines below the path. */
 export function deniedPaths(output: string, directory: string, writable: readonly string[]): string[] {
-  const all = output.split('\n')
+  const all = output.replace(/^\s*(File ".*", line |at .*:\d).*\n/gm, '').split('\n')
   const named = all.flatMap((line, at) => {
     if (!denial.test(line) || /\bwarn(ing)?\b/i.test(line)) return []
-    const near = all.slice(Math.max(0, at - 3), at + 1).map(pathsIn)
+    const namesItsOwn = /['"`/]/.test(line)
+    const near = all.slice(namesItsOwn ? at : Math.max(0, at - 3), at + 1).map(pathsIn)
     return near.findLast((paths) => paths.length > 0)?.slice(-1) ?? []
   })
   const real = [...new Set(named)]

@@ -4,6 +4,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs
 import { homedir, tmpdir } from 'node:os'
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path'
 import type { WorkspaceFolders } from '../../../actors/ports/host.ts'
+import { providerKey } from '../../../schemas/settings.ts'
 import { isOrIsIn } from '../../../support/paths.ts'
 import type { Context } from '../api.ts'
 import { providerKeyNames } from '../requests/routes.ts'
@@ -44,14 +45,15 @@ export function userVariables(ctx: Context, passEnv: readonly string[]) {
   // A short value, as for a local model, is no key and may be any variable's.
   const keys = keyNames.map((name) => process.env[name]).filter((key = '') => key.length >= 8)
   const given: Variables = {}
-  /** Those that `passEnv` could pass on. */
+  /** Those that a notice can name with a remedy. */
   const withheld: string[] = []
   for (const [name, value] of Object.entries(process.env)) {
     const isGuarded =
       secretName.test(name) || (launch?.getFrom(name, ['project-env']) && !launch.getFrom(name, ['process']))
-    const isHosts = /^DSH_/i.test(name) || keyNames.includes(name) || keys.includes(value)
+    const isHosts =
+      /^DSH_/i.test(name) || keyNames.includes(name) || keys.some((key) => value?.includes(key!))
     const isWithheld = !isHosts && isGuarded && !passEnv.includes(name)
-    if (isWithheld) withheld.push(name)
+    if (isWithheld || providerKey.test(name)) withheld.push(name)
     given[name] = isHosts || isWithheld ? undefined : value
   }
   return { given, withheld }
