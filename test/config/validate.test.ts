@@ -37,6 +37,11 @@ describe('parseDocument', () => {
     })
   })
 
+  test('refuses a command that a comma would cut in two', () => {
+    expect(() => parseDocument('checks: [eslint --ext .js,.ts src]', 'plan.yml')).toThrow('Put it in quotes')
+    expect(parseDocument('checks: [make,npm test, tsc]', 'plan.yml').checks).toHaveLength(3)
+  })
+
   test('takes comments and anchors beside commands', () => {
     const text = `setup: npm ci # it's quick\nchecks:\n  - &lint grep "a" b # lint\n  - *lint\n`
     expect(parseDocument(text, 'plan.yml')).toEqual({ setup: 'npm ci', checks: ['grep "a" b', 'grep "a" b'] })
