@@ -45,15 +45,16 @@ export async function seed(source: string, target: string, layout: Layout, start
       return links!(path) ? attempt(() => symlink(from, to)) : undefined
     })
     const dropped = ours
-      .filter((entry) => entry.isSymbolicLink() && !offered!.has(entry.name))
-      .map(({ name }) => join(folder, name))
-      .map((path) =>
-        attempt(
-          async () =>
-            (await readlink(join(target, path))) === join(source, path) && unlink(join(target, path)),
-        ),
-      )
-    await Promise.all([...added.filter((step) => step !== undefined), ...dropped])
+      .filter(({ name }) => !offered!.has(name))
+      .map((entry) => {
+        const path = join(folder, entry.name)
+        const [from, to] = [join(source, path), join(target, path)]
+        // The user may have deleted a whole folder.
+        if (entry.isDirectory() && enters!(path)) return fill(path)
+        if (!entry.isSymbolicLink()) return undefined
+        return attempt(async () => (await readlink(to)) === from && unlink(to))
+      })
+    await Promise.all([...added, ...dropped].filter((step) => step !== undefined))
   }
   await fill(start)
 }
