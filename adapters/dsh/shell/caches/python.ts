@@ -3,7 +3,7 @@
 import { delimiter, join } from 'node:path'
 import { isOrIsIn } from '../../../../support/paths.ts'
 import type { Script } from '../supervisor.ts'
-import { pipInstall, type Setting } from './tools.ts'
+import { pipInstall, pythonManifest, type Setting } from './tools.ts'
 
 const layer = `
 import pathlib, sys, venv
@@ -19,7 +19,7 @@ for name in ("pip", "pip3"):
 
 export function withPythonLayer(script: Script, { directory, temporary, manifests }: Setting): Script {
   const { line, env } = script
-  const isPython = manifests.some((path) => /(pyproject\.toml|setup\.(py|cfg)|\.txt)$/.test(path))
+  const isPython = manifests.some((path) => pythonManifest.test(path))
   if (!temporary || !isPython || isOrIsIn(env.VIRTUAL_ENV ?? '', directory)) return script
   const top = join(temporary, 'python')
   const making = `[ -d ${top} ] || { python3 -c '${layer}' ${top}; hash -r; }`

@@ -1,5 +1,5 @@
 // Where each package manager keeps its downloads, and how it is pointed elsewhere.
-import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
+import { existsSync, globSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { isOrIsIn } from '../../../../support/paths.ts'
@@ -57,6 +57,7 @@ const usedBy =
 
 const installs = /\b(npx|pnpx)\b|\bp?npm\b.*\b(ci|i|install|add|update|up|remove|uninstall|exec|dlx|fetch)\b/
 export const pipInstall = /\bpip[\d.]* (.* )?install\b/
+export const pythonManifest = /(pyproject\.toml|uv\.lock|setup\.(py|cfg)|\.txt)$/
 const usesPnpm = usedBy(/\bpnp[mx]\b/, /^pnpm-/)
 const usesMaven = usedBy(/\bmvnw?\b/, /^pom\.xml$/)
 
@@ -77,6 +78,24 @@ function adoptStore(store: string, { directory, manifests }: Setting): void {
     const adopted = text.replace(/(?<=storeDir"?: *["']?)\/.*(?=\/v\d+)/, () => store)
     if (adopted !== text) writeFileSync(record, adopted)
   }
+}
+
+const uvCache = () => env.UV_CACHE_DIR || join(xdgCache(), 'uv')
+
+/**
+ * uv cannot install from a link to a package's folder, so each file needs a link. That would take too long for
+ * a whole cache, so this glob matches the packages that no manifest names. uv fetches those if it needs them.
+ */
+function unnamedArchives({ directory, manifests }: Setting): string {
+  const normal = (text: string) => text.toLowerCase().replace(/[-_.]+/g, '_')
+  const texts = manifests
+    .filter((path) => pythonManifest.test(path))
+    .map((path) => textAt(join(directory, path)))
+  const words = new Set(normal(texts.join('\n')).match(/\w+/g))
+  const named = globSync('archive-*/*/*.dist-info', { cwd: uvCache() })
+    .filter((path) => words.has(normal(basename(path).split('-')[0]!)))
+    .map((path) => basename(dirname(path)))
+  return named.length > 0 ? `archive-*/!(${named.join('|')})` : 'archive-*/*'
 }
 
 const gradleHome = (...parts: string[]) => join(env.GRADLE_USER_HOME || inHome('.gradle'), ...parts)
@@ -193,13 +212,18 @@ export const tools: Tool[] = [
     name: 'uv',
     forDelegates: true,
     place: 'packages',
-    source: () => env.UV_CACHE_DIR || join(xdgCache(), 'uv'),
+    source: uvCache,
     isUsed: usedBy(/\buvx?\b/, /^uv\.lock$/),
     // A link into the cache would let an edit of the environment change the package for the next one.
     env: (target) => ({ UV_CACHE_DIR: target, UV_LINK_MODE: 'copy' }),
-    skip: () => ['**/*.lock', 'sdists-*/{path,editable}', 'sdists-*/**/src'],
-    enter: ['archive-*', '{simple,wheels,sdists}-*{,/**}'],
-    link: ['archive-*/*', '{simple,wheels,sdists}-*/**'],
+    skip: (setting) => [
+      unnamedArchives(setting),
+      '{simple,wheels,sdists}-*/**/*.lock',
+      'sdists-*/{path,editable}',
+      'sdists-*/**/src',
+    ],
+    enter: ['{archive,simple,wheels,sdists}-*{,/**}'],
+    link: ['{archive,simple,wheels,sdists}-*/**'],
     built: ['*/uv/sdists-*/path/*', '*/uv/sdists-*/editable/*'],
   },
   {
