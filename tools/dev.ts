@@ -45,8 +45,15 @@ const commands: Record<string, (args: string[]) => void | Promise<void>> = {
   async setup() {
     const { pinnedHost } = await import('../adapters/dsh/launcher/pinned.ts')
     const { currentHost } = await import('./hosts.ts')
-    const { bubblewrap, chromium, temporal } = await import('./programs.ts')
-    const programs = [currentHost(), await pinnedHost(console.error), bubblewrap(), temporal(), chromium()]
+    const { bubblewrap, chromium, packageManagers, temporal } = await import('./programs.ts')
+    const programs = [
+      currentHost(),
+      await pinnedHost(console.error),
+      bubblewrap(),
+      temporal(),
+      chromium(),
+      ...packageManagers(),
+    ]
     console.error(programs.filter(Boolean).join('\n'))
   },
 }

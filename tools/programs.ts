@@ -21,16 +21,21 @@ export function chromium(): string {
   )
 }
 
+const prefixOf = (name: string): string => join(cacheDirectory(), name)
+
+/** The path of a program that is on PATH or already in the cache. */
+export const found = (name: string): string | undefined =>
+  onPath(name) ?? [join(prefixOf(name), 'bin', name)].find((path) => existsSync(path))
+
 /** The path of a program: the one on PATH, else that of a conda-forge package, installed into the cache on first need. */
 function installed(name: string, condaPackage: string): string {
-  const prefix = join(cacheDirectory(), name)
-  const path = onPath(name) ?? join(prefix, 'bin', name)
-  if (!existsSync(path) && onPath('micromamba')) {
-    spawnSync('sh', [join(import.meta.dirname, 'conda.sh'), prefix, condaPackage], {
+  if (!found(name) && onPath('micromamba')) {
+    spawnSync('sh', [join(import.meta.dirname, 'conda.sh'), prefixOf(name), condaPackage], {
       stdio: ['ignore', 2, 2],
     })
   }
-  if (existsSync(path)) return path
+  const path = found(name)
+  if (path) return path
   throw refusal(
     `${name}_not_found`,
     `There is no ${name} program on PATH, and none could be installed from conda-forge.`,
@@ -39,6 +44,9 @@ function installed(name: string, condaPackage: string): string {
 }
 
 export const temporal = (): string => installed('temporal', 'temporalio-cli')
+
+/** The package managers that the toolchain tests use and Debian lacks, or has only in a very old version. */
+export const packageManagers = (): string[] => ['uv', 'gradle'].map((name) => installed(name, name))
 
 /** On Linux, the host from PyPI can run its own commands only with this. */
 export const bubblewrap = (): string | undefined =>
