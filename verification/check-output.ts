@@ -26,11 +26,15 @@ export const missingPackages = (output: string): string[] =>
     ),
   )
 
-/** The words of each line that tells of a missing file. Any of them may be its path. */
-export const missingFiles = (output: string): string[] =>
-  (output.match(/^.*(No such file|ENOENT|Cannot find module|does not exist).*$/gim) ?? [])
+/** The words of each line that tells of a missing file, and where a missing Python module would be. */
+export const missingFiles = (output: string): string[] => [
+  ...(output.match(/^.*(No such file|ENOENT|Cannot find module|does not exist).*$/gim) ?? [])
     .slice(0, 20)
-    .flatMap((line) => line.match(/[\w.@+-]*[./][\w.@+/-]*\w/g) ?? [])
+    .flatMap((line) => line.match(/[\w.@+-]*[./][\w.@+/-]*\w/g) ?? []),
+  ...distinct(output.matchAll(/No module named '([\w.]+)'/g)).flatMap((name) =>
+    ['', 'src/'].map((top) => `${top}${name.replaceAll('.', '/')}.py`),
+  ),
+]
 
 /** The output without what it says in passing: warnings, and the names of tests that passed or were skipped. */
 export const withoutAsides = (output: string): string =>
@@ -42,13 +46,13 @@ export const withoutAsides = (output: string): string =>
 export const refusedConnection = /ECONNREFUSED|connection.{0,80}refused|(can't|could not|cannot) connect/i
 const database =
   /postgres|mysql|mariadb|redis|mongo|jdbc|psycopg|amqp|database|\b(543\d|330[67]|63(79|80)|2701\d|5672)\b/i
-const noNetwork = /ENOTFOUND|EAI_AGAIN|could not resolve host|failure in name resolution/i
+const noNetwork = /\bENOTFOUND\b|EAI_AGAIN|could not resolve host|failure in name resolution/i
 
 const outsideErrors: Record<string, (line: string) => boolean> = {
-  'a port that is taken': (line) => /EADDRINUSE|address already in use/i.test(line),
+  'a port that is taken': (line) => /\bEADDRINUSE\b|address already in use/i.test(line),
   'a database that is down': (line) => refusedConnection.test(line) && database.test(line),
   'a host that is not found': (line) => noNetwork.test(line),
-  'a full disk': (line) => /ENOSPC|no space left on device/i.test(line),
+  'a full disk': (line) => /\bENOSPC\b|no space left on device/i.test(line),
 }
 
 /** What the output says is wrong outside the project. */

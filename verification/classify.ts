@@ -38,7 +38,7 @@ export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd
   if (missing)
     return {
       ...faultOf(
-        `The program "${missing}" is not installed. Put it on PATH and resume, or give the mission a setup that installs it.`,
+        `The program "${missing}" is not installed. Install it where the check looks for it, or give the mission a setup that installs it.`,
         end,
       ),
       missing,

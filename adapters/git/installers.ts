@@ -81,6 +81,7 @@ export function installerFor(
   outdated: readonly string[],
   manifests: Manifests,
   dependencies: readonly string[],
+  extras: readonly string[] = [],
 ): string | undefined {
   const steps = outdated.flatMap((path) => {
     const [folder, command] = stepFor(path, manifests, dependencies) ?? []
@@ -88,5 +89,7 @@ export function installerFor(
       ? []
       : [folder === '.' ? command : `(cd ${quote([`./${folder}`])} && ${command})`]
   })
+  if (extras.length > 0 && steps.some((step) => step.includes(' -m pip ')))
+    steps.push(pip(quote([...extras])))
   return [...new Set(steps)].join(' && ') || undefined
 }

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { isDeepStrictEqual } from 'node:util'
+import { parse as parseToml } from 'smol-toml'
 import { each, inspect, namesIn, textOf } from './disk.ts'
 import { git, shown } from './git.ts'
 import { affectsInstalled } from './installers.ts'
@@ -48,6 +49,38 @@ export async function outdatedManifests(
     return edits.length > 0 ? [join(folder, 'package.json')] : []
   })
   return [...new Set([...changed.filter((_, at) => matters[at]), ...stale.flat()])]
+}
+
+async function optionalRequirements(store: GitStore, object: string | undefined): Promise<string[]> {
+  const text = object ? await git(store.context, ['cat-file', 'blob', object]) : ''
+  try {
+    const { project, 'dependency-groups': groups } = parseToml(text)
+    const lists = [Reflect.get(Object(project), 'optional-dependencies'), groups].flatMap(
+      (table) => Object.values(Object(table) as object) as unknown[],
+    )
+    return lists.flat().filter((entry): entry is string => typeof entry === 'string' && /^\w/.test(entry))
+  } catch {
+    return [] // The installer will say what is wrong with the file.
+  }
+}
+
+/** What the `outdated` manifests add to extras and dependency groups, which `pip install .` leaves out. */
+export async function addedRequirements(
+  store: GitStore,
+  inputs: WorkspaceInputs,
+  outdated: readonly string[],
+  manifests: Manifests,
+) {
+  const added = await each(
+    outdated.filter((path) => basename(path) === 'pyproject.toml'),
+    async (path) => {
+      const [before, after] = await each([inputs.manifests[path], manifests[path]], (object) =>
+        optionalRequirements(store, object),
+      )
+      return after!.filter((requirement) => !before!.includes(requirement))
+    },
+  )
+  return added.flat()
 }
 
 /** Whether a `setup` command reads nothing of the project but its manifests. In doubt, the answer is no. */

@@ -75,7 +75,7 @@ async function products(target: Target, before: readonly KeptPath[]): Promise<Ki
   const dependencies = await dependenciesAmong(directory, { ignored: hidden, untracked: fresh, tracked })
   const isOld = within(kinds.keys())
   for (const path of dependencies.map(shown)) if (!isOld(path)) kinds.set(path, 'installed')
-  const known = [...kinds.keys(), ...mission.inputs.included]
+  const known = [...kinds.keys(), ...mission.inputs.included, ...(mission.inputs.installed ?? [])]
   const isKnown = within(known)
   const others = [...hidden, ...fresh].map((name) => shown(name).replace(/\/$/, ''))
   const isOther = (path: string): boolean =>
@@ -128,15 +128,16 @@ export async function provision(
   reusable: Provisioned,
 ): Promise<Provisioned | { failedSetup: CommandEnd }> {
   const { directory, context, mission, tree, manifests, setup } = target
-  const { root, dependencies, included } = mission.inputs
+  const { root, dependencies, included, installed = [] } = mission.inputs
   const copies = new Map(reusable.kept.map(({ path, kind }) => [path, kind]))
   await each(dependencies, async (path) => {
     if (copies.has(path)) return
     await copyDependency(mission, directory, path)
     copies.set(path, 'copied')
   })
-  await each(included, async (path) => {
+  await each([...included, ...installed], async (path) => {
     if (!root || (await blockingParent(directory, raw(path)))) return
+    if (installed.includes(path) && (await inspectInside(directory, raw(path)))) return // A task has added it to Git.
     await rm(join(directory, path), { recursive: true, force: true })
     await ifPresent(cp(join(root, path), join(directory, path), { recursive: true, dereference: true }))
   })

@@ -25,6 +25,9 @@ import { emptyTreeLike, submoduleMode, type GitStore } from './store.ts'
 const leftOut = (code: string, what: string, names: readonly string[], next: string): Fault[] =>
   names.length > 0 ? [{ code, what: `${what} left out: ${listed(names)}.`, next }] : []
 
+const madeByInstall =
+  /(^|\/)((Cargo|uv|poetry|Gemfile|composer|yarn)\.lock|package-lock\.json|pnpm-lock\.yaml|_*version_*\.py)$/
+
 async function includedFiles({ root }: Project, context: GitContext): Promise<string[]> {
   if (!(await inspect(join(root, '.worktreeinclude')))) return []
   const names = await records(context, ['ls-files', '-z', '-o', '-i', '--exclude-from=.worktreeinclude'])
@@ -73,7 +76,8 @@ export async function stageProject(store: GitStore, project: Project, directory:
       'List one in .worktreeinclude if members need it.',
     ),
   ]
-  return { ...staged, files: [...tracked, ...added], dependencies, included, warnings }
+  const installed = hidden.filter((name) => madeByInstall.test(name) && !isProvided(name) && !isOwn(name))
+  return { ...staged, files: [...tracked, ...added], dependencies, included, installed, warnings }
 }
 
 async function requireObjects(store: GitStore, project: Project, tree: string): Promise<void> {
@@ -186,6 +190,7 @@ export async function takeSnapshot(
         root: project.root,
         dependencies,
         included: staged.included.map(shown),
+        installed: staged.installed.map(shown),
         submodules,
         manifests: (await manifestsOf(store, commit)).manifests,
         pythonRoots: await pythonRoots(project.root, dependencies, staged.files),

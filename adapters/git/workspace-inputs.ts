@@ -15,6 +15,8 @@ export interface WorkspaceInputs {
   dependencies: string[]
   /** The files that `.worktreeinclude` lists. */
   included: string[]
+  /** Ignored files that an install has made: lockfiles, and a Python package's version. */
+  installed?: string[]
   /** One that is not initialised has the empty tree for a commit. */
   submodules: { path: string; commit: string }[]
   /** The manifests from which the dependencies were installed. */

@@ -13,7 +13,7 @@ import { explain } from './failures.ts'
 import { GitError, raw, withEnv, type GitContext } from './git.ts'
 import { installerFor } from './installers.ts'
 import { linkNeighbours, OwnFolders } from './surroundings.ts'
-import { outdatedManifests } from './package-managers.ts'
+import { addedRequirements, outdatedManifests } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
@@ -111,7 +111,8 @@ export class GitWorkspace implements Workspace {
       const { origin, files = [], install, clean = false } = options
       const changed = options.setup ? [] : await outdatedManifests(store, inputs, commit, manifests)
       const outdated = changed.filter((path) => installerFor([path], manifests, inputs.dependencies))
-      const installer = installerFor(outdated, manifests, inputs.dependencies)
+      const extras = await addedRequirements(store, inputs, outdated, manifests)
+      const installer = installerFor(outdated, manifests, inputs.dependencies, extras)
       const setup = options.setup ?? (install && installer ? { command: installer, run: install } : undefined)
       this.#manifests = Object.keys(manifests)
       const label = origin && labelOf(origin)

@@ -9,7 +9,14 @@ import { say } from '../output.ts'
 
 function faultOf({ command, outcome, exitCode, output }: CheckRun): Fault {
   if (outcome === 'fault')
-    return { code: 'check_faulted', what: `\`${command}\` cannot run in a workspace.`, next: output }
+    return {
+      code: 'check_faulted',
+      what: `\`${command}\` cannot run in a workspace.`,
+      next: lines(
+        output.trimEnd(),
+        'In muster.yaml you can give all missions a setup, or change or remove this check.',
+      ),
+    }
   return {
     code: 'check_failing',
     what: `\`${command}\` fails on your files as they are${exitCode ? `, with exit code ${exitCode}` : ''}.`,

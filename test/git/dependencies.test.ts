@@ -123,6 +123,26 @@ describe('dependencies', () => {
     expect(contents(root)).toEqual(before)
   })
 
+  test('an ignored lockfile and version file come along, and stay out of a result', async () => {
+    const ignored = { 'Cargo.lock': 'mine', 'pkg/_version.py': 'v1', 'pkg/local.py': 'secret' }
+    const root = makeRepository({ '.gitignore': Object.keys(ignored).join('\n'), 'pkg/a.py': '', ...ignored })
+    const { repository, base, work } = await start(root)
+    expect(await repository.changes(base.commit, await work({ 'Cargo.lock': 'newer' }))).toEqual([])
+    expect(shell(repository.workspace('author'), 'cat pkg/*')).toBe('v1')
+    expect(await repository.read(await work({}, base.commit, ['Cargo.lock']), 'Cargo.lock')).toBe('mine')
+  })
+
+  test("what a task adds to a Python project's extras is installed too", async () => {
+    const manifest = (...names) => ({
+      'pyproject.toml': `[project.optional-dependencies]\ntests = ${json(names)}\n`,
+    })
+    const { repository, work } = await start(makeRepository(manifest('pytest')))
+    const lines = []
+    const install = async (line) => (lines.push(line), { exitCode: 0 })
+    await repository.workspace('check').checkout(await work(manifest('pytest', 'roman')), { install })
+    expect(lines).toEqual([expect.stringMatching(/pip install -e \..*pip install roman;/)])
+  })
+
   test('a changed dependency is noticed, and a changed script is not', async () => {
     const root = makeRepository({
       '.gitignore': 'node_modules\n',

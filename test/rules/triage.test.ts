@@ -203,6 +203,7 @@ test('the delivered tree gets a run of its own, with nothing that was installed 
 
 test.each([
   ['quotes a line that reads a variable', '  key = os.environ.get("SHOP_SIGNING_KEY", "")\nE TypeError'],
+  ['only sounds like a lost network', 'FileNotFoundError: out.csv'],
   ['names a test that passed', '✔ retries on ENOTFOUND\nAssertionError'],
   ['misses a module whose name is part of a dependency', "Cannot find module 'config'"],
 ])('a failure that %s is still red where the snapshot is red too', async (_, output) => {

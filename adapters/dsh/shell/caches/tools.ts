@@ -199,6 +199,17 @@ export const tools: Tool[] = [
     link: ['**'],
   },
   {
+    name: 'yarn',
+    place: 'packages',
+    source: () =>
+      env.YARN_GLOBAL_FOLDER ||
+      (env.XDG_DATA_HOME ? join(env.XDG_DATA_HOME, 'yarn', 'berry') : inHome('.yarn', 'berry')),
+    isUsed: usedBy(/\byarn\b/),
+    env: (target) => ({ YARN_GLOBAL_FOLDER: target }),
+    enter: ['cache'],
+    link: ['cache/*.zip'],
+  },
+  {
     name: 'pip',
     place: 'shared',
     source: () => env.PIP_CACHE_DIR || systemCache('pip'),
