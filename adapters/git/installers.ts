@@ -89,7 +89,7 @@ export function installerFor(
       ? []
       : [folder === '.' ? command : `(cd ${quote([`./${folder}`])} && ${command})`]
   })
-  if (extras.length > 0 && steps.some((step) => step.includes(' -m pip ')))
+  if (extras.length > 0 && steps.some((step) => step?.includes(' -m pip ')))
     steps.push(pip(quote([...extras])))
   return [...new Set(steps)].join(' && ') || undefined
 }
