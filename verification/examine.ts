@@ -1,13 +1,13 @@
 // From the runs of one command on one tree to its outcome.
 import type { CheckEnd } from '../actors/ports/executor.ts'
-import { lines, someOf } from '../support/text.ts'
+import { lines, someOf, tail } from '../support/text.ts'
 import type { Finding } from './check.ts'
 import { failedBuild, lacksRegistry, refusedConnection } from './check-output.ts'
 import { classify, controlCommand, faultOf, isGreen } from './classify.ts'
 import { codeWith } from './machine-causes.ts'
 import { mentions, obstaclesIn } from './obstacles.ts'
 import { unsubmittedChanges } from './rewrites.ts'
-import { triage, type History } from './triage.ts'
+import { triage, type History, type Triage } from './triage.ts'
 import type { Trial } from './trial.ts'
 
 /** Dependencies that cannot be installed are never green, unless the installer is of no use for this project. */
@@ -33,7 +33,7 @@ async function installFinding(trial: Trial, { failedInstall }: CheckEnd): Promis
 }
 
 /** A server that takes $PORT, and a test that expects its usual port, pass only without that variable. */
-async function withFixedPort(trial: Trial, end: CheckEnd): Promise<CheckEnd | undefined> {
+async function withFixedPort(trial: Trial, end: CheckEnd): Promise<Triage | undefined> {
   const { command, setup } = trial
   if (!end.hadPort || mentions([command, setup.command, setup.teardown].join(' '), 'PORT')) return undefined
   if (failedBuild.test(end.output) || (await codeWith(trial, 'PORT')).length === 0) return undefined
@@ -41,8 +41,11 @@ async function withFixedPort(trial: Trial, end: CheckEnd): Promise<CheckEnd | un
   if (!wasRefused(end) && (await trial.control(trial.snapshot)).outcome === 'green') return undefined
   const tried = await trial.execute({ fixedPort: true })
   if (!isGreen(tried) && !(wasRefused(end) && !wasRefused(tried))) return undefined
+  // The port need not be what made the difference.
+  if (isGreen(tried) && isGreen(await trial.execute({ alone: true })))
+    return { end: tried, flaky: { output: tail(end.output, 1500), beside: false, older: false } }
   trial.useFixedPort()
-  return tried
+  return { end: tried }
 }
 
 /** What one run shows, taken as it comes. */
@@ -73,7 +76,7 @@ async function unlessRewritten(trial: Trial, end: CheckEnd, finding: Finding): P
   return { ...finding, outcome: 'red', output }
 }
 
-/** After a first run that ended so, runs the command as often as it takes to tell the work's failure from the machine's. */
+/** `end` is the first run's. The command runs again as often as it takes to tell who is at fault. */
 export async function examine(given: Trial, end: CheckEnd, history: History): Promise<Finding> {
   const first = await findingOf(given, end)
   const trial: Trial = {
@@ -85,8 +88,11 @@ export async function examine(given: Trial, end: CheckEnd, history: History): Pr
   if (end.failedInstall || (first.outcome === 'fault' && !end.inSetup)) return first
   const { end: last, cause, flaky, remark } = await triage(trial, end, history)
   if (cause) return { ...first, ...faultOf(cause, last) }
-  if (flaky) return unlessRewritten(trial, last, { ...(await findingOf(trial, last)), flaky })
-  const again = await withFixedPort(trial, last)
-  if (again) return unlessRewritten(trial, again, await findingOf(trial, again))
+  const standing = flaky ? { end: last, flaky } : await withFixedPort(trial, last)
+  if (standing)
+    return unlessRewritten(trial, standing.end, {
+      ...(await findingOf(trial, standing.end)),
+      flaky: standing.flaky,
+    })
   return { ...first, output: lines(first.output, remark) }
 }

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { parse as parseToml } from 'smol-toml'
 import { each, inspect, namesIn, textOf } from './disk.ts'
 import { git, shown } from './git.ts'
-import { affectsInstalled } from './installers.ts'
+import { affectsInstalled, installerFor } from './installers.ts'
 import type { GitStore } from './store.ts'
 import { changedManifests, type Manifests, type WorkspaceInputs } from './workspace-inputs.ts'
 
@@ -24,7 +24,7 @@ async function packageJson(store: GitStore, object: string | undefined): Promise
 }
 
 /** The changed manifests that the copied dependencies no longer match. A changed script does not count. */
-export async function outdatedManifests(
+async function outdatedManifests(
   store: GitStore,
   inputs: WorkspaceInputs,
   commit: string,
@@ -65,7 +65,7 @@ async function optionalRequirements(store: GitStore, object: string | undefined)
 }
 
 /** What the `outdated` manifests add to extras and dependency groups, which `pip install .` leaves out. */
-export async function addedRequirements(
+async function addedRequirements(
   store: GitStore,
   inputs: WorkspaceInputs,
   outdated: readonly string[],
@@ -81,6 +81,19 @@ export async function addedRequirements(
     },
   )
   return added.flat()
+}
+
+/** The manifests of a commit that call for an install, and the command that does it. */
+export async function dueInstall(
+  store: GitStore,
+  inputs: WorkspaceInputs,
+  commit: string,
+  manifests: Manifests,
+) {
+  const changed = await outdatedManifests(store, inputs, commit, manifests)
+  const outdated = changed.filter((path) => installerFor([path], manifests, inputs.dependencies))
+  const extras = await addedRequirements(store, inputs, outdated, manifests)
+  return { outdated, installer: installerFor(outdated, manifests, inputs.dependencies, extras) }
 }
 
 /** Whether a `setup` command reads nothing of the project but its manifests. In doubt, the answer is no. */

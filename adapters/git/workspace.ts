@@ -6,19 +6,18 @@ import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { remove } from '../../support/scratch.ts'
 import { captureTree, rewrittenFiles, unchangedTree, type CaptureSource } from './capture.ts'
-import { inspect, namesIn, writeDurably, readJson, removeTree, slug, runProgram, within } from './disk.ts'
+import { inspect, namesIn, writeDurably, readJson, removeTree, slug, runProgram } from './disk.ts'
 import { checkOut } from './checkout.ts'
 import { provision, keepReusable, type Provisioned } from './provision.ts'
 import { explain } from './failures.ts'
-import { GitError, raw, withEnv, type GitContext } from './git.ts'
-import { installerFor } from './installers.ts'
+import { GitError, withEnv, type GitContext } from './git.ts'
 import { linkNeighbours, OwnFolders } from './surroundings.ts'
-import { addedRequirements, outdatedManifests } from './package-managers.ts'
+import { dueInstall } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
-import { emptyTreeLike, type Difference } from './store.ts'
-import { withEntries } from './trees.ts'
+import { setupEditsIn, withoutSetupEdits, type SetupEdits } from './setup-edits.ts'
+import { emptyTreeLike } from './store.ts'
 import { editedSubmodules, checkOutSubmodules } from './submodules.ts'
 import { environmentFor, manifestsOf, type WorkspaceInputs } from './workspace-inputs.ts'
 
@@ -33,8 +32,7 @@ interface WorkspaceState extends Provisioned {
     manifests?: string[]
   }
   saved?: Revision & { label: string }
-  /** What the setup made of tracked files. That is not the member's work. */
-  setupEdits?: Difference[] | undefined
+  setupEdits?: SetupEdits | undefined
 }
 
 /** An origin as one line, for the state file and the subjects of saved commits. A task's id holds no space. */
@@ -109,10 +107,9 @@ export class GitWorkspace implements Workspace {
         manifestsOf(store, commit),
       ])
       const { origin, files = [], install, clean = false } = options
-      const changed = options.setup ? [] : await outdatedManifests(store, inputs, commit, manifests)
-      const outdated = changed.filter((path) => installerFor([path], manifests, inputs.dependencies))
-      const extras = await addedRequirements(store, inputs, outdated, manifests)
-      const installer = installerFor(outdated, manifests, inputs.dependencies, extras)
+      const { outdated = [], installer } = options.setup
+        ? {}
+        : await dueInstall(store, inputs, commit, manifests)
       const setup = options.setup ?? (install && installer ? { command: installer, run: install } : undefined)
       this.#manifests = Object.keys(manifests)
       const label = origin && labelOf(origin)
@@ -158,7 +155,9 @@ export class GitWorkspace implements Workspace {
         manifests: this.#manifests,
       }
       const state = { ...provisioned, saved, holds }
-      const setupEdits = provisioned.setup?.editsTracked ? await this.#edits(state) : undefined
+      const setupEdits = provisioned.setup?.editsTracked
+        ? await setupEditsIn(store, this.#source(state, []), tree)
+        : undefined
       await this.#write({ ...state, setupEdits })
       return { outdated: setup ? [] : outdated }
     })
@@ -207,7 +206,7 @@ export class GitWorkspace implements Workspace {
       }
       const source = this.#source(await this.#remember(state, files), files)
       const { tree, missing } = await captureTree(this.#mission.store, { ...source, refuseOversized: true })
-      const own = await this.#withoutSetupEdits(state, tree, files)
+      const own = await withoutSetupEdits(this.#mission.store, tree, state.setupEdits, files)
       return { ...(await this.#mission.store.commit(own, parent, message)), missing }
     })
   }
@@ -285,25 +284,6 @@ export class GitWorkspace implements Workspace {
     }
   }
 
-  async #edits(state: WorkspaceState): Promise<Difference[]> {
-    const { store } = this.#mission
-    return store.differences(state.holds!.tree, (await captureTree(store, this.#source(state, []))).tree)
-  }
-
-  /** Puts back each file that is still as the setup left it, unless it is among the named `files`. */
-  async #withoutSetupEdits({ holds, setupEdits }: WorkspaceState, tree: string, files: readonly string[]) {
-    if (!setupEdits) return tree
-    const { store } = this.#mission
-    const nameOf = ({ path, mode, object }: Difference) => `${mode} ${object} ${path}`
-    const [bySetup, isNamed] = [new Set(setupEdits.map(nameOf)), within(files.map(raw))]
-    const edits = await store.differences(holds!.tree, tree)
-    return withEntries(
-      store,
-      holds!.tree,
-      edits.filter((edit) => !bySetup.has(nameOf(edit)) || isNamed(edit.path)),
-    )
-  }
-
   async #save(state: WorkspaceState): Promise<WorkspaceState> {
     const { holds } = state
     if (holds?.label === undefined || !(await inspect(this.path))) return state
@@ -319,7 +299,7 @@ export class GitWorkspace implements Workspace {
     }
     const source = this.#source(state, holds.files)
     const found = (await unchangedTree(source)) ?? (await captureTree(store, source)).tree
-    const tree = await this.#withoutSetupEdits(state, found, holds.files)
+    const tree = await withoutSetupEdits(store, found, state.setupEdits, holds.files)
     if (state.saved?.tree === tree) return state
     const { commit } = tree === holds.tree ? holds : await keep(tree, holds.commit, label)
     const next = { ...state, saved: { commit, tree, label } }

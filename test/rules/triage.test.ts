@@ -233,6 +233,17 @@ test("a test that expects the server's usual port passes", async () => {
   expect([end.state, written(r), end.notices]).toEqual(['completed', ['a'], []])
 })
 
+test('a pass without $PORT that was only luck is named as flaky', async () => {
+  const r = await rig(undefined, {
+    ...serial,
+    root: makeRepository({ 'server.js': 'listen(process.env.PORT)\n' }),
+  })
+  let runs = 0
+  intercept(r, (command) => ended(Number(!has(command, 'a.txt') || runs++ < 2)))
+  await r.rested(await r.launch({ tasks: [task('a')] }))
+  expect(reviewOf(r, 'a')).toContain('It is flaky')
+})
+
 test('every line of a check counts', async () => {
   const r = await rig()
   const end = await r.rested(
