@@ -24,16 +24,14 @@ import { scratch } from '../support/scratch.ts'
 import { webProfile } from '../support/web-profile.ts'
 
 /** Every entry of a DSH home but Muster's own folder, with its content and its time. */
-const stateOf = (home) =>
-  readdirSync(home, { recursive: true })
-    .filter((path) => !/^muster($|\/)/.test(path))
+const stateOf = (home, folder = '') =>
+  readdirSync(join(home, folder))
+    .map((name) => join(folder, name))
+    .filter((path) => path !== 'muster')
     .map((path) => {
       const [file, stats] = [join(home, path), lstatSync(join(home, path))]
-      return [
-        path,
-        stats.mtimeMs,
-        stats.isFile() ? readFileSync(file, 'latin1') : stats.isSymbolicLink() && readlinkSync(file),
-      ]
+      if (stats.isDirectory()) return [path, stats.mtimeMs, stateOf(home, path)]
+      return [path, stats.mtimeMs, stats.isFile() ? readFileSync(file, 'latin1') : readlinkSync(file)]
     })
 
 const keyOf = ({ headers }) => headers['x-api-key'] ?? headers.authorization.replace('Bearer ', '')

@@ -26,7 +26,7 @@ export async function start(root: string, home = scratch()) {
   const originOf = (task: string) => ({ job: 1, task, base: base.commit })
   /** All work that was ever saved, as the store's refs hold it. */
   const saved = () => {
-    const store = `--git-dir=${globSync(`${home}/**/store.git`)[0]}`
+    const store = `--git-dir=${globSync(`${home}/repositories/*/store.git`)[0]}`
     const format = '--format=%(objectname)|%(tree)|%(subject)'
     const refs = git(home, store, 'for-each-ref', format, 'refs/muster/m1/saved').split('\n')
     return refs.map((line) => {

@@ -110,7 +110,7 @@ describe('workspaces', () => {
       expect(await repository.diff(base.commit, commit)).toContain(`+${label}`)
       expect(await reopen().workspace(label).save()).toEqual({ origin: originOf(label), commit, tree })
     }
-    const [archive] = globSync(`${home}/**/history/stashed*/*.git`)
+    const [archive] = globSync(`${home}/repositories/*/missions/**/history/stashed*/*.git`)
     expect(git(home, `--git-dir=${archive}`, 'show', 'stash:a.txt')).toBe('stashed')
     expect(text(root, '../theirs/a.txt')).toBe('a\n')
   })
@@ -123,7 +123,10 @@ describe('workspaces', () => {
     expect(await workspace.save()).toEqual(saved)
     expect(shell(workspace, 'git status --porcelain')).toBe('?? new.txt')
 
-    const indexes = [...globSync(`${home}/**/cache/index`), join(workspace.path, '.git/index')]
+    const indexes = [
+      ...globSync(`${home}/repositories/*/missions/**/cache/index`),
+      join(workspace.path, '.git/index'),
+    ]
     expect(indexes).toHaveLength(2)
     for (const index of indexes) writeFileSync(index, 'damaged')
     writeFiles(workspace.path, { 'new.txt': 'newer\n' })
@@ -138,7 +141,7 @@ describe('workspaces', () => {
     async (record) => {
       const { home, repository, base, workspace } = await member()
       writeFiles(workspace.path, { 'new.txt': 'new\n' })
-      writeFileSync(globSync(`${home}/**/${record}`)[0]!, 'damaged')
+      writeFileSync(globSync(`${home}/repositories/*/missions/**/${record}`)[0]!, 'damaged')
       expect((await repository.release()).kept).toMatchObject([
         { what: expect.stringContaining(workspace.path) },
       ])

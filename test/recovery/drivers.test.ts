@@ -108,7 +108,7 @@ test('no member starts a task afresh while its earlier work cannot be saved', as
   const run = p.begin({ tasks: [task('a')] })
   await halfDone(p, 'a')
   await kill(run)
-  const [record] = globSync(`${p.home}/**/member-*/state.json`)
+  const [record] = globSync(`${p.home}/repositories/*/missions/**/member-*/state.json`)
   const sound = readFileSync(record)
   writeFileSync(record, 'damaged')
 
