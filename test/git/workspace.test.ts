@@ -141,7 +141,7 @@ describe('workspaces', () => {
     async (record) => {
       const { home, repository, base, workspace } = await member()
       writeFiles(workspace.path, { 'new.txt': 'new\n' })
-      writeFileSync(globSync(`${home}/repositories/*/missions/**/${record}`)[0]!, 'damaged')
+      writeFileSync(globSync(`${home}/repositories/*/{,missions/**/}${record}`)[0]!, 'damaged')
       expect((await repository.release()).kept).toMatchObject([
         { what: expect.stringContaining(workspace.path) },
       ])
