@@ -41,7 +41,7 @@ let mayMount: boolean | undefined
 
 /** Containers and some distributions forbid it. */
 function canMount(): boolean {
-  const args = [...unshare.slice(1), 'bash', '-c', mounting, '/tmp', '--', 'true']
+  const args = [...unshare.slice(1), 'bash', '--norc', '-c', mounting, '/tmp', '--', 'true']
   return (mayMount ??= spawnSync('unshare', args, { stdio: 'ignore' }).status === 0)
 }
 
@@ -107,7 +107,7 @@ function landlock(flags: string[], access: Access): string[] {
     .filter(existsSync)
   const granted = [...writable, ...(folders ? devices : []), ...(isPrivate ? ['/tmp'] : sharedTmp(access))]
   const mounts = isPrivate
-    ? [...unshare, 'bash', '-c', mounting, folders!.temporary, ...mountsInTmp(access).flat(), '--']
+    ? [...unshare, 'bash', '--norc', '-c', mounting, folders!.temporary, ...mountsInTmp(access).flat(), '--']
     : []
   return [...mounts, ...flags, ...granted.flatMap((path) => ['--rw', path])]
 }

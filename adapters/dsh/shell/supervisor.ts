@@ -54,7 +54,8 @@ export interface Script {
 
 export function argvOf({ line, teardown, env }: Script): string[] {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`)
-  return ['bash', '-c', ...(teardown ? [withTeardown, line, teardown] : [once, line]), ...variables]
+  // With a socket for its input, bash would read the user's .bashrc.
+  return ['bash', '--norc', '-c', ...(teardown ? [withTeardown, line, teardown] : [once, line]), ...variables]
 }
 
 export type OutputEnd = CommandEnd & { truncated: boolean }
