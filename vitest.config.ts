@@ -8,7 +8,7 @@ import { bubblewrap } from './tools/programs.ts'
 const hostFacing = [
   'test/{dsh,web}/*.test.ts',
   'test/delegation/{defaults,reload,specialists}.test.ts',
-  'test/missions/{budgets,spine,workspaces}.test.ts',
+  'test/missions/{budgets,models,providers,spine,workspaces}.test.ts',
   'test/package/install.test.ts',
   'test/tools/{relay,scripted-model}.test.ts',
 ]

@@ -1,6 +1,7 @@
 // Starts Muster inside a DSH host.
 import { Runs } from '../actors/delegation/runs.ts'
 import { plannerAccount } from '../actors/mission/planner-account.ts'
+import { outageText } from '../actors/runtime/usage.ts'
 import { cliLinkOf, connectHost, userHomeOf, type Context } from '../adapters/dsh/index.ts'
 import { whenStarted } from '../adapters/dsh/releases/calls.ts'
 import { serveWeb } from '../adapters/dsh/web/serve.ts'
@@ -29,6 +30,7 @@ export async function startHosted(ctx: Context, row: unknown, fixedConfig?: Load
     home: musterHome(),
     settings: () => config().settings,
     plannerAccount: () => plannerAccount(config().settings.plannerBudget),
+    onPlannerWaiting: (outage) => console.error(`The planner waits for the provider: ${outageText(outage)}`),
   })
   const store = await openUpgradedStore(musterHome())
   const runtime = openRuntime(store, host, config)

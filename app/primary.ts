@@ -1,6 +1,7 @@
 // Gives the user's conversations the /agent-swarm command and the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
+import * as z from 'zod'
 import { order, type MissionCommand } from '../actors/mission/commands.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
@@ -16,12 +17,13 @@ import type { Caller, Owners } from '../actors/ports/host.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
-import { withoutNulls } from '../schemas/fields.ts'
 import { limits } from '../schemas/limits.ts'
+import { planSchema } from '../schemas/plan.ts'
 import { isOrIsIn } from '../support/paths.ts'
 import { asReply, refusal, Refusal } from '../support/refusal.ts'
 import { lines, someOf } from '../support/text.ts'
-import { toolArguments } from '../schemas/tool-schema.ts'
+import { meantArguments, toolArguments } from '../schemas/tool-schema.ts'
+import { validate } from '../schemas/validate.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -129,7 +131,7 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
   )
 
   tool(launchTool, async (args, caller) => {
-    const plan = Object(withoutNulls(args)) as Record<string, unknown>
+    const plan = validate(z.looseObject({}), meantArguments(planSchema, args))
     const root = await rootFor(runtime, caller, plan.workspace)
     const owner = caller.conversation
     const id = await startMission(missions, services, { root, owner, plan }).finally(() => {

@@ -1,11 +1,12 @@
 import { assertEvent, assign, emit, setup } from 'xstate'
 import type { AttemptEvent, Output } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
-import { finishing, jobEffect, noJob } from './turn.ts'
+import { finishing, hasWorked, jobEffect, noJob } from './turn.ts'
 
 /** One try at a task, by an author or an agent of a run. Once it is over, nothing that its member sends counts. */
 export const attemptMachine = setup({
   types: { context: {} as TurnContext, events: {} as AttemptEvent, emitted: {} as Output },
+  guards: { hasWorked },
   actions: {
     open: assign(({ event }) => (event.type === 'open' ? { job: event.job } : {})),
     run: emit(({ context }) => jobEffect(context, 'run')),
@@ -29,8 +30,8 @@ export const attemptMachine = setup({
       states: {
         working: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
         nudged: {
-          description: 'Reminded once to submit',
-          on: { silent: '#attempt.abandoned' },
+          description: 'Reminded to submit',
+          on: { silent: [{ guard: 'hasWorked', actions: 'nudge' }, '#attempt.abandoned'] },
         },
       },
     },

@@ -137,7 +137,8 @@ export type RunEvent =
 
 export type TurnEvent =
   /** The turn ended in prose. */
-  | { type: 'silent' }
+  /** Its turn ended with no result. `worked`: it called a tool in that turn. */
+  | { type: 'silent'; worked?: boolean }
   /** The turn broke off or timed out. */
   | { type: 'fail' }
   | { type: 'raise'; cause: Obstacle }

@@ -1,7 +1,7 @@
 import { assign, emit, setup } from 'xstate'
 import type { Output, ReviewEvent } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
-import { finishing, jobEffect, noJob } from './turn.ts'
+import { finishing, hasWorked, jobEffect, noJob } from './turn.ts'
 
 /** One reviewer's look at one submission. Prose is never a verdict. */
 export const reviewMachine = setup({
@@ -11,6 +11,7 @@ export const reviewMachine = setup({
     emitted: {} as Output,
   },
   guards: {
+    hasWorked,
     hasBasis: ({ context, event }) => context.checked || (event.type === 'accept' && event.backed),
   },
   actions: {
@@ -42,8 +43,8 @@ export const reviewMachine = setup({
       states: {
         reading: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
         nudged: {
-          description: 'Reminded once to give a verdict',
-          on: { silent: '#review.abandoned' },
+          description: 'Reminded to give a verdict',
+          on: { silent: [{ guard: 'hasWorked', actions: 'nudge' }, '#review.abandoned'] },
         },
       },
     },

@@ -4,6 +4,10 @@ import type { TurnContext } from './snapshot.ts'
 
 export const noJob: MemberJob = { id: 0, kind: 'work', task: 0, member: 0 }
 
+/** A member that went back to work after a reminder has not stalled, so it is reminded again. */
+export const hasWorked = ({ event }: { event: { type: string; worked?: boolean } }): boolean =>
+  event.worked === true
+
 export const jobEffect = ({ job }: TurnContext, type: 'run' | 'nudge' | 'halt'): Order => ({ type, job })
 
 export const finishing = ({ job }: TurnContext, result: Result): Output => ({

@@ -116,6 +116,7 @@ export function collect(allowed: readonly Feature[], fill: (offer: Offer) => voi
 export function offerTurn(offer: Offer, to: ReturnType<typeof turnOf>): void {
   const turn = (event: TurnEvent) => ({ to, event }) as Input
   offer(turn({ type: 'silent' }), 'silence')
+  offer(turn({ type: 'silent', worked: true }), 'silence')
   offer(turn({ type: 'fail' }), 'fault')
   for (const cause of ['question', 'provider_failed', 'task_budget_exhausted'] as const)
     offer(turn({ type: 'raise', cause }), 'raise')

@@ -13,8 +13,11 @@ export const limits = {
   unreadMessages: 100,
   /** An objective, a summary, a reason or a message. */
   textChars: 64 * KiB,
-  /** The tail of a check's output that is kept. */
-  checkOutputBytes: 16 * KiB,
+  /** The head and the tail of a check's output that are stored. */
+  checkOutputBytes: 20 * KiB,
+  /** The file with a command's whole output, and all such files together. */
+  logBytes: 64 * MiB,
+  allLogsBytes: 256 * MiB,
   /** A larger untracked file is left out of a snapshot; a larger submitted one is refused. */
   fileBytes: 100 * MiB,
   /** The part of a diff that a reviewer is handed; the rest is in its directory. */

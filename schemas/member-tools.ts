@@ -52,4 +52,4 @@ export const memberToolSpecs = Object.entries(memberTools).map(([name, schema]) 
 })
 
 /** The host's tools that a member has unless its specialist says otherwise. */
-export const codingTools = ['bash', 'read', 'write', 'edit', 'glob', 'grep']
+export const codingTools = ['bash', 'read', 'read_image', 'write', 'edit', 'glob', 'grep', 'skill']

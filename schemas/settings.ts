@@ -68,6 +68,18 @@ export const settingsShape = {
     .max(1440)
     .default(20)
     .describe('A member that shows no activity for this long is replaced'),
+  outageMinutes: z
+    .number()
+    .positive()
+    .max(10_080)
+    .default(60)
+    .describe('How long members and the planner wait for a provider that fails or pushes back'),
+  memberTools: z
+    .array(z.string().min(1))
+    .default([])
+    .describe(
+      'Further tools of the host for members, such as mcp__github__*. The sandbox does not confine them.',
+    ),
   parallelChecks: z.int().min(1).max(64).optional().describe('Default: the number of cores'),
   allowUnconfined: z.boolean().default(false).describe('Start missions where the host has no sandbox'),
   passEnv: z

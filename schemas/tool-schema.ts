@@ -1,5 +1,8 @@
 import * as z from 'zod'
+import { Refusal } from '../support/refusal.ts'
+import { asMeant, type JsonSchema } from './arguments.ts'
 import { withoutNulls } from './fields.ts'
+import { jsonFault } from './json.ts'
 import { validate } from './validate.ts'
 
 type Json = Record<string, unknown>
@@ -26,5 +29,16 @@ function compact(schema: Json, described: boolean): Json {
 export const toolParameters = (schema: z.ZodType, described = true): Json =>
   JSON.parse(JSON.stringify(compact(z.toJSONSchema(schema, { io: 'input' }), described))) as Json
 
+const jsonSchemas = new WeakMap<z.ZodType, JsonSchema>()
+
+/** A model's arguments as it meant them. They are not validated yet, but refused if they are not JSON. */
+export function meantArguments(schema: z.ZodType, args: unknown): unknown {
+  const broken = typeof args === 'string' && jsonFault(args, 'The arguments are')
+  if (broken) throw new Refusal([broken])
+  if (!jsonSchemas.has(schema))
+    jsonSchemas.set(schema, z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as JsonSchema)
+  return withoutNulls(asMeant(jsonSchemas.get(schema)!, args ?? {}))
+}
+
 export const toolArguments = <Schema extends z.ZodType>(schema: Schema, args: unknown): z.output<Schema> =>
-  validate(schema, withoutNulls(args ?? {}))
+  validate(schema, meantArguments(schema, args))

@@ -1,20 +1,23 @@
 import leven from 'leven'
 import type * as z from 'zod'
 import { Refusal, type Fault } from '../support/refusal.ts'
+import { jsonFault, looksLikeJson } from './json.ts'
 
 type Issue = z.core.$ZodIssue
 type Path = readonly PropertyKey[]
 
 const listedFaults = 50
 
+/** A name without what only spells it: case, hyphens, underscores and spaces. */
+export const bareName = (name: string): string => name.toLowerCase().replace(/[-_ ]/g, '')
+
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const bare = (text: string) => text.toLowerCase().replace(/[-_ ]/g, '')
-  const wanted = bare(word)
+  const wanted = bareName(word)
   let best: string | undefined
   let least = Math.max(2, Math.floor(wanted.length / 3)) + 1
   for (const candidate of candidates) {
-    const distance = leven(wanted, bare(candidate), { maxDistance: least })
+    const distance = leven(wanted, bareName(candidate), { maxDistance: least })
     if (distance < least && distance < Math.max(wanted.length, candidate.length)) {
       best = candidate
       least = distance
@@ -96,6 +99,9 @@ function describe(issue: Issue, parent: Path): Fault[] {
         next: suggest(key, issue.message.split(' ').filter(Boolean)),
       }))
     case 'invalid_type': {
+      const { input } = issue
+      const broken = typeof input === 'string' && looksLikeJson(input) && jsonFault(input, `${place} is`)
+      if (broken) return [broken]
       const quotable = issue.expected === 'string' && ['number', 'boolean'].includes(typeof issue.input)
       return mustBe(expectation(issue), issue.input, quotable ? 'Put it in quotes.' : '')
     }

@@ -4,6 +4,12 @@ export const clip = (value: string, chars: number): string =>
 export const tail = (value: string, chars: number): string =>
   value.length <= chars ? value : `…${value.slice(-chars).toWellFormed()}`
 
+/** The head and the tail of a program's output. The first error is often the cause, and the summary comes last. */
+export function excerpt(value: string, chars: number): string {
+  const head = Math.floor(chars / 4)
+  return value.length <= chars ? value : `${clip(value, head)}\n${tail(value, chars - head)}`
+}
+
 export const firstLine = (value: string, chars = 100): string => clip(value.trim().split('\n', 1)[0]!, chars)
 
 /** The first few of a list, and a count of the rest. */

@@ -11,6 +11,7 @@ const usage = `Usage: ./dev COMMAND
   check            Check format, lint, types, dead code and import rules
   bench [--json]   Run the benchmarks
   live             Try Muster with a real model
+  rough [COUNT]    Run many missions on a scripted model that stumbles
   pack DIR         Write the installable tarball into DIR
   muster ARGS      Run the built CLI in the current directory
   relay COMMAND    Answer a host's model requests from a terminal
@@ -31,6 +32,7 @@ const commands: Record<string, (args: string[]) => void | Promise<void>> = {
   demo: built('tools/demo.ts'),
   bench: built('bench/main.ts'),
   live: built('tools/live.ts'),
+  rough: built('tools/rough.ts'),
   muster: built('dist/muster.js'),
   relay: (args) => become('tools/relay.ts', args),
   pack: ([directory = '']) => console.log(pack(directory)),

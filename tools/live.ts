@@ -1,5 +1,6 @@
 // ./dev live: a few small jobs for your own model. It spends tokens, so nothing else runs it.
 import { execFile } from 'node:child_process'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs, promisify } from 'node:util'
 import type { MissionView } from '../actors/view/mission.ts'
@@ -8,8 +9,14 @@ import { scratchDirectory } from '../support/scratch.ts'
 import { root } from './dev/checkout.ts'
 import { makeSample } from './sample.ts'
 
-/** `proof` runs on the applied result, and no agent sees it. */
+/** `proof` runs on the applied result, and no agent sees it. With `checks`, the job needs no planner. */
 const jobs = [
+  {
+    name: 'given plan',
+    goal: 'Create the file VERSION. It must hold one line: 1.0.0',
+    checks: ['grep -qx 1.0.0 VERSION'],
+    proof: `assert.equal(fs.readFileSync('VERSION', 'utf8').trim(), '1.0.0')`,
+  },
   {
     name: 'bug fix',
     goal: 'search() lists a title twice when two words match it. Fix that, keep the order, and add a regression test.',
@@ -41,12 +48,20 @@ if (!values.yes) {
 const directory = await scratchDirectory(cacheDirectory(), 'live')
 const env = { ...process.env, MUSTER_HOME: join(directory, 'muster') }
 
-for (const [place, { name, goal, proof }] of jobs.entries()) {
+for (const [place, { name, goal, checks, proof }] of jobs.entries()) {
   const cwd = join(directory, `job-${place + 1}`)
   makeSample(cwd)
   const node = (...args: string[]) => promisify(execFile)(process.execPath, args, { cwd, env })
+  const plan = `${cwd}.json`
+  if (checks) writeFileSync(plan, JSON.stringify({ goal, checks, tasks: [{ id: 'task', objective: goal }] }))
   const startedAt = Date.now()
-  const running = node(join(root, 'dist/muster.js'), 'run', goal, '--apply', '--json')
+  const running = node(
+    join(root, 'dist/muster.js'),
+    'run',
+    ...(checks ? ['--plan', plan] : [goal]),
+    '--apply',
+    '--json',
+  )
   running.child.stderr?.pipe(process.stderr)
   const { stdout } = await running.catch((failure: { stdout: string }) => failure)
   const seconds = ((Date.now() - startedAt) / 1000).toFixed(0)

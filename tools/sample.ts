@@ -131,7 +131,7 @@ export const sampleScript =
       return timed(edits[step] ?? call('swarm_submit', { summary }))
     }
     if (role === 'review') {
-      const verdict = assignment.includes('text.replace(')
+      const verdict = /^\+.*text\.replace\(/m.test(assignment)
         ? { verdict: 'reject', reason: 'Only the first occurrence of a word is marked. Use replaceAll.' }
         : { verdict: 'accept', reason: 'It does what the task asks, and its test shows it.' }
       return timed(call('swarm_verify', verdict))

@@ -26,6 +26,8 @@ export interface ModelOptions {
   chores?: boolean
   /** How often a waiting stream gets a comment. After the first, `fail` can only cut the connection. */
   keepAliveMs?: number
+  /** Default: a free one. */
+  port?: number
 }
 
 export interface ScriptedModel {
@@ -60,6 +62,7 @@ function send(
     else response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(error)
     return
   }
+  if (reply.drop === 'before the headers') return void response.destroy()
   const answer = answerOf(exchange, reply, seen)
   const events = protocol.events(answer)
   if (reply.drop) {
@@ -121,7 +124,7 @@ export async function startModel(script: Script, options: ModelOptions = {}): Pr
     else serve(protocol, incoming, response).catch((error) => response.destroy(error as Error))
   })
   server.keepAliveTimeout = 0 // Closing an idle connection could race with the host's next request.
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening')
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
 
   return {

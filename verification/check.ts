@@ -28,6 +28,8 @@ export interface CheckRun {
   readonly rewrites?: string[]
   readonly exitCode: number | null
   readonly output: string
+  /** The file with a failure's whole output, on the machine that ran it. */
+  readonly log?: string
   readonly ms: number
 }
 
@@ -58,8 +60,10 @@ export interface Flag {
     | 'check dropped'
     | 'nothing changed'
     | 'conflict settled'
+    | 'dependency added'
+    | 'interface changed'
   readonly subject: string
-  /** What makes it less alarming. */
+  /** Its details, or what makes it less alarming. */
   readonly remark?: string
 }
 

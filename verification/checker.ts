@@ -1,9 +1,10 @@
 import type { CheckEnd, CheckOrder, Executor, Setup } from '../actors/ports/executor.ts'
 import type { Revision } from '../actors/ports/repository.ts'
 import type { Task } from '../schemas/plan.ts'
+import { awakeTime } from '../support/clock.ts'
 import { allOf, KeyedQueue } from '../support/concurrency.ts'
 import { messageOf, type Fault } from '../support/refusal.ts'
-import { fenced, lines, someOf, tail } from '../support/text.ts'
+import { fenced, lines, someOf, excerpt } from '../support/text.ts'
 import { flakeText, type CheckResult, type CheckRun, type Finding, type Flake } from './check.ts'
 import { asResult, excuse } from './classify.ts'
 import { examine, findingOf } from './examine.ts'
@@ -81,14 +82,14 @@ export class Checker {
     const runOnce = async () => {
       const known = (purpose === 'control' && this.#known(on, order)) || this.#known(on, order, purpose)
       if (known) return known
-      const startedAt = Date.now()
+      const startedAt = awakeTime()
       const found = await this.#examine(on, order, options, signal).catch((error: unknown): Finding => ({
         outcome: 'fault',
         exitCode: null,
         output: messageOf(error),
       }))
       signal.throwIfAborted()
-      const run = { command, tree: on.tree, ...found, ms: Date.now() - startedAt }
+      const run = { command, tree: on.tree, ...found, ms: awakeTime() - startedAt }
       this.#journal.record({ type: 'ran', key, run })
       if (purpose !== 'control') this.#report(run)
       return run
@@ -123,7 +124,7 @@ export class Checker {
       this.#journal.warn({
         code: 'check_flaky',
         what: `The check \`${command}\` is flaky${flaky.older ? '' : ", perhaps through the mission's work"}.`,
-        next: lines(flakeText(flaky), flaky.output.trim() && fenced(tail(flaky.output, 600))),
+        next: lines(flakeText(flaky), flaky.output.trim() && fenced(excerpt(flaky.output, 600))),
       })
     if (outcome === 'green' && rewrites)
       this.#journal.warn({
@@ -144,7 +145,7 @@ export class Checker {
       this.#journal.warn({
         code: 'teardown_failed',
         what: "The plan's teardown failed, so what the setup made may remain.",
-        next: `Amend it. It ended with:\n${fenced(tail(end.failedTeardown, 600))}`,
+        next: `Amend it. It ended with:\n${fenced(excerpt(end.failedTeardown, 600))}`,
       })
     return end
   }

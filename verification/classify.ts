@@ -1,7 +1,7 @@
 // What the end of a check says: something about the work, or only about the machine and the plan. All of it is pure.
 import type { CommandEnd } from '../actors/ports/host.ts'
 import type { CheckEnd, CheckOrder } from '../actors/ports/executor.ts'
-import { lines, someOf, tail } from '../support/text.ts'
+import { excerpt, lines, someOf, tail } from '../support/text.ts'
 import { missingModule, missingProgram, newFailures, unbuiltPackage } from './check-output.ts'
 import type { CheckResult, CheckRun, Finding } from './check.ts'
 import { isLockfile } from './file-kinds.ts'
@@ -10,7 +10,7 @@ export const faultOf = (cause: string, { exitCode, output }: CommandEnd): Findin
   outcome: 'fault',
   exitCode,
   cause,
-  output: lines(cause, tail(output, 600)),
+  output: lines(cause, excerpt(output, 600)),
 })
 
 export const isGreen = ({ exitCode, timedOut }: CheckEnd): boolean => exitCode === 0 && !timedOut
@@ -52,11 +52,11 @@ export function classify(end: CheckEnd, checkMinutes: number, control?: CheckEnd
   if (control?.inSetup)
     return faultOf("The plan's setup failed, also on the user's own files. Amend it.", end)
   const remark = `${inSetup ? "The plan's setup failed. " : ''}${timedOut ? `It was stopped after ${checkMinutes} minutes, the mission's checkMinutes.` : ''}`
-  return { outcome: 'red', exitCode, output: `${output}\n${remark}`.trim() }
+  return { outcome: 'red', exitCode, output: `${output}\n${remark}`.trim(), ...(end.log && { log: end.log }) }
 }
 
 /** A run as a submission's record keeps it. */
-export const asResult = (run: CheckRun): CheckResult => ({ ...run, output: tail(run.output, 6000) })
+export const asResult = (run: CheckRun): CheckResult => ({ ...run, output: excerpt(run.output, 6000) })
 
 /** A red mission check is not the task's fault when its `earlier` run, without the work, was not green either. */
 export function excuse(run: CheckRun, earlier: CheckRun): CheckResult {

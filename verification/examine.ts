@@ -1,6 +1,6 @@
 // From the runs of one command on one tree to its outcome.
 import type { CheckEnd } from '../actors/ports/executor.ts'
-import { lines, someOf, tail } from '../support/text.ts'
+import { lines, someOf, excerpt } from '../support/text.ts'
 import type { Finding } from './check.ts'
 import { failedBuild, lacksRegistry, refusedConnection } from './check-output.ts'
 import { classify, controlCommand, faultOf, isGreen } from './classify.ts'
@@ -43,7 +43,7 @@ async function withFixedPort(trial: Trial, end: CheckEnd): Promise<Triage | unde
   if (!isGreen(tried) && !(wasRefused(end) && !wasRefused(tried))) return undefined
   // The port need not be what made the difference.
   if (isGreen(tried) && isGreen(await trial.execute({ alone: true })))
-    return { end: tried, flaky: { output: tail(end.output, 1500), beside: false, older: false } }
+    return { end: tried, flaky: { output: excerpt(end.output, 1500), beside: false, older: false } }
   trial.useFixedPort()
   return { end: tried }
 }

@@ -9,6 +9,7 @@ import type { Checker, RunOptions } from './checker.ts'
 import { asResult } from './classify.ts'
 import { evidenceOf } from './fail-first.ts'
 import { isTest } from './file-kinds.ts'
+import { reviewHints } from './review-hints.ts'
 import { testEdits } from './test-edits.ts'
 
 export interface Candidate {
@@ -116,11 +117,11 @@ export async function checkSubmission(
   const run: Subject['run'] = (on, command, options) =>
     checker.run(on, command, signal, { ...options, queue: task.queue }).then(asResult)
   const subject = { ...candidate, objects, run }
-  const edits = testEdits(work, objects)
+  const edits = Promise.all([testEdits(work, objects), reviewHints(work, objects)])
   edits.catch(() => undefined) // It is awaited below, unless something else fails first.
   let checks = await blameNewCalls(subject, [...failures, ...(await checker.judge(task, work, base, signal))])
   const flags: Flag[] = [
-    ...(await edits),
+    ...(await edits).flat(),
     ...candidate.settled,
     ...droppedChecks.map((command) => ({ kind: 'check dropped', subject: command }) as const),
   ]
@@ -131,7 +132,8 @@ export async function checkSubmission(
     const { results, redefining } = await underOriginals(subject, checks)
     checks = [...checks, ...results]
     for (const path of redefining)
-      if (!flags.some((flag) => flag.subject === path)) flags.push({ kind: 'check changed', subject: path })
+      if (!flags.some(({ kind, subject }) => subject === path && kind.startsWith('test')))
+        flags.push({ kind: 'check changed', subject: path })
   }
   if (allHold(checks)) checks = await failFirst(subject, checks)
   const remarked = (flag: Flag): Flag =>

@@ -1,6 +1,6 @@
 // Rules out the machine before a failure counts against the work, with as few further runs as will tell.
 import type { CheckEnd } from '../actors/ports/executor.ts'
-import { someOf, tail } from '../support/text.ts'
+import { someOf, excerpt } from '../support/text.ts'
 import { addedLines } from './changed-lines.ts'
 import { complaintsIn, failedBuild, failuresIn, outsideFailures, placesIn } from './check-output.ts'
 import type { Flake } from './check.ts'
@@ -104,7 +104,7 @@ export async function triage(trial: Trial, first: CheckEnd, history: History): P
   for (let runs = 1; runs === 1 || (runs < patientRuns && isUnsteady() && !end.timedOut); runs++) {
     end = await trial.execute({ alone: first.overlapped || end.overlapped })
     if (!isGreen(end)) continue
-    const [output, beside] = [tail(first.output, 1500), first.overlapped ?? false]
+    const [output, beside] = [excerpt(first.output, 1500), first.overlapped ?? false]
     return { end, flaky: { output, beside, older: await isOlder(trial, output, history) } }
   }
 

@@ -82,10 +82,17 @@ function taskSection({ id, spec, state, basis, rounds, replacedBy, notes }: Task
   )
 }
 
-const costRow = (who: string, { requests, input, cached, output, usd }: Usage) =>
-  [who, requests, input, cached, output, usd === null ? 'no price in the config' : `$${usd.toFixed(4)}`].map(
-    String,
-  )
+/** What was measured, and apart from it what was only reserved. */
+function costRows(who: string, usage: Usage): string[][] {
+  const { requests, input, cached, output, unknown, reserved, usd, reservedUsd } = usage
+  const money = (part: number) => (usd === null ? 'no price in the config' : `$${part.toFixed(4)}`)
+  const rows = [[who, requests - unknown, input, cached, output, money((usd ?? 0) - reservedUsd)]]
+  if (unknown > 0) {
+    const what = `${who}, not measured: at most ${counted(reserved, 'token')}, as reserved`
+    rows.push([what, unknown, '', '', '', money(reservedUsd)])
+  }
+  return rows.map((row) => row.map(String))
+}
 
 export function reportMarkdown(report: Report): string {
   const { id, goal, state, criteria, checks, tasks, accepted, notices, decisions } = report
@@ -139,8 +146,8 @@ export function reportMarkdown(report: Report): string {
       table(
         ['', 'Requests', 'Uncached input', 'Cached input', 'Output', 'Money'],
         [
-          costRow('Members', usage),
-          ...(primaryUsage.requests > 0 ? [costRow('Planner (the primary agent)', primaryUsage)] : []),
+          ...costRows('Members', usage),
+          ...(primaryUsage.requests > 0 ? costRows('Planner (the primary agent)', primaryUsage) : []),
         ],
       ),
     ),

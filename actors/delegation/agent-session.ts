@@ -74,6 +74,7 @@ export class AgentSession extends BaseSession {
     try {
       if (tool === this.#nested?.spec.name) {
         const account = { reserve: this.#reserve.bind(this), settle: this.settle.bind(this) }
+        this.excuse() // The nested run's agents have their own watchdogs.
         return await this.#nested.call(args, account, this.signal)
       }
       this.#answer = toolArguments(this.#schema!, args)
@@ -87,6 +88,7 @@ export class AgentSession extends BaseSession {
     const { task } = this.job
     if (JSON.stringify(this.driver.ledger.task(task).route) !== JSON.stringify(request.route))
       this.driver.record({ type: 'routed', task, route: request.route })
+    this.seen('thinking')
     return this.#reserve(request)
   }
 
@@ -103,15 +105,15 @@ export class AgentSession extends BaseSession {
     if (text) this.driver.record({ type: 'mail', from: null, to: this.job.member, job: this.job.id, text })
   }
 
-  protected silence(minutes: number): Fact {
-    const failure = retryable('provider_failed', `SILENT: No activity for ${minutes} minutes.`)
+  protected givenUp(code: string, text: string): Fact {
+    const failure = retryable(code === 'SILENT' ? 'provider_failed' : 'no_result', `${code}: ${text}.`)
     return { type: 'failed', task: this.job.task, failure }
   }
 
-  /** The requests of a nested run pass through here too, which keeps the watchdog off its caller. */
+  /** The requests of a nested run pass through here too. */
   async #reserve(request: ModelRequest) {
     const { sponsor, meter } = this.#services
-    const grant = await super.reserve(request)
+    const grant = await meter.reserve(this.job, request)
     if (!grant || !sponsor) return grant
     const outer = await sponsor.reserve({ ...request, maxOutput: grant.maxOutput })
     if (outer) this.#sponsored.set(grant.id, outer.id)

@@ -1,10 +1,10 @@
 // The three things that the delegation tool can be asked.
 import * as z from 'zod'
 import { budgetSchema } from '../../schemas/budget.ts'
-import { withoutNulls } from '../../schemas/fields.ts'
 import { limits } from '../../schemas/limits.ts'
 import { refusal } from '../../support/refusal.ts'
 import { paceSchema } from '../../specialists/strategy.ts'
+import { meantArguments } from '../../schemas/tool-schema.ts'
 import { validate } from '../../schemas/validate.ts'
 
 const prose = z.string().max(limits.promptChars).regex(/\S/, 'Write something here')
@@ -44,12 +44,20 @@ const controlSchema = z.strictObject({
   ...common,
 })
 
+const anyCall = z
+  .object({
+    ...controlSchema.shape,
+    ...strategySchema.shape,
+    ...delegationSchema.shape,
+  })
+  .partial()
+
 export type DelegationCall = z.infer<typeof delegationSchema>
 export type StrategyCall = z.infer<typeof strategySchema>
 export type ControlCall = z.infer<typeof controlSchema>
 
 export function parseCall(given: unknown): DelegationCall | StrategyCall | ControlCall {
-  const args = withoutNulls(given)
+  const args = meantArguments(anyCall, given)
   const has = (...keys: string[]) => keys.some((key) => key in Object(args))
   if (has('action')) return validate(controlSchema, args)
   if (!has('strategy') && Reflect.get(Object(args), 'kind') !== 'strategy') {

@@ -1,7 +1,7 @@
 // A run in words, for the tool's reply, the owner's notice and the terminal.
 import { bullets, clip, counted, lines, paragraphs } from '../../support/text.ts'
 import type { Route } from '../ports/host.ts'
-import { routeName, type Usage } from '../runtime/usage.ts'
+import { outageText, routeName, type Usage } from '../runtime/usage.ts'
 import type { Receipt, RunView } from '../view/runs.ts'
 
 /** A reply lists the latest receipts only. */
@@ -20,13 +20,15 @@ function usageText(usage: Usage | null): string {
 const routeText = (route: Route) =>
   routeName(route) + (route.reasoningEffort ? ` (${route.reasoningEffort})` : '')
 
-function receiptText({ task, specialist, route, switches, ms, usage, outcome, reason }: Receipt): string {
+function receiptText(receipt: Receipt): string {
+  const { task, specialist, route, switches, waiting, ms, usage, outcome, reason } = receipt
   const who = task === specialist ? task : `${task} (${specialist})`
   if (ms === null) return `${who}: ${outcome}`
   const facts = [
     reason ? `${outcome} [${reason.code}]` : outcome,
     route ? routeText(route) : 'model unknown',
     ...switches.map(({ from, code }) => `left ${routeText(from)} on ${code}`),
+    ...(waiting ? [`waits, as ${outageText(waiting)}`] : []),
     seconds(ms),
     usageText(usage),
   ]

@@ -112,10 +112,9 @@ export class Runs {
   }
 
   /** A call that waits for the run returns the news itself. */
-  async #tell({ id, state }: Driver, owner: string): Promise<boolean> {
+  async #tell({ id, state }: Driver, owner: string): Promise<void> {
     const waiting = this.#waiting.get(id)
-    waiting?.()
-    if (waiting) return true
+    if (waiting) return void waiting()
     const view = viewRun(state)
     return this.host.owners.wake(
       owner,

@@ -1,13 +1,16 @@
 // The messages that members get. Each assignment stands alone, because its conversation may be new or
-// compacted.
+// compacted. Its brief form is for a conversation that still holds an earlier round's.
 import { limits } from '../../schemas/limits.ts'
-import { bullets, clip, fenced, lines, paragraphs, someOf } from '../../support/text.ts'
+import { bullets, clip, counted, fenced, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import type { Ledger } from '../runtime/ledger.ts'
-import type { TaskRecord } from '../runtime/records.ts'
+import type { TurnOrder } from '../ports/executor.ts'
+import type { Round, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { checkLine, excusedOutputs, findingLine, flagLine, setbackOf } from '../view/evidence.ts'
 import { isVouchedFor } from '../../verification/check.ts'
+
+type Assigned = Pick<TurnOrder, 'message' | 'recap'>
 
 export const instructions = `You are a member of a team of agents. Each assignment makes you the author or the reviewer of one task.
 Your directory is your private copy of the project, with its dependencies. Use relative paths; you can write nowhere else. A free port is in $PORT.
@@ -35,12 +38,16 @@ function introduction({ kind, member }: Job, state: State, task: TaskRecord): st
   const { name, role } = ledger.member(member)
   const { id, objective, acceptance, review } = task.spec
   const covered = state.task(task.index).context.covers.map((index) => criteria[index]!)
+  // With this count, a task that was amended back to an earlier form does not pass for known.
+  const amendments = ledger.decisions.filter(
+    (each) => each.action === 'amend' && (each.task === task.index || each.task === null),
+  ).length
   return paragraphs(
     lines(
       `Assignment: ${kind} ${id}`,
       `You are ${name}${role ? ` (${role})` : ''}. The mission's goal: ${goal}`,
     ),
-    `The task:\n${objective}`,
+    `The task${amendments > 0 ? `, after ${counted(amendments, 'amendment')}` : ''}:\n${objective}`,
     bullets('It must satisfy:', [...covered, ...acceptance, ...(kind === 'review' ? review : [])]),
   )
 }
@@ -69,19 +76,37 @@ function replaced(ledger: Ledger, { spec }: TaskRecord): string {
     : ''
 }
 
-const notes = (task: TaskRecord) =>
+const notes = (task: TaskRecord, first: number) =>
   bullets(
     'Notes on this task:',
-    task.notes.slice(-10).map((note) => clip(note, 4000)),
+    task.notes
+      .slice(first)
+      .slice(-10)
+      .map((note) => clip(note, 4000)),
   )
 
-export function workAssignment(job: Job, state: State): string {
+/** `standing` comes first, and changes only with the task. `news` is what this round adds. */
+function assignment(
+  { kind }: Job,
+  task: TaskRecord,
+  standing: string,
+  news: string,
+  briefNews: string,
+): Assigned {
+  const heading = `Assignment: ${kind} ${task.spec.id}\nThe task is as above.`
+  const brief = task.work ? paragraphs(heading, briefNews) : undefined
+  return { message: paragraphs(standing, news), recap: { standing: standing.length, brief } }
+}
+
+export function workAssignment(job: Job, state: State): Assigned {
   const { ledger } = state
   const task = ledger.task(job.task)
   const { checks, scope, outputs, kind } = task.spec
   const shared = ledger.missionSpec.checks.filter((command) => !checks.includes(command))
   const setback = setbackOf(ledger, task)
-  return paragraphs(
+  const { allowance, reworks } = state.task(task.index).context
+  const left = Math.max(0, allowance - reworks)
+  const standing = paragraphs(
     introduction(job, state, task),
     bullets('Checks that must pass:', quoted(checks)),
     bullets(
@@ -96,38 +121,74 @@ export function workAssignment(job: Job, state: State): string {
     ),
     prerequisites(ledger, task),
     replaced(ledger, task),
-    task.work && 'Your directory already holds the work so far. Go on from there.',
-    setback && `The last submission came back.\n${setback}`,
-    notes(task),
-    `When it is done, call swarm_submit.${task.rounds.length > 0 ? ' Your summary replaces the last one, so describe the whole task.' : ''}`,
   )
+  const news = (since: number) =>
+    paragraphs(
+      task.work && 'Your directory already holds the work so far. Go on from there.',
+      setback && `The last submission came back.\n${setback}`,
+      setback &&
+        (left === 0
+          ? 'This is your last round: if it comes back again, the task stops.'
+          : `${counted(left, 'more round')} ${left === 1 ? 'is' : 'are'} left after this one.`),
+      notes(task, since),
+      `When it is done, call swarm_submit.${task.rounds.length > 0 ? ' Your summary replaces the last one, so describe the whole task.' : ''}`,
+    )
+  const own = task.rounds.findLast(({ author }) => author === job.member)
+  return assignment(job, task, standing, news(0), news(own?.notesBefore ?? 0))
 }
 
-export function reviewAssignment(job: Job, state: State, diff: string): string {
+const guidance =
+  "Look for what checks miss: callers of what changed, behaviour that changed unasked, edge cases and error paths, and departures from the project's conventions."
+
+/** The latest round that this member has judged, if the submission differs from it only by the author's edits. */
+export function judgedBefore({ member }: Job, { rounds }: TaskRecord): Round | undefined {
+  const round = rounds.slice(0, -1).findLast(({ verdict }) => verdict?.by === member)
+  return round?.base === rounds.at(-1)!.base ? round : undefined
+}
+
+/** `diffs.since` is the change since `judgedBefore`. */
+export function reviewAssignment(
+  job: Job,
+  state: State,
+  diffs: { whole: string; since?: string | undefined },
+): Assigned {
   const { ledger } = state
   const task = ledger.task(job.task)
   const { author, summary, changes, checks, flags, base } = task.rounds.at(-1)!
   const earlier = task.rounds.slice(0, -1).findLast(({ verdict }) => verdict?.verdict === 'reject')?.verdict
   const findings = task.findings.filter((index) => ledger.findings[index]!.judgeable)
-  const cut = Buffer.byteLength(diff) >= limits.reviewDiffBytes - 4
-  return paragraphs(
-    introduction(job, state, task),
-    prerequisites(ledger, task),
-    `${ledger.member(author).name} submitted it, and your directory holds the result. Their summary:\n${fenced(summary)}`,
-    bullets('The host ran these checks on it; you need not repeat them:', checks.map(checkLine)),
-    excusedOutputs(checks),
-    bullets('Make sure that the task calls for each of these:', flags.slice(0, 100).map(flagLine)),
-    bullets(
-      'Findings that your verdict also judges:',
-      findings.slice(-20).map((index) => findingLine(ledger, index)),
-    ),
-    earlier && `An earlier round was rejected: ${earlier.reason}`,
-    notes(task),
-    changes.length === 0 ? 'No file changed.' : `The change:\n${fenced(diff, 'diff')}`,
-    cut &&
-      `The diff is cut short. Changed: ${somePaths(changes, 50)}. See \`git diff ${base.slice(0, 12)}\`.`,
-    isVouchedFor(checks)
-      ? 'Call swarm_verify with your verdict.'
-      : 'No check vouches for this work. Before you accept, confirm it yourself with your tools, and list what you confirmed in the claims of swarm_verify.',
-  )
+  const seeAll = `Changed: ${somePaths(changes, 50)}. See \`git diff ${base.slice(0, 12)}\`.`
+  const shown = (heading: string, diff: string) =>
+    paragraphs(
+      `${heading}\n${fenced(diff, 'diff')}`,
+      Buffer.byteLength(diff) >= limits.reviewDiffBytes - 4 && `The diff is cut short. ${seeAll}`,
+    )
+  const whole = changes.length === 0 ? 'No file changed.' : shown('The change:', diffs.whole)
+  const since =
+    diffs.since === undefined || diffs.since.length >= diffs.whole.length
+      ? whole
+      : diffs.since
+        ? shown('What changed since your last review:', diffs.since)
+        : 'No file changed since your last review.'
+  const news = (change: string, rejection: typeof earlier, firstNote: number) =>
+    paragraphs(
+      `${ledger.member(author).name} submitted it, and your directory holds the result. Their summary:\n${fenced(summary)}`,
+      bullets('The host ran these checks on it; you need not repeat them:', checks.map(checkLine)),
+      excusedOutputs(checks),
+      bullets('Make sure that the task calls for each of these:', flags.slice(0, 100).map(flagLine)),
+      bullets(
+        'Findings that your verdict also judges:',
+        findings.slice(-20).map((index) => findingLine(ledger, index)),
+      ),
+      rejection && `An earlier round was rejected: ${rejection.reason}`,
+      notes(task, firstNote),
+      change,
+      isVouchedFor(checks)
+        ? 'Call swarm_verify with your verdict.'
+        : 'No check vouches for this work. Before you accept, confirm it yourself with your tools, and list what you confirmed in the claims of swarm_verify.',
+    )
+  const standing = paragraphs(introduction(job, state, task), prerequisites(ledger, task), guidance)
+  const others = earlier?.by === job.member ? undefined : earlier
+  const brief = news(since, others, judgedBefore(job, task)?.notesBefore ?? 0)
+  return assignment(job, task, standing, news(whole, earlier, 0), brief)
 }

@@ -2,7 +2,7 @@
 import { limits } from '../../schemas/limits.ts'
 import { taskSchema } from '../../schemas/plan.ts'
 import { allOf } from '../../support/concurrency.ts'
-import { fenced, firstLine, paragraphs, tail } from '../../support/text.ts'
+import { fenced, firstLine, paragraphs, excerpt } from '../../support/text.ts'
 import { isFailure, isVouchedFor, type CheckResult, type CheckRun } from '../../verification/check.ts'
 import type { Checker } from '../../verification/checker.ts'
 import { checkSubmission } from '../../verification/submission-checks.ts'
@@ -139,7 +139,8 @@ export class HostJobs {
       const head: Revision = accepted[count - 1]?.merged ?? missionSpec.base!
       const { outcome, output } = await this.#checker.run(head, command, signal, { queue })
       // To take this for red would blame a merge at random. The job fails instead, and is tried again.
-      if (outcome === 'fault') throw new Error(`\`${command}\`, on an earlier merge: ${tail(output, 1500)}`)
+      if (outcome === 'fault')
+        throw new Error(`\`${command}\`, on an earlier merge: ${excerpt(output, 1500)}`)
       return outcome === 'green'
     }
     if (!(await isGreenAfter(merges))) return undefined
@@ -156,7 +157,7 @@ export class HostJobs {
     const { ledger } = this.#driver
     const objective = paragraphs(
       `The check \`${command}\` has failed since the task "${culprit.spec.id}" was merged. Make it pass again, and keep what that task did: ${firstLine(culprit.spec.objective, 500)}`,
-      fenced(tail(output, 4000)),
+      fenced(excerpt(output, 4000)),
     )
     const id = freshId(ledger, 'repair')
     // The culprit's own checks keep the repair from simply undoing it.
@@ -174,7 +175,7 @@ export class HostJobs {
     const fault = checks.find(({ outcome }) => outcome === 'fault')
     if (!fault || (job.kind !== 'verify' && checks.some(isFailure))) return false
     const whose = whoseCheck(this.#driver.ledger, fault.command, job.task)
-    const text = `\`${fault.command}\`: ${tail(fault.output, 1500).trimEnd()}\n${whose}`
+    const text = `\`${fault.command}\`: ${excerpt(fault.output, 1500).trimEnd()}\n${whose}`
     this.#driver.send(failureOf(job), { type: 'trouble', task: job.task, text, cause: fault.cause })
     return true
   }

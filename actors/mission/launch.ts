@@ -47,6 +47,12 @@ const hiddenSpecialists = ({ plan, project }: CheckedPlan, own: readonly string[
       next: 'Rename one of them to use the other.',
     }))
 
+const missingTool = (glob: string): Fault => ({
+  code: 'tool_missing',
+  what: `No tool of this host matches "${glob}" in memberTools.`,
+  next: 'Correct the name. A run from the terminal has only the MCP servers of cordis.patch.yml in your DSH home.',
+})
+
 /** Starts a mission, or refuses with every cause before a token is spent. */
 export async function launchMission(
   driver: Driver,
@@ -104,7 +110,9 @@ export async function launchMission(
   const warnings = [
     ...base.warnings,
     ...hiddenSpecialists({ plan, project }, services.config(state.row.owner).specialists),
-    ...(remote ? await remoteWarnings(repository, base.commit) : []),
+    ...(remote
+      ? await remoteWarnings(repository, base.commit)
+      : host.agents.missingTools(settings.memberTools).map(missingTool)),
   ]
   const { goal, criteria } = plan
   const { checks, setup, teardown } = withProjectCommands(plan, project)

@@ -41,6 +41,8 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
   readonly base: string
   readonly #services: MemberServices
   #capture: CaptureFiles | undefined
+  /** The first tool that failed in the reply that is being carried out. */
+  #failedCall: string | undefined
 
   constructor(services: MemberServices, job: MemberJob, base: string) {
     super(services, job)
@@ -78,14 +80,19 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
     this.#capture = capture
   }
 
+  override mail(): Promise<string[]> {
+    this.#failedCall = undefined // Mail is read before each step, with which the model sees the failure.
+    return super.mail()
+  }
+
   override observe(activity: Activity): void {
     super.observe(activity)
+    if (activity.type === 'called' && activity.failed) this.#failedCall ??= activity.tool
     if (activity.type === 'tool.ended')
       this.runs.push({ tool: activity.tool, input: clip(activity.input, 300), ok: activity.ok })
   }
 
-  protected silence(minutes: number, operation: string): Fact {
-    const text = `It showed no activity for ${minutes} minutes, during: ${operation}`
+  protected givenUp(_: string, text: string): Fact {
     return { type: 'trouble', task: this.job.task, text }
   }
 
@@ -103,6 +110,7 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
     const { driver, job, base } = this
     const { ledger } = driver
     const given = toolArguments(memberTools.swarm_submit, args)
+    this.#refuseIfUnseenFailure()
     const { commit, tree, missing } = await this.#capture(given.deliverables)
     if (!this.isLive) return { ...asReply(jobOver()), endsTurn: true }
     const task = ledger.task(job.task)
@@ -118,6 +126,7 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
     const { driver, job, runs } = this
     if (job.kind !== 'review')
       throw refusal('wrong_assignment', 'You are the author of this task.', 'Call swarm_submit.')
+    if (verdict === 'accept') this.#refuseIfUnseenFailure()
     const backed = claims.length > 0 && runs.some(({ ok }) => ok)
     const step = driver.send(
       { to: `review/${job.id}`, event: verdict === 'accept' ? { type: verdict, backed } : { type: verdict } },
@@ -129,6 +138,16 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
       () => (verdict === 'reject' ? [{ type: 'findings_closed', task: job.task }] : []),
     )
     return this.#conclude(step, 'Your verdict is recorded.')
+  }
+
+  /** The model wrote its whole reply in the belief that each call in it would succeed. */
+  #refuseIfUnseenFailure(): void {
+    if (this.#failedCall === undefined) return
+    throw refusal(
+      'earlier_call_failed',
+      `Your ${this.#failedCall} call in the same reply failed, so this one was not carried out.`,
+      'Read its result, mend what needs it, and call again.',
+    )
   }
 
   #conclude(step: Step, text: string): ToolReply {

@@ -14,11 +14,12 @@ export function plannerAccount({ tokens, steps }: Settings['plannerBudget']): Ac
     async reserve({ inputBound, maxOutput, flexible }) {
       const spent = costs.reduce((sum, cost) => sum + cost, 0)
       const output = Math.min(maxOutput, tokens - spent - inputBound)
-      if (costs.length < steps && output >= (flexible ? Math.min(leastOutput, maxOutput) : maxOutput))
+      const made = costs.filter((cost) => cost > 0).length
+      if (made < steps && output >= (flexible ? Math.min(leastOutput, maxOutput) : maxOutput))
         return { id: costs.push(inputBound + output) - 1, maxOutput: output }
       throw refusal(
         'planner_budget_exhausted',
-        `The planner has used ${costs.length} of ${steps} requests and ${spent} of ${tokens} tokens, and the next request does not fit.`,
+        `The planner has used ${made} of ${steps} requests and ${spent} of ${tokens} tokens, and the next request does not fit.`,
         'Give a narrower goal, or raise plannerBudget in the config.',
       )
     },

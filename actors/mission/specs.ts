@@ -10,11 +10,14 @@ import { isExclusion } from '../../verification/file-kinds.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 
-/** These defaults only stop a runaway, so they are far above normal use. Cached input counts, and adds up fast. */
+/**
+ * A hard task averages 150 steps and 20 million tokens, and its tokens grow with the square of its steps. These
+ * leave room for several times that, since a member that goes in circles is stopped long before them.
+ */
 const defaults = {
-  tokens: { task: 20_000_000, mission: 20_000_000, perTask: 10_000_000 },
-  steps: { task: 300, mission: 300, perTask: 150 },
-  minutes: { task: 120, mission: 120, perTask: 30 },
+  tokens: { task: 400_000_000, mission: 400_000_000, perTask: 100_000_000 },
+  steps: { task: 1000, mission: 1000, perTask: 500 },
+  minutes: { task: 720, mission: 720, perTask: 120 },
 }
 
 type Unit = keyof typeof defaults

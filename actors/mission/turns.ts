@@ -5,7 +5,7 @@ import { failureOf, turnInput, type MemberJob } from '../../machines/messages.ts
 import type { TurnEnd } from '../ports/host.ts'
 import type { Executor, Placement, TurnOrder } from '../ports/executor.ts'
 import { conversationOf } from '../view/mission.ts'
-import { instructions, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
+import { instructions, judgedBefore, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
 import { setupOf } from '../../verification/checker.ts'
 import { MemberSession, type MemberServices } from './member-session.ts'
 import { commitMessage } from './host-jobs.ts'
@@ -24,7 +24,7 @@ export class Turns {
   }
 
   async start(job: MemberJob, signal: AbortSignal): Promise<void> {
-    const { driver, repository } = this.#services
+    const { driver } = this.#services
     const { ledger, state } = driver
     const task = ledger.task(job.task)
     const { name, policy } = ledger.member(job.member)
@@ -46,21 +46,14 @@ export class Turns {
       job.kind === 'work'
         ? {
             ...common,
-            message: workAssignment(job, state),
+            ...workAssignment(job, state),
             work: {
               origin: { job: job.id, task: task.spec.id, base },
               message: commitMessage(task),
               files: task.spec.outputs,
             },
           }
-        : {
-            ...common,
-            message: reviewAssignment(
-              job,
-              state,
-              await repository.diff(base, commit, { maxBytes: limits.reviewDiffBytes }),
-            ),
-          }
+        : { ...common, ...reviewAssignment(job, state, await this.#diffs(job, base, commit)) }
     const session = new MemberSession(this.#services, job, base)
     this.#latest.set(job.member, { session, order })
     await this.#turn(session, order, signal)
@@ -68,7 +61,7 @@ export class Turns {
 
   async nudge(job: MemberJob, signal: AbortSignal): Promise<void> {
     const { session, order } = this.#latest.get(job.member)!
-    const { checkout: _, ...rest } = order
+    const { checkout: _, recap: __, ...rest } = order
     await this.#turn(session, { ...rest, message: nudgeFor(job) }, signal)
   }
 
@@ -82,6 +75,14 @@ export class Turns {
       driver.record({ type: 'saved', task: job.task, job: job.id, work: { commit: saved.commit, base } })
   }
 
+  async #diffs(job: MemberJob, base: string, commit: string) {
+    const { driver, repository } = this.#services
+    const diff = (from: string) => repository.diff(from, commit, { maxBytes: limits.reviewDiffBytes })
+    const earlier = judgedBefore(job, driver.ledger.task(job.task))
+    const [whole, since] = await Promise.all([diff(base), earlier && diff(earlier.commit)])
+    return { whole, since }
+  }
+
   #placementOf({ id, task, member }: MemberJob): Placement {
     const { ledger } = this.#services.driver
     const queue = ledger.task(task).spec.queue ?? ledger.member(member).policy.queue
@@ -90,17 +91,19 @@ export class Turns {
 
   async #turn(session: MemberSession, order: TurnOrder, signal: AbortSignal): Promise<void> {
     const end = await session.during(signal, () => this.#executor.turn(order, session, signal))
-    if (!signal.aborted) this.#report(session.job, end)
+    if (!signal.aborted) this.#report(session, end)
   }
 
   /** When the job has ended already, as after a submission, the machines do not take the input. */
-  #report(job: MemberJob, end: TurnEnd): void {
+  #report({ job, worked }: MemberSession, end: TurnEnd): void {
     const { driver } = this.#services
     const trouble = (text: string) => ({ type: 'trouble', task: job.task, text }) as const
     if (end.type === 'ended') {
       const said = end.text ? ` Its last words: ${clip(end.text, 600)}` : ''
+      const cut = end.cut ? ', as its replies were cut off at the limit on output tokens' : ''
       const tool = job.kind === 'work' ? 'swarm_submit' : 'swarm_verify'
-      driver.send(turnInput(job, { type: 'silent' }), trouble(`Its turn ended without ${tool}.${said}`))
+      const input = turnInput(job, { type: 'silent', worked })
+      driver.send(input, trouble(`Its turn ended without ${tool}${cut}.${said}`))
     } else if (end.type === 'failed') {
       const input = end.lasting ? turnInput(job, { type: 'raise', cause: 'provider_failed' }) : failureOf(job)
       driver.send(input, trouble(`The model request failed (${end.code}): ${clip(end.message, 600)}`))

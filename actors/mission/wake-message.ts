@@ -37,7 +37,10 @@ function completion({ ledger, row }: State): string {
         ({ spec, rounds }) => `${spec.id}: ${clip(rounds.at(-1)?.summary ?? '', 8000 / listed.length)}`,
       ),
     ),
-    bullets('Changes to tests and checks, which the reviewers saw:', flags.slice(0, 10).map(flagLine)),
+    bullets(
+      'Changes to tests, checks, dependencies and interfaces, which the reviewers saw:',
+      flags.slice(0, 10).map(flagLine),
+    ),
     `The user's files are unchanged. Tell the user briefly what was done, and that "/agent-swarm apply" or "muster apply ${row.id}" brings it into their project. Call no tool.`,
   )
 }

@@ -33,8 +33,10 @@ export interface TurnOrder {
   checkout?: { commit: string; setup: Setup }
   /** Absent for a reviewer, whose edits are thrown away. */
   work?: WorkOrder
-  conversation: Omit<Conversation, 'directory' | 'env' | 'folders'>
+  conversation: Omit<Conversation, 'directory' | 'env' | 'folders' | 'assignment'>
   message: string
+  /** Set when `message` is an assignment. `standing` is the length of its start that does not change in a rework. */
+  recap?: { standing: number; brief: string | undefined }
 }
 
 export interface CheckOrder {

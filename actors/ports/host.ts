@@ -34,8 +34,10 @@ export interface Policy {
   routes: Route[]
   /** Whether a lasting provider failure moves the conversation to the next route. */
   failover: boolean
-  /** Replaces the default: bash, read, write, edit, glob, grep. Unknown and delegating tools are ignored. */
+  /** Replaces the default, `codingTools`. Unknown and delegating tools are ignored. */
   allow?: string[]
+  /** Further tools beside the default, as globs. */
+  also?: string[]
   deny?: string[]
   /** The host's sandbox enforces this. */
   readOnly: boolean
@@ -67,6 +69,16 @@ export interface WorkspaceFolders {
   manifests: readonly string[]
 }
 
+/** What a member is to do, in two lengths. */
+export interface Assignment {
+  /** It stands alone. It is sent again if a compaction has removed it. */
+  whole: string
+  /** The part of `whole` that stays the same from one round to the next. */
+  standing: string
+  /** Is sent in place of `whole` to a conversation that holds `standing`. */
+  brief: string
+}
+
 /** A native subagent conversation. The first turn creates it; later ones, in any process, continue it. */
 export interface Conversation {
   id: string
@@ -79,6 +91,8 @@ export interface Conversation {
   env: Readonly<Record<string, string>>
   /** Set for a member, which has a workspace. */
   folders?: WorkspaceFolders | undefined
+  /** Set for a member. */
+  assignment?: Assignment | undefined
   /** Muster's part of the system prompt. Plain text, never a template. */
   instructions: string
   policy: Policy
@@ -108,11 +122,29 @@ export interface Grant {
   maxOutput: number
 }
 
+/** Why requests to a route have to wait: its latest failure. */
+export interface Outage {
+  route: Route
+  code: string
+  message: string
+}
+
+/** A call of any tool, also one that was refused. `call` and `result` are digests. */
+export interface FinishedCall {
+  tool: string
+  call: string
+  result: string
+  failed: boolean
+}
+
 export type Activity =
+  | ({ type: 'called' } & FinishedCall)
   | { type: 'tool.started'; tool: string; input: string }
   | { type: 'tool.ended'; tool: string; input: string; ok: boolean }
   | { type: 'route.switched'; from: Route; to: Route; code: string }
-  /** The model is streaming. This is reported at most once in a few seconds. */
+  /** The next request waits until the provider takes it. The wait is over with the next `streaming`. */
+  | { type: 'waiting'; outage: Outage }
+  /** The model is streaming. This is reported as a reply begins, and then once in a few seconds. */
   | { type: 'streaming' }
 
 /** All that a running conversation can ask of its coordinator. Every value is plain JSON. */
@@ -120,11 +152,14 @@ export interface TurnSession {
   call(tool: string, args: unknown): Promise<ToolReply>
   /** Is called before each request, retries and compaction included. Null means: send nothing, and end the turn. */
   reserve(request: ModelRequest): Promise<Grant | null>
-  /** `used` is null when a request was sent and its usage is unknown. The whole grant then counts as spent. */
+  /**
+   * `used` is null when a request was sent and its usage is unknown. The whole grant then counts as spent.
+   * It is zero when no model saw the request, which then is no step either.
+   */
   settle(grant: number, used: Tokens | null): Promise<void>
   /** Messages to show before the next step. Each is handed out once, and none starts a turn. */
   mail(): Promise<string[]>
-  /** Reports calls of the host's tools only, because Muster's own already go through `call`. */
+  /** `tool.started` and `tool.ended` are for the host's tools only, because Muster's own go through `call`. */
   observe(activity: Activity): void
 }
 
@@ -137,7 +172,7 @@ export type TurnEnd =
    * output cap.
    */
   | { type: 'ended'; text: string; cut?: true }
-  /** `lasting`: trying again will not help, as with a quota, a bad key or a missing model. */
+  /** `lasting`: a fresh conversation will not help, as with a quota, a bad key or a long outage. */
   | { type: 'failed'; code: string; message: string; lasting: boolean }
   /** The signal aborted the turn, or `reserve` refused a request. */
   | { type: 'aborted' }
@@ -156,6 +191,8 @@ export interface Agents {
   ): Promise<TurnEnd>
   /** The route that an agent with no routes of its own would use. Refuses with `no_model`. */
   defaultRoute(owner: string | null): Promise<Route>
+  /** Those of the globs that match none of the host's tools. */
+  missingTools(globs: readonly string[]): string[]
   /** A fault for each route whose provider, model, effort or credentials the host does not have. */
   checkRoutes(routes: readonly Route[]): Promise<Fault[]>
 }
@@ -175,8 +212,10 @@ export interface CommandEnd {
   /** Null when it was killed. */
   exitCode: number | null
   timedOut: boolean
-  /** The tail of stdout and stderr together. */
+  /** Stdout and stderr together. Of long output, its head and its tail. */
   output: string
+  /** The file that holds the whole output, if that is long. */
+  log?: string | undefined
   /** The names of the user's variables that it did not get. */
   withheld?: string[]
   /** Folders that it says it could not write to, although the user can. */
@@ -192,6 +231,8 @@ export interface Shell {
     command: ShellCommand,
     signal: AbortSignal,
   ): Promise<CommandEnd & { tearDown?: () => Promise<CommandEnd> }>
+  /** Ends what a member's commands have left running in this directory. Safe to repeat. */
+  release(directory: string): Promise<void>
   /** Changes whenever commands would run with other variables or rights, or on another kind of machine. */
   environment(): string
   /** Tries the sandbox, and returns a fault if it cannot confine commands and members. */
@@ -230,9 +271,10 @@ export interface Owners {
   ): void
   /**
    * Starts a turn, or joins a running one that has the same rights, loading the conversation if need be.
-   * True once the message is safely in its log. Never await it inside a tool call of that conversation.
+   * Resolves once the message is safely in its log, and rejects with the cause if it did not get there.
+   * Never await it inside a tool call of that conversation.
    */
-  wake(conversation: string, text: string, rights: Rights): Promise<boolean>
+  wake(conversation: string, text: string, rights: Rights): Promise<void>
   /**
    * Keeps a host that exits when its conversation is idle (the `headless` profile) open until the returned
    * function is called. Call that after the last `wake` has resolved, and also when the mission waits for a

@@ -1,4 +1,5 @@
 import { messageOf, refusal } from '../../support/refusal.ts'
+import { readClock } from '../../support/clock.ts'
 import { clip } from '../../support/text.ts'
 import { failureOf, isOrder, isRoot, kindOf, numberOf } from '../../machines/messages.ts'
 import type { Effect, Input, Job, Order } from '../../machines/messages.ts'
@@ -45,6 +46,8 @@ export class Driver {
   #batch: Batch | undefined
   #hash: string
   #outboxId: number
+  /** How much of this process's sleep the journal accounts for. */
+  #asleep = readClock().asleep
 
   /** The caller holds the mission's lease. */
   constructor(
@@ -91,6 +94,13 @@ export class Driver {
 
   get blockedTasks(): number[] {
     return [...this.#blocked].sort((a, b) => a - b)
+  }
+
+  /** The time to compare with the ledger's. Any sleep before it is recorded first, so that it counts for nothing. */
+  now(): number {
+    const { now, asleep } = readClock()
+    if (asleep > this.#asleep && this.running && this.ledger.jobs.size > 0) this.#append({})
+    return now
   }
 
   /** Takes the step at once. The facts are recorded with it, or not at all. */
@@ -222,7 +232,10 @@ export class Driver {
   }
 
   #append(content: Omit<Entry, 'seq' | 'at'>): Batch {
-    const entry = { seq: this.ledger.seq + 1, at: Date.now(), ...content }
+    const { now, asleep } = readClock()
+    const entry: Entry = { seq: this.ledger.seq + 1, at: now, ...content }
+    if (asleep > this.#asleep && this.ledger.jobs.size > 0) entry.asleep = asleep - this.#asleep
+    this.#asleep = asleep
     const body = JSON.stringify(entry)
     const batch = this.#pending()
     try {

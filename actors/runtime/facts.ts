@@ -6,7 +6,7 @@ import type { Settings } from '../../schemas/settings.ts'
 import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
 import type { Effect, Input } from '../../machines/messages.ts'
 import type { RunFact } from './run-facts.ts'
-import type { Policy, Route, Tokens } from '../ports/host.ts'
+import type { Outage, Policy, Route, Tokens } from '../ports/host.ts'
 import type { Change, Choice, Revision, ProjectSnapshot, WorkOrigin } from '../ports/repository.ts'
 
 /** What a launch fixes. A later change of the config does not reach a running mission. */
@@ -114,6 +114,10 @@ export type Fact =
   | { type: 'settled'; grant: number; used: Tokens | null }
   | { type: 'primary'; route: Route; used: Tokens }
   | { type: 'switched'; task: number; member: number; from: Route; to: Route; code: string }
+  /** A job waits for its provider, or with null no longer does. */
+  | { type: 'waiting'; job: number; outage: Outage | null }
+  /** Why the owner could not be told a notice. It is tried again. */
+  | { type: 'untold'; text: string }
   /** A notice that asks for no decision. An `urgent` one is told even if the notice beside it has closed. */
   | { type: 'warning'; key: string; code: string; message: string; urgent?: true }
   | { type: 'told'; notices: number[] }
@@ -131,6 +135,8 @@ export const warningOf = ({ code, what, next }: Fault): Fact => ({
 export interface Entry {
   seq: number
   at: number
+  /** The milliseconds since the entry before it in which the machine slept, or the driver was suspended. */
+  asleep?: number
   input?: Input
   effects?: Effect[]
   facts?: Fact[]

@@ -1,10 +1,23 @@
 import { failureOf, type MemberJob } from '../../machines/messages.ts'
+import { afterAwake } from '../../support/clock.ts'
 import { clip } from '../../support/text.ts'
-import type { Activity, ModelRequest, Tokens, ToolReply, TurnSession } from '../ports/host.ts'
+import type {
+  Activity,
+  FinishedCall,
+  ModelRequest,
+  Outage,
+  Tokens,
+  ToolReply,
+  TurnSession,
+} from '../ports/host.ts'
 import type { Driver } from './driver.ts'
 import type { Fact } from './facts.ts'
 import type { Meter } from './meter.ts'
 import type { Presence } from './presence.ts'
+import { Repeats } from './repeats.ts'
+
+const inCircles =
+  'You only repeat calls that you have made before. Try another way, or say what holds you up. If this goes on, you are stopped.'
 
 export interface SessionServices {
   driver: Driver
@@ -21,14 +34,17 @@ export function takeMail({ driver, job }: { driver: Driver; job: MemberJob }): s
   return mail.map(mailText)
 }
 
-/** What the turns of a mission's members and of a run's agents share: the budget, the mail and the watchdog. */
+/** What the turns of a mission's members and of a run's agents share: the budget, the mail and the watch for stalls. */
 export abstract class BaseSession implements TurnSession {
   readonly driver: Driver
   readonly job: MemberJob
   signal = AbortSignal.abort()
+  /** Whether its latest turn called a tool. */
+  worked = false
+  readonly #repeats = new Repeats()
   readonly #meter: Meter
   readonly #presence: Presence
-  #watchdog: NodeJS.Timeout | undefined
+  #stopWatchdog = (): void => {}
 
   constructor({ driver, meter, presence }: SessionServices, job: MemberJob) {
     this.driver = driver
@@ -39,8 +55,8 @@ export abstract class BaseSession implements TurnSession {
 
   abstract call(tool: string, args: unknown): Promise<ToolReply>
 
-  /** The fact that tells why the watchdog ended the job. */
-  protected abstract silence(minutes: number, operation: string): Fact
+  /** The fact that tells why the job was given up. */
+  protected abstract givenUp(code: 'SILENT' | 'RUNAWAY', text: string): Fact
 
   get isLive(): boolean {
     return this.driver.running && this.driver.state.isLive(this.job.id)
@@ -49,11 +65,12 @@ export abstract class BaseSession implements TurnSession {
   /** Runs one turn. The watchdog starts with its first request, as checkouts and queues have their own limits. */
   async during<Value>(signal: AbortSignal, turn: () => Promise<Value>): Promise<Value> {
     this.signal = signal
+    this.worked = false
     this.#show('starting')
     try {
       return await turn()
     } finally {
-      clearTimeout(this.#watchdog)
+      this.#stopWatchdog()
       this.#presence.show(this.driver.id, this.job.id, undefined)
       this.#meter.writeOff(this.job)
     }
@@ -74,6 +91,9 @@ export abstract class BaseSession implements TurnSession {
 
   observe(activity: Activity): void {
     if (!this.isLive) return
+    if (activity.type === 'called') return this.#count(activity)
+    if (activity.type === 'waiting') return this.#wait(activity.outage)
+    if (activity.type === 'streaming') this.#wait(null)
     this.seen(activity.type === 'tool.started' ? clip(`${activity.tool} ${activity.input}`, 200) : 'thinking')
     if (activity.type !== 'route.switched') return
     const { from, to, code } = activity
@@ -84,10 +104,34 @@ export abstract class BaseSession implements TurnSession {
   protected seen(operation: string): void {
     this.#show(operation)
     const { silenceMinutes } = this.driver.ledger.missionSpec.settings
-    const giveUp = () =>
-      this.isLive && this.driver.send(failureOf(this.job), this.silence(silenceMinutes, operation))
-    clearTimeout(this.#watchdog)
-    this.#watchdog = setTimeout(giveUp, silenceMinutes * 60_000)
+    const text = `It showed no activity for ${silenceMinutes} minutes, during: ${operation}`
+    this.#stopWatchdog()
+    this.#stopWatchdog = afterAwake(silenceMinutes * 60_000, () => this.#giveUp('SILENT', text))
+  }
+
+  /** Stops the watchdog until the next sign of life, for a wait that has a limit of its own. */
+  protected excuse(): void {
+    this.#stopWatchdog()
+  }
+
+  #giveUp(code: 'SILENT' | 'RUNAWAY', text: string): void {
+    if (this.isLive) this.driver.send(failureOf(this.job), this.givenUp(code, text))
+  }
+
+  #count(call: FinishedCall): void {
+    this.worked = true
+    const verdict = this.#repeats.add(call)
+    const { member: to, id: job } = this.job
+    if (verdict === 'warn') this.driver.record({ type: 'mail', from: null, to, job, text: inCircles })
+    if (verdict === 'end')
+      this.#giveUp('RUNAWAY', `It made the same calls again and again, also after a warning: ${call.tool}`)
+  }
+
+  #wait(outage: Outage | null): void {
+    if (outage) this.excuse()
+    const known = this.driver.ledger.jobs.get(this.job.id)?.waiting
+    if (known?.code !== outage?.code || known?.route.model !== outage?.route.model)
+      this.driver.record({ type: 'waiting', job: this.job.id, outage })
   }
 
   #show(operation: string): void {

@@ -8,7 +8,7 @@ import type { Tokens } from '../ports/host.ts'
 import type { Revision, WorkOrigin } from '../ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
 import type { RunSpec } from './run-facts.ts'
-import { costOf, noUsage, spend } from './usage.ts'
+import { costOf, noUsage, spend, totalOf } from './usage.ts'
 
 const without = (all: readonly string[], kept: readonly string[]) => [
   ...new Set(all.filter((each) => !kept.includes(each))),
@@ -51,6 +51,8 @@ export class Ledger {
   /** Mission checks that a decision removed. */
   dropped: string[] = []
   trouble = ''
+  /** Why the owner could not be told the latest notices. */
+  untold = ''
   /** The limit that the mission last ran into. */
   reached: keyof Budget | undefined
   /** The time during which any job ran, up to the latest entry. */
@@ -90,10 +92,13 @@ export class Ledger {
     return task
   }
 
-  apply({ seq, at, input, effects = [], facts = [] }: Entry): void {
-    // The time for which a host was down is nobody's.
+  apply({ seq, at, asleep = 0, input, effects = [], facts = [] }: Entry): void {
+    // The time for which a host was down or asleep is nobody's.
     const until = input?.event.type === 'restart' ? this.at : at
-    if (this.jobs.size > 0) this.ms += Math.max(0, until - this.at)
+    const passed = Math.max(0, until - this.at)
+    const skipped = Math.min(asleep, passed)
+    if (this.jobs.size > 0) this.ms += passed - skipped
+    if (skipped > 0) for (const job of this.jobs.values()) job.startedAt += skipped
     this.seq = seq
     this.at = at
     for (const fact of facts) this.#learn(fact)
@@ -115,6 +120,10 @@ export class Ledger {
 
   #follow(effect: Effect, at: number): void {
     if (effect.type === 'run') this.jobs.set(effect.job.id, { ...effect.job, startedAt: at })
+    if (effect.type === 'run' && effect.job.kind === 'work') {
+      const task = this.task(effect.job.task)
+      task.notesGiven = task.notes.length
+    }
     if (effect.type === 'end') this.#endJob(effect, at)
     if (effect.type === 'notify') {
       const { task, cause } = effect
@@ -139,6 +148,7 @@ export class Ledger {
       successor: null,
       dropped: replaced ? without([...replaced.dropped, ...replaced.spec.checks], spec.checks) : [],
       notes: [],
+      notesGiven: 0,
       findings: [],
       trouble: '',
       abandoned: { work: 0, review: 0, delegate: 0, member: null },
@@ -156,6 +166,7 @@ export class Ledger {
     if (!reservation) return
     this.reservations.delete(grant)
     const tokens = used ?? reservation.most
+    if (totalOf(tokens) === 0) return // No model saw it, so it is no step either.
     const usd = costOf(this.missionSpec.settings.prices, reservation.route, tokens)
     for (const usage of [this.usage, this.task(reservation.task).usage]) spend(usage, tokens, usd, !!used)
   }
@@ -223,6 +234,7 @@ export class Ledger {
         return task.rounds.push({
           ...fact.submission,
           at,
+          notesBefore: task.notesGiven,
           checks: [],
           flags: [],
           verdict: null,
@@ -292,7 +304,14 @@ export class Ledger {
           urgent,
         })
       }
+      case 'waiting':
+        return Object.assign(this.jobs.get(fact.job) ?? {}, {
+          waiting: fact.outage && { ...fact.outage, since: at },
+        })
+      case 'untold':
+        return (this.untold = fact.text)
       case 'told':
+        this.untold = ''
         return fact.notices.forEach((id) => (this.notices[id]!.told = true))
       case 'delivered':
         return this.deliveries.push(fact.delivery)

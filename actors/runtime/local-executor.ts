@@ -1,16 +1,19 @@
 import pLimit, { type LimitFunction } from 'p-limit'
+import { readClock } from '../../support/clock.ts'
 import { SharedLock } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
-import { fenced, paragraphs, tail } from '../../support/text.ts'
+import { excerpt, fenced, paragraphs } from '../../support/text.ts'
 import { missingFiles } from '../../verification/check-output.ts'
 import type { CheckEnd, CheckOrder, Executor, JobSession, Placement, TurnOrder } from '../ports/executor.ts'
-import type { Host } from '../ports/host.ts'
+import type { Assignment, Host } from '../ports/host.ts'
 import type { Workspaces } from '../ports/repository.ts'
 import { WorkspaceJob, type Variables } from './workspace-job.ts'
 
 // Ports and databases belong to the machine, so the checks of all missions in this process count.
 const machine = new SharedLock()
 const running = new Set<{ overlapped: boolean }>()
+
+const harmlessSleepMs = 10_000
 
 interface CheckSlot {
   name: string
@@ -26,7 +29,7 @@ export class LocalExecutor implements Executor {
   /** The one freed last is used next, because it needs the fewest changes. */
   readonly #free: CheckSlot[]
   /** Each member's latest assignment, by workspace. A nudge goes on with it. */
-  readonly #assignments = new Map<string, WorkspaceJob>()
+  readonly #assignments = new Map<string, { job: WorkspaceJob; assignment?: Assignment }>()
 
   /** Without a host it can only save. */
   constructor(workspaces: Workspaces, host: Pick<Host, 'agents' | 'shell'> | undefined, checkSlots: number) {
@@ -42,8 +45,8 @@ export class LocalExecutor implements Executor {
 
   async turn(order: TurnOrder, session: JobSession, signal: AbortSignal) {
     const { placement, checkout, work, conversation, message } = order
-    const remarks = checkout && (await this.#assign({ ...order, checkout }, signal))
-    const job = this.#assignments.get(placement.workspace)!
+    if (checkout) await this.#assign({ ...order, checkout }, signal)
+    const { job, assignment } = this.#assignments.get(placement.workspace)!
     if (work)
       session.attach((files) =>
         job.workspace.capture({
@@ -55,8 +58,8 @@ export class LocalExecutor implements Executor {
     try {
       const { agents } = this.#needHost()
       return await agents.turn(
-        { ...conversation, ...job.place },
-        paragraphs(message, remarks),
+        { ...conversation, ...job.place, assignment },
+        checkout ? assignment!.whole : message,
         session,
         signal,
       )
@@ -67,7 +70,7 @@ export class LocalExecutor implements Executor {
 
   /** Runs the teardown of the workspace's assignment, if that is still due. */
   async tearDown(workspace: string): Promise<void> {
-    await this.#assignments.get(workspace)?.close()
+    await this.#assignments.get(workspace)?.job.close()
   }
 
   async save({ workspace }: Placement) {
@@ -83,7 +86,13 @@ export class LocalExecutor implements Executor {
       running.add(company)
       if (running.size > 1) for (const each of running) each.overlapped = true
       try {
-        return { ...(await this.#checkIn(slot, order, signal)), overlapped: company.overlapped }
+        for (;;) {
+          const { asleep } = readClock()
+          const end = await this.#checkIn(slot, order, signal)
+          // A sleep breaks a test's own timers and connections, so a failure across one says nothing.
+          const slept = readClock().asleep - asleep > harmlessSleepMs
+          if (end.exitCode === 0 || !slept) return { ...end, overlapped: company.overlapped }
+        }
       } finally {
         running.delete(company)
         this.#free.push(slot)
@@ -93,7 +102,7 @@ export class LocalExecutor implements Executor {
   }
 
   async release(): Promise<void> {
-    await Promise.all([...this.#assignments.values()].map((job) => job.close()))
+    await Promise.all([...this.#assignments.values()].map(({ job }) => job.close()))
   }
 
   dispose(): Promise<void> {
@@ -109,25 +118,28 @@ export class LocalExecutor implements Executor {
     return WorkspaceJob.open(this.#workspaces.workspace(workspace), this.#needHost().shell, variables)
   }
 
-  /** Gets a member's directory ready, and returns what the member must know of it. */
+  /** Gets a member's directory ready, and adds what the member must know of it to the assignment. */
   async #assign(
     order: TurnOrder & Required<Pick<TurnOrder, 'checkout'>>,
     signal: AbortSignal,
-  ): Promise<string> {
-    const { placement, checkout, work } = order
+  ): Promise<void> {
+    const { placement, checkout, work, message, recap } = order
     await this.tearDown(placement.workspace)
     const job = await this.#open(placement.workspace)
-    this.#assignments.set(placement.workspace, job)
+    this.#assignments.set(placement.workspace, { job })
     const options = { origin: work?.origin, files: work?.files }
     const { failedSetup, failedInstall } = await job.prepare(checkout.commit, checkout.setup, options, signal)
     // Mending the setup may be the very task, so the member starts without it.
     if (failedSetup) await job.workspace.checkout(checkout.commit, options)
-    return paragraphs(
-      failedSetup && `The plan's setup failed here:\n${fenced(tail(failedSetup.output, 2000))}`,
+    const troubles = paragraphs(
+      failedSetup && `The plan's setup failed here:\n${fenced(excerpt(failedSetup.output, 2000))}`,
       failedInstall &&
-        `The changed dependencies could not be installed:\n${fenced(tail(failedInstall.output, 1000))}`,
-      `Your directory: ${job.workspace.path}`,
+        `The changed dependencies could not be installed:\n${fenced(excerpt(failedInstall.output, 1000))}`,
     )
+    const whole = paragraphs(message, troubles, `Your directory: ${job.workspace.path}`)
+    const brief = recap?.brief === undefined ? whole : paragraphs(recap.brief, troubles)
+    const assignment = { whole, brief, standing: message.slice(0, recap?.standing) }
+    this.#assignments.set(placement.workspace, { job, assignment })
   }
 
   async #checkIn(slot: CheckSlot, order: CheckOrder, signal: AbortSignal) {

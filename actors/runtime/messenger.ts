@@ -1,14 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../../support/refusal.ts'
+import { clip } from '../../support/text.ts'
 import type { Driver } from './driver.ts'
 import type { Owners } from '../ports/host.ts'
 import { openNotices } from './open-notices.ts'
 import type { Notice } from './records.ts'
 
-/** Puts the notices before the owner. It resolves to false when the owner could not be reached. */
-type Deliver = (owner: string, notices: readonly Notice[]) => Promise<boolean>
+/** Puts the notices before the owner. It rejects when the owner could not be reached. */
+type Deliver = (owner: string, notices: readonly Notice[]) => Promise<void>
 
 /** Notices that come within this time of each other reach the owner as one message. */
 const burstMs = 400
+/** The pauses between tries. After the last, the notices wait for the mission's next driver. */
+const pausesMs = [500, 1000, 2000, 4000]
 
 /** Tells the owner of a mission or a run each notice once, and keeps a host that would exit open until then. */
 export class Messenger {
@@ -31,18 +35,30 @@ export class Messenger {
     if (row.owner === null || !this.#isDue()) return
     if (!this.#owners) throw new Error('No host runs here')
     if (row.state === 'running') await sleep(burstMs, undefined, { signal })
-    if (!this.#isDue()) return
-    const notices = this.#untold()
-    const told = Promise.withResolvers<boolean>()
-    signal.addEventListener('abort', () => told.resolve(false))
-    // A message lands only between the owner's steps. One that is outdated must not hold up the next.
-    const unsubscribe = this.#driver.subscribe(() => this.#isDue() || told.resolve(true))
-    this.#deliver(row.owner, notices).then(told.resolve, told.reject)
-    this.#unreachable = !(await told.promise.finally(unsubscribe))
-    if (this.#unreachable) {
-      this.#hold()
-      throw new Error('The owner could not be woken')
+    for (let tries = 0; this.#isDue(); tries++) {
+      try {
+        return await this.#tell(row.owner, signal)
+      } catch (error) {
+        signal.throwIfAborted()
+        const text = clip(messageOf(error), 600)
+        if (text !== this.#driver.ledger.untold) this.#driver.record({ type: 'untold', text })
+        this.#unreachable = tries === pausesMs.length
+        this.#hold()
+        if (this.#unreachable) throw error
+      }
+      await sleep(pausesMs[tries], undefined, { signal })
     }
+  }
+
+  async #tell(owner: string, signal: AbortSignal): Promise<void> {
+    const notices = this.#untold()
+    const told = Promise.withResolvers<void>()
+    signal.addEventListener('abort', told.reject)
+    // A message lands only between the owner's steps. One that is outdated must not hold up the next.
+    const unsubscribe = this.#driver.subscribe(() => this.#isDue() || told.resolve())
+    this.#deliver(owner, notices).then(told.resolve, told.reject)
+    await told.promise.finally(unsubscribe)
+    this.#unreachable = false
     this.#driver.record({ type: 'told', notices: notices.map((notice) => notice.id) })
   }
 

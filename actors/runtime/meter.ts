@@ -127,7 +127,7 @@ export class Meter {
     const isAble = ({ id, member }: Job) => member !== null && !this.#stalled.has(id)
     return (
       task === null &&
-      spentBy(ledger, null, Date.now())[unit] < usable * budgetOf(ledger, null)[unit]! &&
+      spentBy(ledger, null, this.#driver.now())[unit] < usable * budgetOf(ledger, null)[unit]! &&
       [...ledger.jobs.values()].some(isAble)
     )
   }
@@ -142,7 +142,7 @@ export class Meter {
         usd = Infinity,
         minutes = Infinity,
       } = budgetOf(ledger, task)
-      const used = spentBy(ledger, task, Date.now())
+      const used = spentBy(ledger, task, this.#driver.now())
       for (const held of lessReserved ? ledger.reservations.values() : []) {
         if (task !== null && held.task !== task) continue
         used.tokens += totalOf(held.most)
@@ -181,7 +181,7 @@ export class Meter {
       unit === 'usd' &&
       request &&
       costOf(ledger.missionSpec.settings.prices, request.route, ledger.usage) === null
-    const used = `${amount(unit, spentBy(ledger, task, Date.now())[unit])} of ${amount(unit, budgetOf(ledger, task)[unit]!)}`
+    const used = `${amount(unit, spentBy(ledger, task, this.#driver.now())[unit])} of ${amount(unit, budgetOf(ledger, task)[unit]!)}`
     const next =
       request && (unit === 'tokens' || unit === 'usd')
         ? `, and the next request, with up to ${request.inputBound} tokens of input, does not fit`
@@ -199,7 +199,7 @@ export class Meter {
 
   #warn(task: number | null): void {
     const { ledger } = this.#driver
-    const used = spentBy(ledger, task, Date.now())
+    const used = spentBy(ledger, task, this.#driver.now())
     const subject = task === null ? 'The mission' : `Task "${ledger.task(task).spec.id}"`
     for (const [unit, limit] of Object.entries(budgetOf(ledger, task)) as [keyof Budget, number][])
       for (const percent of [70, 90]) {
@@ -218,7 +218,7 @@ export class Meter {
       for (const task of job.member === null ? [null] : [null, job.task]) {
         this.#warn(task)
         const { minutes = Infinity } = budgetOf(ledger, task)
-        if (spentBy(ledger, task, Date.now()).minutes >= minutes) this.#exhaust(job, task, 'minutes')
+        if (spentBy(ledger, task, this.#driver.now()).minutes >= minutes) this.#exhaust(job, task, 'minutes')
       }
   }
 }

@@ -5,7 +5,7 @@ import type { Fault } from '../../support/refusal.ts'
 import type { AgentResult, Switch } from './run-facts.ts'
 import type { CheckResult, Flag } from '../../verification/check.ts'
 import type { Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
-import type { Route } from '../ports/host.ts'
+import type { Outage, Route } from '../ports/host.ts'
 import type { Choice, Revision } from '../ports/repository.ts'
 import type { Usage } from './usage.ts'
 
@@ -15,6 +15,8 @@ export interface Round extends Submission {
   checks: CheckResult[]
   flags: Flag[]
   verdict: Verdict | null
+  /** How many of the task's notes its author was given with the assignment. */
+  notesBefore: number
   /** The task changed after this was submitted. */
   amended?: true
   /** The files that did not merge, or the checks that were red once they had. */
@@ -45,6 +47,8 @@ export interface TaskRecord {
   /** Checks that it, or a task that it replaces, once had and no longer has. */
   dropped: string[]
   notes: string[]
+  /** How many notes there were when its latest author began. */
+  notesGiven: number
   findings: number[]
   trouble: string
   /** What is wrong with the machine, if that is the trouble. */
@@ -72,7 +76,10 @@ export interface MemberRecord extends Member {
 }
 
 export type JobRecord = Job & {
+  /** Any sleep since then has moved it forward. */
   startedAt: number
+  /** What it waits for, and since when. */
+  waiting?: (Outage & { since: number }) | null
   /** The remote worker that runs it. */
   place?: string
 }

@@ -59,8 +59,9 @@ export class WorkspaceJob {
     return end
   }
 
-  /** Runs the teardown, and returns its end if it failed. Safe to repeat. */
+  /** Ends what a member has left running. Then runs the teardown, and returns its end if it failed. Safe to repeat. */
   async close(): Promise<CommandEnd | undefined> {
+    await this.#shell.release(this.workspace.path)
     const end = await this.#tearDown?.()
     return end?.exitCode === 0 ? undefined : end
   }

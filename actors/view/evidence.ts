@@ -1,7 +1,7 @@
 // A task's evidence in words, the same for its author, its reviewer and the owner.
 import { flakeText, isFailure, type CheckResult, type Flag } from '../../verification/check.ts'
 import { onOldCode } from '../../verification/fail-first.ts'
-import { bullets, clip, fenced, lines, someOf, tail } from '../../support/text.ts'
+import { bullets, clip, excerpt, fenced, lines, someOf, tail } from '../../support/text.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Round, TaskRecord } from '../runtime/records.ts'
 
@@ -55,14 +55,15 @@ export function findingLine(ledger: Ledger, index: number): string {
   return `f${index + 1} by ${ledger.member(by).name}${challenges.length > 0 ? ', challenged' : ''}: ${clip(text, 1000)} (after ${basis})`
 }
 
-function failureText(check: CheckResult, chars: number): string {
-  const { command, exitCode, output, original } = check
+function failureText(check: CheckResult, chars: number, isLocal: boolean): string {
+  const { command, exitCode, output, log, original } = check
   const exit = !exitCode ? '' : ` (exit ${exitCode})`
   return lines(
     original
       ? `The check \`${command}\` fails${exit} under its original definition. The work must also pass with ${someOf(original)} unchanged, unless the task's scope or outputs names that very file; if the task calls for the change, escalate.`
       : `The check \`${command}\` failed${exit}.`,
-    output.trim() && fenced(tail(output, chars)),
+    output.trim() && fenced(excerpt(output, chars)),
+    isLocal && log && output.length > chars && `Its whole output is in ${log}`,
   )
 }
 
@@ -89,7 +90,11 @@ export function setbackOf(ledger: Ledger, { rounds }: TaskRecord, chars = 6000):
   if (!round) return ''
   const { conflict, verdict } = round
   const failures = (conflict ?? round).checks.filter(isFailure)
-  const shown = failures.slice(0, 4).map((check) => failureText(check, chars / Math.min(failures.length, 4)))
+  const shown = failures
+    .slice(0, 4)
+    .map((check) =>
+      failureText(check, chars / Math.min(failures.length, 4), !ledger.missionSpec.settings.remote),
+    )
   if (conflict?.files.length) return conflictText(conflict)
   if (conflict)
     return lines(

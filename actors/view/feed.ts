@@ -1,8 +1,8 @@
-import { firstLine, someOf } from '../../support/text.ts'
+import { counted, firstLine, someOf } from '../../support/text.ts'
 import type { Effect } from '../../machines/messages.ts'
 import type { Entry, Fact } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
-import { routeName } from '../runtime/usage.ts'
+import { outageText, routeName } from '../runtime/usage.ts'
 import { isFailure } from '../../verification/check.ts'
 
 const phrases = {
@@ -27,6 +27,9 @@ const phrases = {
   finding: 'finding',
   challenge: 'challenge',
   switched: 'switched route',
+  waiting: 'waits for the provider',
+  untold: 'the planner could not be told, which is tried again',
+  slept: 'goes on after a sleep',
   warning: 'warning',
   delivered: 'delivered',
   completed: 'completed',
@@ -91,7 +94,9 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
     case 'decision':
       return [['decision', fact.task, null, `${fact.action}${fact.reason && `: ${fact.reason}`}`]]
     case 'mail':
-      return [['message', null, null, `${fact.from} → ${ledger.member(fact.to).name}: ${fact.text}`]]
+      return [
+        ['message', null, null, `${fact.from ?? 'Muster'} → ${ledger.member(fact.to).name}: ${fact.text}`],
+      ]
     case 'finding':
       return [['finding', fact.task, fact.by, fact.text]]
     case 'challenge':
@@ -105,6 +110,12 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
           `${routeName(fact.from)} → ${routeName(fact.to)} (${fact.code})`,
         ],
       ]
+    case 'waiting': {
+      const job = ledger.jobs.get(fact.job)
+      return job && fact.outage ? [['waiting', job.task, job.member, outageText(fact.outage)]] : []
+    }
+    case 'untold':
+      return [['untold', null, null, fact.text]]
     case 'warning':
       return [['warning', null, null, fact.message]]
     case 'delivered':
@@ -132,8 +143,12 @@ function ofEffect(effect: Effect, ledger: Ledger): Happening[] {
 }
 
 /** `ledger` must hold the entry already. */
-export function feedOf({ seq, at, facts = [], effects = [] }: Entry, ledger: Ledger): FeedEvent[] {
+export function feedOf(entry: Entry, ledger: Ledger): FeedEvent[] {
+  const { seq, at, asleep = 0, facts = [], effects = [] } = entry
+  const minutes = Math.floor(asleep / 60_000)
+  const sleep: Happening[] = minutes > 0 ? [['slept', null, null, counted(minutes, 'minute')]] : []
   return [
+    ...sleep,
     ...facts.flatMap((fact) => ofFact(fact, ledger)),
     ...effects.flatMap((effect) => ofEffect(effect, ledger)),
   ].map(([kind, task, member = null, detail = '']) => ({

@@ -6,6 +6,7 @@ import { firstLine } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { stateOf, type TaskState } from '../../machines/snapshot.ts'
 import type { Delivery, TaskSpec, ToolRun } from '../runtime/facts.ts'
+import type { Outage } from '../ports/host.ts'
 import type { Change } from '../ports/repository.ts'
 import type { MissionRow } from '../ports/store.ts'
 import type { Presence, Signal } from '../runtime/presence.ts'
@@ -45,6 +46,8 @@ export interface MemberView {
     conversation: string
     /** The remote worker that runs it. */
     place: string | null
+    /** Set while its provider fails or pushes back. */
+    waiting: (Outage & { since: number }) | null
     /** Null when this process has seen nothing of it. */
     signal: Signal | null
   } | null
@@ -181,6 +184,7 @@ function memberViews(state: State, presence: Presence | undefined): MemberView[]
             since: job.startedAt,
             conversation: conversationOf(state, job),
             place: job.place ?? null,
+            waiting: job.waiting ?? null,
             signal: presence?.of(row.id, job.id) ?? null,
           }
         : null,

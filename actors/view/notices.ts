@@ -1,5 +1,5 @@
 import { criterionId } from '../../schemas/criteria.ts'
-import { clip, counted, fenced, lines, someOf, tail } from '../../support/text.ts'
+import { clip, counted, fenced, lines, someOf, excerpt } from '../../support/text.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { missionRemedies, taskRemedies, type Remedy } from '../../machines/remedies.ts'
 import { everyOpenNotice, machineCauseOf, openNotices } from '../runtime/open-notices.ts'
@@ -55,7 +55,7 @@ function failing(ledger: Ledger): string {
   const [first, ...others] = (final ?? []).filter(({ outcome }) => outcome === 'red')
   return lines(
     `Every task is accepted, but the check \`${first?.command}\` fails on the result. ${trouble}`,
-    fenced(tail(first?.output ?? '', 1500)),
+    fenced(excerpt(first?.output ?? '', 1500)),
     first && whoseCheck(ledger, first.command, null),
     others.length > 0 && `Also red: ${someOf(others.map(({ command }) => `\`${command}\``))}`,
   )

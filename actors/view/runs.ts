@@ -3,7 +3,7 @@ import { stateOf } from '../../machines/snapshot.ts'
 import { agentConversation, placeOf, runResult } from '../delegation/stages.ts'
 import { agentFailure, reasonOf } from '../delegation/reasons.ts'
 import { runKind, type Switch } from '../runtime/run-facts.ts'
-import type { Route } from '../ports/host.ts'
+import type { Outage, Route } from '../ports/host.ts'
 import type { MissionFilter, Store } from '../ports/store.ts'
 import { loadState, type State } from '../runtime/state.ts'
 import type { Usage } from '../runtime/usage.ts'
@@ -37,6 +37,8 @@ export interface Receipt {
   /** The route of its latest request. */
   route: Route | null
   switches: Switch[]
+  /** Set while its provider fails or pushes back. */
+  waiting: Outage | null
   ms: number | null
   usage: Usage | null
   outcome: 'waiting' | 'running' | 'completed' | 'failed' | 'interrupted' | 'not started'
@@ -92,6 +94,7 @@ function receiptOf(state: State, task: number, runState: RunPhase, now: number):
     conversation: begun && native ? agentConversation(state.row.id, runSpec, task) : null,
     route: route ?? null,
     switches: [...switches],
+    waiting: job?.waiting ?? null,
     ms: begun ? ms + (job ? now - job.startedAt : 0) : null,
     usage: begun && native ? { ...usage } : null,
     outcome: outcome(),

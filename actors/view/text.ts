@@ -4,15 +4,28 @@ import { faultText } from '../../support/refusal.ts'
 import { bullets, clip, counted, figure, firstLine, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
-import type { Usage } from '../runtime/usage.ts'
+import { outageText, routeName, type Usage } from '../runtime/usage.ts'
 import { checkLine, findingLine, flagLine, setbackOf } from './evidence.ts'
 import { missionView, taskEvidence, type MissionView, type TaskView } from './mission.ts'
 
-export function usageLine({ tokens, requests, cached, output, unknown, usd }: Usage): string {
-  const money = usd && requests > 0 ? `, $${usd.toFixed(usd < 1 ? 4 : 2)}` : ''
-  const estimated =
-    unknown > 0 ? `; ${counted(unknown, 'request')} never reported usage and count in full` : ''
-  return `${counted(tokens, 'token')} (${figure(cached)} cached, ${figure(output)} output) in ${counted(requests, 'request')}${money}${estimated}`
+function money(usd: number): string {
+  return usd > 0 ? `, $${usd.toFixed(usd < 1 ? 4 : 2)}` : ''
+}
+
+export function usageLine(usage: Usage): string {
+  const { tokens, requests, cached, output, unknown, reserved, usd, reservedUsd } = usage
+  const measured = `${counted(tokens - reserved, 'token')} (${figure(cached)} cached, ${figure(output)} output) in ${counted(requests - unknown, 'request')}${money((usd ?? 0) - reservedUsd)}`
+  if (unknown === 0) return measured
+  return `${measured}. Budgets also count what was reserved for ${counted(unknown, 'request')} that reported no usage: ${counted(reserved, 'token')}${money(usd === null ? 0 : reservedUsd)}`
+}
+
+/** One line for each provider's model that members wait for. */
+function waitingLines(members: MissionView['members']): string[] {
+  const waiting = members.flatMap(({ name, job }) => (job?.waiting ? { name, ...job.waiting } : []))
+  return [...Map.groupBy(waiting, ({ route }) => routeName(route)).values()].map((all) => {
+    const latest = all.reduce((one, other) => (other.since > one.since ? other : one))
+    return `Waiting for the provider, with ${someOf(all.map(({ name }) => name))}: ${outageText(latest)}`
+  })
 }
 
 function taskLine({ id, state, cause, author, reviewer, reworks, needs, replacedBy }: TaskView): string {
@@ -64,7 +77,7 @@ export function statusText(view: MissionView): string {
     )
   const unmet = criteria.filter(({ met }) => !met).map((criterion) => criterion.id)
   return paragraphs(
-    heading,
+    lines(heading, ...waitingLines(members)),
     bullets('Notices:', [
       ...listed.map(({ code, message, actions }) =>
         lines(

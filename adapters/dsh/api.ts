@@ -55,7 +55,7 @@ export interface Session {
   /** Takes the place of `events` in later releases. */
   snapshotEvents?(): readonly SessionEvent[]
   deriveMessages(): Message[]
-  append<T extends keyof EventData>(type: T, data: EventData[T]): unknown
+  append<T extends keyof EventData>(type: T, data: EventData[T], options?: { surfaceOp: 'append' }): unknown
 }
 
 export interface Agent {
@@ -123,7 +123,12 @@ export interface ModelCall extends Route {
 export type Chunk =
   | { type: 'usage'; usage: ReportedUsage }
   | { type: 'finish'; reason: { kind: string; failure?: ProviderFailure } }
-  | { type: 'block-start' | 'block-end' | 'text-delta' | 'tool-call-delta'; [field: string]: unknown }
+  | {
+      type: 'block-end'
+      index: number
+      block: ContentBlock & { id?: string; name?: string; arguments?: string }
+    }
+  | { type: 'block-start' | 'text-delta' | 'tool-call-delta'; [field: string]: unknown }
 
 type Next<T> = () => Promise<T>
 type StepDecision = { kind: 'reject' } | { kind: 'enter'; messages: Message[] }
@@ -142,10 +147,7 @@ interface Events {
   'agent/pre-step'(step: Position & { messages: Message[] }, next: Next<StepDecision>): Promise<StepDecision>
   'agent/request'(step: Position, next: Next<Route>): Promise<Route>
   'agent/request-error'(
-    step: Position & {
-      failure: ProviderFailure
-      retryPolicy?: { initialDelayMs: number; maxRetries?: number }
-    },
+    step: Position & { failure: ProviderFailure },
     next: Next<Recovery>,
   ): Promise<Recovery>
   'agent/turn-stopping'(step: Position): Promise<void>
@@ -154,6 +156,7 @@ interface Events {
   'session/event'(session: Session, event: SessionEvent): void
   'system-prompt/assemble'(assembly: Assembly, context: unknown, next: Next<Assembly>): Promise<Assembly>
   'tools/execute'(execution: Execution, next: Next<ToolResult>): Promise<ToolResult>
+  'tools/result'(execution: Execution, result: ToolResult): void
   'tools/post-execute'(execution: Execution, result: ToolResult, next: Next<Review>): Promise<Review>
 }
 
@@ -212,8 +215,8 @@ export interface HostServices {
   subprocess: {
     spawn(spec: { argv: string[]; cwd: string; stdio: object; graceMs: number; env: object }): {
       stdin: NodeJS.WritableStream
+      stdout: NodeJS.ReadableStream
       stderr: NodeJS.ReadableStream
-      collected: Record<'stdout', { readFrom(byte: number): { text: string; lossy: boolean } }>
       done: Promise<{ exitCode: number | null }>
       terminate(): void
     }
@@ -280,6 +283,7 @@ export interface HostExports {
   APP_IDENTITY: { version: string }
   KNOWN_SESSION_EVENT_TYPES: ReadonlySet<string>
   LlmAdapter: new () => object
+  LlmError: new (message: string, code: string) => Error
   NativeToolExecutor?: new (scope: AgentContext) => object
   createUserMessage(message: { content: ContentBlock[]; source: object }): Message
   snapshotSubagentDescriptor(descriptor: object): { provider: string }

@@ -1,7 +1,7 @@
 // Reading and writing a conversation's log.
 import type { Rights, Route, Tokens, TurnEnd } from '../../actors/ports/host.ts'
 import type { Agent, ContentBlock, Dsh, Message, Session, SessionEvent, ReportedUsage } from './api.ts'
-import { isTransient } from './failures.ts'
+import { isLasting } from './failures.ts'
 import { eventsOf, storedEvents } from './releases/calls.ts'
 
 export const isSubagent = (agent: Agent): boolean => agent.session.header.origin === 'subagent'
@@ -21,6 +21,10 @@ export const messageSources: Record<Rights, string> = {
 
 export const messageFrom = (dsh: Dsh, text: string, rights: Rights = 'read-only'): Message =>
   dsh.createUserMessage({ content: textBlocks(text), source: { kind: messageSources[rights] } })
+
+/** Adds a message within a step, where the inbox is not read. */
+export const appendMessage = (dsh: Dsh, { session }: Agent, text: string): unknown =>
+  session.append('user/message', messageFrom(dsh, text), { surfaceOp: 'append' })
 
 export const tokensOf = (usage: ReportedUsage): Tokens => ({
   input: usage.inputTokens + (usage.cacheWriteTokens ?? 0),
@@ -46,7 +50,7 @@ export function lastTurnEnd(session: Session): TurnEnd {
   const reason = turn.findLast((event) => event.type === 'turn/end')?.data.reason
   if (reason?.error) {
     const { code, message } = reason.error
-    return { type: 'failed', code, message, lasting: code !== 'UNKNOWN' && !isTransient(code) }
+    return { type: 'failed', code, message, lasting: code === 'RATE_LIMIT' || isLasting(code) }
   }
   if (reason?.kind === 'aborted' || reason?.kind === 'interrupted') return { type: 'aborted' }
   const prose = turn.map((event) =>

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import type { ProjectSnapshot } from '../../actors/ports/repository.ts'
 import { messageOf, refusal, type Fault } from '../../support/refusal.ts'
-import { inspect, within } from './disk.ts'
+import { each, inspect, topmost, within } from './disk.ts'
 import { git, joinRaw, raw, records, shown, withEnv, type GitContext } from './git.ts'
 import { packedFolders, pythonRoots } from './package-managers.ts'
 import { manifestsOf, type WorkspaceInputs } from './workspace-inputs.ts'
@@ -32,6 +32,18 @@ async function includedFiles({ root }: Project, context: GitContext): Promise<st
   if (!(await inspect(join(root, '.worktreeinclude')))) return []
   const names = await records(context, ['ls-files', '-z', '-o', '-i', '--exclude-from=.worktreeinclude'])
   return names.filter((name) => !name.endsWith('/'))
+}
+
+const instructionFile = /(^|\/)(AGENTS|CLAUDE)(\.local)?\.md$/
+const skillFolders = ['.dsh/skills', '.agents/skills']
+
+/** The instructions and skills that the host gives any agent in this project, and that Git ignores. */
+async function ignoredGuidance(root: string, hidden: readonly string[]): Promise<string[]> {
+  const [isSkill, isHidden] = [within(skillFolders), within(hidden)]
+  const folders = await each(skillFolders.filter(isHidden), async (path) =>
+    (await inspect(join(root, path))) ? [path] : [],
+  )
+  return topmost([...hidden.filter((name) => instructionFile.test(name) || isSkill(name)), ...folders.flat()])
 }
 
 /** Stages the user's working tree as it is now, in a private index under `directory`. */
@@ -76,7 +88,10 @@ export async function stageProject(store: GitStore, project: Project, directory:
       'List one in .worktreeinclude if members need it.',
     ),
   ]
-  const installed = hidden.filter((name) => madeByInstall.test(name) && !isProvided(name) && !isOwn(name))
+  const installed = [
+    ...hidden.filter((name) => madeByInstall.test(name)),
+    ...(await ignoredGuidance(project.root, hidden)),
+  ].filter((name) => !isProvided(name) && !isOwn(name))
   return { ...staged, files: [...tracked, ...added], dependencies, included, installed, warnings }
 }
 

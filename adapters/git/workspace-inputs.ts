@@ -15,7 +15,7 @@ export interface WorkspaceInputs {
   dependencies: string[]
   /** The files that `.worktreeinclude` lists. */
   included: string[]
-  /** Ignored files that an install has made: lockfiles, and a Python package's version. */
+  /** Ignored files that every workspace needs: lockfiles, a Python package's version, instructions and skills. */
   installed?: string[]
   /** One that is not initialised has the empty tree for a commit. */
   submodules: { path: string; commit: string }[]

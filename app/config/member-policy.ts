@@ -17,7 +17,12 @@ export function memberPolicy(
   inherited?: Route,
   facts: HostFacts = { providers: {} },
 ): Policy {
-  if (name === undefined) return { routes: [], failover: true, readOnly: false }
+  // These tools may write anywhere, so a specialist whose tools or rights are narrowed gets none of them.
+  const withMemberTools = (policy: Policy): Policy => {
+    const also = loaded.settings.memberTools
+    return also.length === 0 || policy.allow || policy.readOnly ? policy : { ...policy, also }
+  }
+  if (name === undefined) return withMemberTools({ routes: [], failover: true, readOnly: false })
   const specialist = entryNamed(loaded.specialists, name)
   if (!specialist)
     throw refusal(
@@ -40,9 +45,6 @@ export function memberPolicy(
     )
   const judged = routes.map((route) => judgeRoute(route, facts))
   const eligible = eligibleRoutes(name, judged)
-  return policyOf(
-    specialist,
-    loaded.prompts[name] ?? [],
-    specialist.failover ? eligible : eligible.slice(0, 1),
-  )
+  const usable = specialist.failover ? eligible : eligible.slice(0, 1)
+  return withMemberTools(policyOf(specialist, loaded.prompts[name] ?? [], usable))
 }

@@ -3,7 +3,7 @@ import { readProjectFile, withProjectFile } from '../../app/config/project-file.
 import type { Hosted } from '../../app/hosted.ts'
 import { tryChecks } from '../../app/try-checks.ts'
 import { faultsIn, type Fault } from '../../support/refusal.ts'
-import { lines, tail } from '../../support/text.ts'
+import { lines, excerpt } from '../../support/text.ts'
 import type { CheckRun } from '../../verification/check.ts'
 import { say } from '../output.ts'
 
@@ -22,7 +22,7 @@ function faultOf({ command, outcome, exitCode, output }: CheckRun): Fault {
     what: `\`${command}\` fails on your files as they are${exitCode ? `, with exit code ${exitCode}` : ''}.`,
     next: lines(
       'If it passes in your checkout, it may need a file that Git ignores (see setup and .worktreeinclude), or a withheld variable (see passEnv).',
-      tail(output, 2000),
+      excerpt(output, 2000),
     ),
   }
 }

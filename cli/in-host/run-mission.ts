@@ -6,7 +6,7 @@ import { wakeMessage } from '../../actors/mission/wake-message.ts'
 import type { OwnerTurnEnd } from '../../actors/ports/host.ts'
 import { openNotices } from '../../actors/runtime/open-notices.ts'
 import type { CliLink } from '../../adapters/dsh/index.ts'
-import type { Hosted } from '../../app/hosted.ts'
+import { logError, type Hosted } from '../../app/hosted.ts'
 import { planningPrompt } from '../../app/primary.ts'
 import { faultText, refusal, Refusal } from '../../support/refusal.ts'
 import type { HostRequest } from './request.ts'
@@ -15,6 +15,9 @@ import { FeedPrinter } from './feed-printer.ts'
 import { showStatus } from '../status.ts'
 
 const followMs = 200
+
+const reminder =
+  'No mission is launched, and nobody can answer you here. Call swarm_launch now, or say in full why the goal cannot be planned.'
 
 type MissionRequest = Extract<HostRequest, { type: 'plan' | 'goal' | 'resume' }>
 
@@ -89,7 +92,11 @@ class Foreground {
     const end = await host.owners.idle(owner).catch(() => undefined)
     if (!end || end.type === 'ended') return false
     usage.woken(owner, id)
-    return host.owners.wake(owner, wakeMessage(state, notices), 'read-only')
+    const woken = host.owners.wake(owner, wakeMessage(state, notices), 'read-only')
+    return woken.then(
+      () => true,
+      (error: unknown) => (logError(error), false),
+    )
   }
 
   /** Leaves the mission paused, so that no other host takes it over unasked. */
@@ -166,8 +173,13 @@ class Foreground {
     })
     say('Planning.')
     usage.planning(conversation)
-    await host.owners.wake(conversation, prompt, 'read-only')
-    const end = await host.owners.idle(conversation)
+    const ask = async (text: string) => {
+      // Why a turn failed before it had read the message shows in how it ended.
+      await host.owners.wake(conversation, text, 'read-only').catch(() => undefined)
+      return host.owners.idle(conversation)
+    }
+    let end = await ask(prompt)
+    if (end.type === 'ended' && this.#latestOwned() === undefined) end = await ask(reminder)
     await usage.recorded()
     const id = this.#latestOwned()
     if (id !== undefined) return id

@@ -72,9 +72,7 @@ test('killing the CLI ends the host and its commands, and a new process continue
   const project = scratch()
   const owner = await first.run(({ host }, project) => host.owners.open(project), project)
   model.queue(owner, call('swarm_launch', { summary: null }))
-  expect(await first.run(({ host }, owner) => host.owners.wake(owner, 'Plan it', 'read-only'), owner)).toBe(
-    true,
-  )
+  await first.run(({ host }, owner) => host.owners.wake(owner, 'Plan it', 'read-only'), owner)
   expect(await first.run(({ host }, owner) => host.owners.idle(owner), owner)).toEqual({
     type: 'ended',
     text: '',
@@ -107,14 +105,14 @@ test('killing the CLI ends the host and its commands, and a new process continue
   expect([after.system, after.toolSpecs]).toEqual([before.system, before.toolSpecs])
 
   expect(model.of(owner)).toHaveLength(1)
-  expect(
-    await second.run(({ host }, owner) => host.owners.wake(owner, 'It is done', 'read-only'), owner),
-  ).toBe(true)
+  await second.run(({ host }, owner) => host.owners.wake(owner, 'It is done', 'read-only'), owner)
   expect(await second.run(({ host }, owner) => host.owners.idle(owner), owner)).toMatchObject({
     text: 'Done.',
   })
   expect(model.of(owner)[1].raw).toMatch(/Plan it.*Launched.*It is done/)
-  expect(await second.run(({ host }) => host.owners.wake('deleted', 'Hello', 'read-only'))).toBe(false)
+  await expect(second.run(({ host }) => host.owners.wake('deleted', 'Hello', 'read-only'))).rejects.toThrow(
+    'no conversation',
+  )
 })
 
 test('a host with no key, no working sandbox or a missing method says so', async () => {

@@ -9,7 +9,7 @@ import { isRunning, longSleep, queuedModel, startRig } from './rig/rig.ts'
 const model = await queuedModel()
 const env = { ...hostEnv(model), NODE_TEST_CONTEXT: 'child-v8' }
 mkdirSync(env.DSH_HOME)
-// An endless retry policy, which must not hold for members, with waits too short to slow the test.
+// An endless retry policy, which must not hold for members.
 const retryPolicy = { mode: 'always', backoff: { initialDelayMs: 1, maxDelayMs: 1 } }
 writeFileSync(join(env.DSH_HOME, 'settings.yaml'), JSON.stringify({ 'llm-deepseek': { retryPolicy } }))
 const rig = await startRig(env)
@@ -107,7 +107,17 @@ describe('a member', () => {
     expect(requests).toHaveLength(4)
     expect(prefixes.size).toBe(1)
     expect(Buffer.byteLength([...prefixes][0])).toBeLessThan(11_000)
-    expect(requests[0].tools).toEqual(['bash', 'edit', 'glob', 'grep', 'read', 'swarm_submit', 'write'])
+    expect(requests[0].tools).toEqual([
+      'bash',
+      'edit',
+      'glob',
+      'grep',
+      'read',
+      'read_image',
+      'skill',
+      'swarm_submit',
+      'write',
+    ])
     expect(requests[0].system).toContain(instructions)
     expect(requests[2].messages.slice(0, requests[1].messages.length)).toEqual(requests[1].messages)
   })
@@ -209,11 +219,11 @@ describe('metering', () => {
 })
 
 describe('a failing provider', () => {
-  test('that drops the stream is retried a few times, each at the cost of its grant', async () => {
-    const member = model.member([bash('touch kept'), ...Array(20).fill(dropStream())])
+  test('that drops the stream is tried again, each time at the cost of its grant', async () => {
+    const member = model.member([bash('touch kept'), dropStream(), { drop: 'before the headers' }, submit])
     const { end, grants } = await rig.turn(member)
-    expect(end).toMatchObject({ type: 'failed', lasting: false })
-    expect(grants.slice(1).map(({ used }) => used)).toEqual([null, null, null, null])
+    expect(end.type).toBe('ended')
+    expect(grants.map(({ used }) => used !== null)).toEqual([true, false, false, true])
     expect(existsSync(join(member.directory, 'kept'))).toBe(true)
   })
 
@@ -313,9 +323,12 @@ describe('the shell', () => {
 
   test('bounds time and output', async () => {
     expect(await run('yes', { timeoutMs: 300 })).toMatchObject({ exitCode: null, timedOut: true })
-    const { output } = await run('seq 200000')
-    expect(output).toHaveLength(16 * 1024)
-    expect(output).toMatch(/200000\n$/)
+    const { output, log } = await run('seq 200000; false')
+    expect(output).toMatch(
+      /^1\n2\n[^]{4000,4100}\n\[… 1,268,415 bytes left out …\]\n[^]{16300,16400}\n200000\n$/,
+    )
+    expect(readFileSync(log, 'utf8').split('\n')).toHaveLength(200_001)
+    expect((await run('seq 200000')).log).toBeUndefined()
   })
 
   test.runIf(process.platform === 'linux')('leaves no process behind', async () => {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import getPort from 'get-port'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { bash, call, say, startModel } from '../../tools/scripted-model.ts'
+import { bash, call, fail, say, startModel } from '../../tools/scripted-model.ts'
 import { connectWeb, webArgs } from '../../tools/web-host.ts'
 import { dsh, hostEnv, isPinned } from '../support/host.ts'
 import { hang } from '../support/project.ts'
@@ -26,6 +26,21 @@ describe('the headless profile', () => {
     expect(model.requests.map(({ role }) => role)).toEqual(['primary', 'work', 'work', 'primary'])
     expect(model.requests[0].lastMessage).toBe('Plan: Fix\nit')
     expect(existsSync(join(member.directory, 'made'))).toBe(true)
+  })
+
+  test("waits for the provider in a turn that Muster starts, whatever the host's own policy", async () => {
+    const replies = [
+      fail(503),
+      fail(429, 'Slow down', { 'retry-after': '1' }),
+      call('swarm_launch', '{"a": 1'),
+    ]
+    const retryPolicy = { mode: 'normal', maxRetries: 0 }
+    const { code, stdout } = await headless(
+      '/agent-swarm Fix it',
+      ({ lastMessage }) => replies.shift() ?? say(lastMessage),
+      [{ id: 'llm-deepseek', config: { retryPolicy } }],
+    )
+    expect([code, stdout]).toEqual([0, expect.stringContaining('[invalid_json]')])
   })
 
   test('prints an answer that needs no model', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { bash, call, dropStream, fail, say } from '../../tools/scripted-model.ts'
+import { bash, call, fail, say } from '../../tools/scripted-model.ts'
 import { accept, diligent, hang, project, steps, submit, task } from '../support/project.ts'
 import {
   by,
@@ -161,32 +161,37 @@ test('a member that stalls is nudged, then replaced with its work kept, then rai
       'work replaced': (request) =>
         request.assignment.includes('work so far') ? submit() : does(bash('touch replaced.txt'))(request),
       'review prose': does(say('Looks good to me. Accepted.')),
-      'work dropped': (request) =>
-        request.step === 0 && !request.assignment.includes('work so far')
-          ? bash('echo kept > dropped.txt')
-          : dropStream(),
+      'work circles': (request) =>
+        request.step === 0 ? bash('echo kept > circles.txt') : bash(request.step % 2 ? 'ls' : 'pwd'),
+      'work chatty': does(bash('ls'), say('Now I write.'), bash('touch chatty.txt'), say('Done!'), submit()),
       'work quota': () => fail(402, 'Insufficient Balance'),
     }),
   })
   const { json } = await p.run({
     members: 4,
-    tasks: ['nudged', 'replaced', 'prose', 'dropped', 'quota'].map((id) => task(id)),
+    tasks: ['nudged', 'replaced', 'prose', 'circles', 'chatty', 'quota'].map((id) => task(id)),
   })
   expect(decisionsDue(json)).toEqual([
-    'dropped member_failed',
+    'circles member_failed',
     'prose member_failed',
     'quota provider_failed',
   ])
   expect(byId(json)).toMatchObject({
     nudged: { state: 'accepted' },
+    chatty: { state: 'accepted' },
     replaced: { state: 'accepted', reworks: 0 },
   })
   expect(sessionsOf(p.asked('work', 'nudged'))).toBe(1)
   expect(new Set(p.asked('work', 'replaced').map(nameOf)).size).toBe(2)
   expect([p.asked('review', 'prose').length, sessionsOf(p.asked('review', 'prose'))]).toEqual([4, 2])
-  expect(p.asked('work', 'dropped')).toHaveLength(1 + 2 * 4)
-  expect(json.usage).toMatchObject({ requests: p.model.requests.length, unknown: 2 * 4 })
-  expect((await p.muster('diff', '--task', 'dropped')).stdout).toContain('+kept')
+  expect(sessionsOf(p.asked('work', 'chatty'))).toBe(1)
+  const circling = p.asked('work', 'circles')
+  expect([circling.length, sessionsOf(circling)]).toEqual([2 * 28, 2])
+  expect(circling[13].raw).toContain('You only repeat calls')
+  expect(json.notices.find(({ task }) => task === 'circles').message).toContain(
+    'the same calls again and again',
+  )
+  expect((await p.muster('diff', '--task', 'circles')).stdout).toContain('+kept')
   expect(p.asked('work', 'quota')).toHaveLength(1)
   expect(new Set(p.model.requests.map(({ model }) => model)).size).toBe(1)
 })

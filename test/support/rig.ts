@@ -51,6 +51,7 @@ export async function rig(
     agents: {
       defaultRoute: async () => route,
       checkRoutes: async () => [],
+      missingTools: () => [],
       async turn({ directory, label }, message, session, signal) {
         const [, kind = 'delegate', task] = /: (work|review) (\S+)$/.exec(label) ?? []
         const write = (name, text = `${turns.length}\n`) => writeFileSync(join(directory, name), text)
@@ -74,13 +75,14 @@ export async function rig(
     shell: {
       confinementFault: async () => undefined,
       environment: () => '',
+      release: async () => {},
       async run({ line, directory: cwd, env }) {
         const child = spawn('bash', ['-c', `exec 2>&1\n${line}`], { cwd, env: { ...process.env, ...env } })
         const [output, [exitCode]] = await Promise.all([textOf(child.stdout), once(child, 'exit')])
         return { exitCode, timedOut: false, output }
       },
     },
-    owners: { keepOpen: () => () => {}, wake: async (_, text) => told.push(text) > 0 },
+    owners: { keepOpen: () => () => {}, wake: async (_, text) => void told.push(text) },
     backends: { registered: () => ({ providers }), facts: async () => ({ providers }) },
   }
   vi.stubEnv('MUSTER_HOME', home)

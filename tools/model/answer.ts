@@ -26,7 +26,7 @@ function cachedTokens({ model, toolSpecs, system, messages }: ModelRequest, seen
 /** A reply as a provider would give it: cut at the output cap, and with its usage. */
 export function answerOf(
   request: ModelRequest,
-  { text = '', calls = [], usage: given }: Reply,
+  { text = '', calls = [], usage: given, finish }: Reply,
   seen: Set<string>,
 ): Answer {
   const limit = request.maxTokens ?? Infinity
@@ -44,6 +44,7 @@ export function answerOf(
     text,
     calls: calls.map((call) => ({ id: `call_${randomUUID().slice(0, 13)}`, ...call })),
     cut,
+    finish,
     usage,
   }
 }

@@ -43,14 +43,14 @@ export const chatCompletions: Protocol = {
     }
   },
 
-  events({ text, calls, cut, usage }) {
+  events({ text, calls, cut, finish, usage }) {
     const toolCalls = calls.map(({ id, ...call }, index) => ({ index, id, type: 'function', function: call }))
     return [
       chunk({ role: 'assistant' }),
       chunk({ content: text, ...(calls.length > 0 && { tool_calls: toolCalls }) }),
       chunk(
         {},
-        cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
+        finish ?? (cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop'),
         usage && {
           prompt_tokens: usage.input,
           prompt_cache_hit_tokens: usage.cached,

@@ -82,7 +82,7 @@ export const messages: Protocol = {
     }
   },
 
-  events({ text, calls, cut, usage }) {
+  events({ text, calls, cut, finish, usage }) {
     const blocks = calls.map(({ id, name, arguments: json }): object[] => [
       { type: 'tool_use', id, name, input: {} },
       { type: 'input_json_delta', partial_json: json },
@@ -103,7 +103,7 @@ export const messages: Protocol = {
         event('content_block_stop', { index }),
       ]),
       event('message_delta', {
-        delta: { stop_reason: cut ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn' },
+        delta: { stop_reason: finish ?? (cut ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn') },
         usage: usage && { output_tokens: usage.output },
       }),
       event('message_stop'),

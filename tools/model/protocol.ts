@@ -31,6 +31,7 @@ export interface Answer {
   calls: ToolCall[]
   /** It ends at the request's output cap. */
   cut: boolean
+  finish?: string | undefined
   usage: Usage | undefined
 }
 

@@ -16,7 +16,10 @@ export interface Reply extends ReplyOptions {
   /** `arguments` is JSON text. */
   calls?: { name: string; arguments: string }[]
   failure?: { status: number; body: unknown; headers: Record<string, string> }
-  drop?: boolean
+  /** Where the connection is cut. */
+  drop?: 'mid-stream' | 'before the headers'
+  /** Replaces the reason with which the reply ends. */
+  finish?: string
 }
 
 export const say = (text: string, options?: ReplyOptions): Reply => ({ text, ...options })
@@ -42,7 +45,11 @@ export const fail = (
 })
 
 /** Starts an answer and cuts the connection. */
-export const dropStream = (options?: ReplyOptions): Reply => ({ text: 'I will', drop: true, ...options })
+export const dropStream = (options?: ReplyOptions): Reply => ({
+  text: 'I will',
+  drop: 'mid-stream',
+  ...options,
+})
 
 /** Several replies as one: their texts, then their calls. */
 export const combine = (replies: Reply[]): Reply => ({

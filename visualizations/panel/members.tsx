@@ -9,9 +9,18 @@ import { Avatar } from './avatar.tsx'
 /** A streaming model reports every few seconds, so a longer silence is shown as unconfirmed. */
 const staleMs = 30_000
 
-function Operation({ job: { signal, since, place } }: { job: NonNullable<MemberView['job']> }) {
+function Operation({ job: { signal, since, place, waiting } }: { job: NonNullable<MemberView['job']> }) {
   const { t, ui } = usePanel()
   const now = useClock()
+  if (waiting && ui.online)
+    return (
+      <span className="line quiet">
+        <span className="clip grow" title={waiting.message}>
+          {t('waitsForProvider', { code: waiting.code })}
+        </span>
+        <span className="figure">{duration(now - waiting.since, ui.language)}</span>
+      </span>
+    )
   const operation = signal?.operation ?? ''
   const confirmed = ui.online && signal !== null && now - signal.seenAt < staleMs
   return (

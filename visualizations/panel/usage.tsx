@@ -10,7 +10,9 @@ export function UsageTable({ mission }: { mission: MissionView }) {
   const { t, ui } = usePanel()
   const figure = (value: number) => count(value, ui.language)
   const time = (value: number) => duration(value * 60_000, ui.language)
-  const rows: ['team' | 'primary', Usage][] = [['team', usage]]
+  const rows: ['team' | 'primary', Usage][] = [
+    ['team', { ...usage, requests: usage.requests - usage.unknown }],
+  ]
   if (owner) rows.push(['primary', primaryUsage])
   const limits = [
     ['tokens', usage.tokens, figure],
@@ -21,7 +23,9 @@ export function UsageTable({ mission }: { mission: MissionView }) {
   return (
     <Block
       title={t('usage')}
-      aside={[usage.usd ? dollars(usage.usd) : '', time(minutes)].filter(Boolean).join(' · ')}
+      aside={[usage.usd ? dollars(usage.usd - usage.reservedUsd) : '', time(minutes)]
+        .filter(Boolean)
+        .join(' · ')}
     >
       <table className="usage">
         <thead>
@@ -56,7 +60,11 @@ export function UsageTable({ mission }: { mission: MissionView }) {
           </p>
         )
       })}
-      {usage.unknown > 0 && <p className="quiet">{t('usage.unknown', { count: usage.unknown })}</p>}
+      {usage.unknown > 0 && (
+        <p className="quiet">
+          {t('usage.unknown', { count: usage.unknown, tokens: figure(usage.reserved) })}
+        </p>
+      )}
     </Block>
   )
 }

@@ -4,6 +4,7 @@ import { once } from 'node:events'
 import { constants } from 'node:os'
 import { join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
+import { afterAwake } from '../../../support/clock.ts'
 import { messageOf, Refusal, refusal } from '../../../support/refusal.ts'
 import { dshHome } from '../home.ts'
 import { cacheDirectory } from './pinned.ts'
@@ -73,11 +74,11 @@ async function supervise(program: HostProgram, args: string[], home: string, run
   /** What the host has printed while it starts. Undefined once it has started. */
   let printed: string | undefined = ''
   let unfit: UnfitHost | undefined
-  const overdue = setTimeout(() => {
+  const stopWaiting = afterAwake(startWithinMs, () => {
     const cause = `it was not ready after ${startWithinMs / 1000} s. ${withoutTraces(printed ?? '')}`
     unfit = startFailure(program, cause.trim())
     host.kill('SIGKILL')
-  }, startWithinMs)
+  })
   for (const stream of [host.stdout, host.stderr])
     stream?.setEncoding('utf8').on('data', (text: string) => {
       if (printed === undefined) run.say(text.replace(/\n$/, ''))
@@ -87,7 +88,7 @@ async function supervise(program: HostProgram, args: string[], home: string, run
     if (message.type === 'output') run.onOutput(message.value)
     if (message.type === 'unfit') unfit = new UnfitHost([message.fault])
     if (message.type !== 'started') return
-    clearTimeout(overdue)
+    stopWaiting()
     const warnings = withoutTraces(printed ?? '')
     if (warnings) run.say(warnings)
     printed = undefined
@@ -111,7 +112,7 @@ async function supervise(program: HostProgram, args: string[], home: string, run
   } catch (error) {
     throw error instanceof Refusal ? error : startFailure(program, messageOf(error))
   } finally {
-    clearTimeout(overdue)
+    stopWaiting()
     for (const stream of [host.stdout, host.stderr]) stream?.destroy()
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
   }

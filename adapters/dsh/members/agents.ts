@@ -1,7 +1,7 @@
 import type { Agents, TurnSession, TurnEnd } from '../../../actors/ports/host.ts'
 import { KeyedQueue } from '../../../support/concurrency.ts'
 import type { Agent } from '../api.ts'
-import type { TurnHost } from './tools.ts'
+import { shellSessionOf, toolsMatching, type TurnHost } from './tools.ts'
 import { isSubagent } from '../log.ts'
 import { createMeter, type ConversationMeter } from '../requests/meter.ts'
 import { eventsOf } from '../releases/calls.ts'
@@ -72,6 +72,7 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
         halt.abort()
         meters.delete(id)
         await atMost(2000, meter.close())
+        if (!conversation.folders) await host.runner.release(shellSessionOf(conversation))
         return end
       }
 
@@ -84,6 +85,13 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
       return conversation.inherited ? Promise.race([early.promise, end]) : end
     },
     defaultRoute: (owner) => defaultRoute(ctx, owner),
+    missingTools(globs) {
+      const names = ctx
+        .get('tools')
+        .schemas()
+        .map(({ name }) => name)
+      return globs.filter((glob) => toolsMatching(glob, names).length === 0)
+    },
     checkRoutes: (routes) => checkRoutes(ctx, routes),
   }
 }

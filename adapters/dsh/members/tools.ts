@@ -1,4 +1,6 @@
 // Gives a member's agent its tools, its prompt and its mail.
+import { hash } from 'node:crypto'
+import picomatch from 'picomatch'
 import type { Conversation, TurnSession } from '../../../actors/ports/host.ts'
 import { codingTools } from '../../../schemas/member-tools.ts'
 import { faultText } from '../../../support/refusal.ts'
@@ -9,6 +11,7 @@ import type { Reopen } from '../reopen.ts'
 import { messageFrom, textBlocks } from '../log.ts'
 import type { ConversationMeter } from '../requests/meter.ts'
 import { overridePrompt } from '../requests/prompt.ts'
+import type { Providers } from '../requests/retries.ts'
 import { callToolsNatively } from '../releases/calls.ts'
 import type { CommandRunner } from '../shell/shell.ts'
 import { toolOf } from '../tool.ts'
@@ -17,7 +20,8 @@ import { throttle, unlessAborted } from '../waiting.ts'
 /** What every turn needs of the host. */
 export interface TurnHost {
   dsh: Dsh
-  run: CommandRunner
+  runner: CommandRunner
+  providers: Providers
   reopen: Reopen
   /** Loads a user's conversation if need be. */
   ownerOf: (id: string) => Promise<Agent>
@@ -48,11 +52,21 @@ const accessText = {
   'danger-full-access': 'Keep your work there.',
 }
 
+/** A member's shell is named by its workspace, where the assignment ends. A delegate's lasts for one turn. */
+export const shellSessionOf = ({ id, directory, folders }: Conversation): string => (folders ? directory : id)
+
+export const toolsMatching = (glob: string, names: Iterable<string>): string[] =>
+  [...names].filter((name) => picomatch.isMatch(name, glob))
+
 function permitted({ policy, inherited }: Conversation, present: Set<string>): string[] {
-  const { allow = inherited ? [...present] : codingTools, deny = [] } = policy
-  const named = allow.filter((name) => !deny.includes(name) && !forbiddenTools.test(name))
+  const { allow = inherited ? [...present] : codingTools, also = [], deny = [] } = policy
+  const named = [...allow, ...also.flatMap((glob) => toolsMatching(glob, present))].filter(
+    (name) => !deny.includes(name) && !forbiddenTools.test(name),
+  )
   return inherited ? named.filter((name) => present.has(name)) : named
 }
+
+const digest = (value: unknown): string => hash('sha1', JSON.stringify(value), 'base64').slice(0, 12)
 
 function describe({ name, arguments: args }: Execution): { tool: string; input: string } {
   const command = (args as { command?: unknown } | null)?.command
@@ -64,7 +78,7 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
   const { conversation, dsh, meter, turnSession } = turn
   const tools = scope.get('tools')
   const own = new Set(conversation.tools.map(({ name }) => name))
-  const access = { ...conversation, mode: sandboxModeOf(conversation) }
+  const access = { ...conversation, mode: sandboxModeOf(conversation), session: shellSessionOf(conversation) }
   const failedCommands = new WeakSet<Execution>()
   let concluded = false
 
@@ -74,8 +88,8 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
   const offered = new Set([...allowed, ...own])
   tools.restrict({ allow: allowed.filter((name) => present.has(name)) })
   if (allowed.includes('bash')) {
-    const bash = toolOf(bashSpec, async (args, execution) => {
-      const reply = await runBash(turn.run, access, args, execution.signal)
+    const bash = toolOf(bashSpec(true), async (args, execution) => {
+      const reply = await runBash(turn.runner, access, args, execution.signal)
       if (!reply.ok) failedCommands.add(execution)
       return reply
     })
@@ -101,6 +115,7 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
   const { instructions, policy, directory, inherited } = conversation
   overridePrompt(scope, agent, meter, {
     tools: offered,
+    bash: bashSpec(true),
     instructions: paragraphs(instructions, policy.persona),
     keepsPersona: inherited !== undefined && !policy.persona,
     context: `Your directory is ${directory}\n${accessText[access.mode]} Nobody is there to approve more.`,
@@ -133,6 +148,15 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
     },
     { prepend: true },
   )
+
+  scope.on('tools/result', (execution, { isError, content }) => {
+    if (execution.agent !== agent) return
+    const { name: tool, arguments: args } = execution
+    // A description is free text that changes nothing.
+    const call = digest([tool, { ...(args as object), description: undefined }])
+    const failed = isError || failedCommands.has(execution)
+    turnSession.observe({ type: 'called', tool, call, result: digest(content), failed })
+  })
 
   scope.on('tools/post-execute', async (_, { error }, next) =>
     error?.info?.code === 'FS_SANDBOX_DENIED'

@@ -4,6 +4,7 @@ import type { TurnEnd } from '../../../actors/ports/host.ts'
 import { messageOf, refusal } from '../../../support/refusal.ts'
 import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from '../api.ts'
 import { sandboxModeOf } from '../shell/bash-tool.ts'
+import { restateAfterCompaction, shortened } from './assignment.ts'
 import { configureMember, type Turn } from './tools.ts'
 import { routeRequests, type Routing } from '../requests/failover.ts'
 import { failureCodeOf } from '../failures.ts'
@@ -86,6 +87,7 @@ async function load(turn: Turn): Promise<Loaded> {
       })
       configureMember(scope, agent, turn)
       routing = await routeRequests(scope, agent, { ...policy, routes: [route, ...fallbacks] }, turn)
+      if (conversation.assignment) restateAfterCompaction(dsh, scope, agent, conversation.assignment)
       rememberReadFiles(scope, agent)
       managedAgents.add(agent)
     },
@@ -118,14 +120,15 @@ async function load(turn: Turn): Promise<Loaded> {
   return { ...handle, routing: routing! }
 }
 
-async function drive({ dsh, signal }: Turn, { agent, routing }: Loaded, message: string): Promise<TurnEnd> {
+async function drive(turn: Turn, { agent, routing }: Loaded, message: string): Promise<TurnEnd> {
+  const { dsh, conversation, signal } = turn
   // The cause is frozen, because the host would otherwise add to it and then fail to log the turn's end.
   const cancel = (): void => agent.cancel(Object.freeze({ kind: 'parent' }))
   signal.throwIfAborted()
   signal.addEventListener('abort', cancel)
   try {
     agent.inbox.clear() // What a killed process left there belongs to a turn that is over.
-    let text = message
+    let text = shortened(agent, message, conversation.assignment)
     do {
       agent.followup(messageFrom(dsh, text))
       await unlessAborted(agent.whenIdle(), signal)

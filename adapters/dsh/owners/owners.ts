@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto'
 import type { Caller, CommandReply, Owners, Rights, Route } from '../../../actors/ports/host.ts'
 import { asReply, refusal } from '../../../support/refusal.ts'
 import { isMember } from '../members/agents.ts'
-import type { Agent, AgentSetup, Dsh } from '../api.ts'
+import type { Agent, AgentSetup } from '../api.ts'
 import type { Reopen } from '../reopen.ts'
 import { createKeepAlive, interceptCommand } from './headless.ts'
 import { directoryOf, isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from '../log.ts'
+import { waitForProvider } from './patience.ts'
+import type { Providers } from '../requests/retries.ts'
 import type { Planners } from './planner.ts'
 import { guardReadOnlyTurns } from './read-only.ts'
 import { selectRoute, storedEvents } from '../releases/calls.ts'
@@ -24,16 +26,19 @@ function callerOf(agent: Agent | undefined): Caller {
 
 /** With `planners`, the host is the terminal's, and each of its conversations is a planner's. */
 export function createOwners(
-  dsh: Dsh,
-  run: CommandRunner,
+  providers: Providers,
+  runner: CommandRunner,
   reopen: Reopen,
   planners?: Planners,
 ): Owners & { agentOf(id: string): Promise<Agent> } {
+  const { dsh } = providers
   const { ctx } = dsh
   const { keepOpen, resume } = createKeepAlive(dsh)
   const loading = new Map<string, Promise<Agent | undefined>>()
   const toolNames: string[] = []
-  const readOnly = guardReadOnlyTurns(dsh, run, toolNames, planners !== undefined)
+  const readOnly = guardReadOnlyTurns(dsh, runner, toolNames, planners !== undefined, (agent) =>
+    planners ? [] : waitForProvider(agent, providers),
+  )
 
   // Other subagents must not get the primary's tools. A member's allow-list already leaves them out.
   ctx.on('agent/created', ({ agent }) => {
@@ -76,7 +81,7 @@ export function createOwners(
   }
 
   /** A message counts as delivered only once it is logged, because a cancel or a shutdown empties the inbox. */
-  async function deliver(agent: Agent, text: string, rights: Rights): Promise<boolean> {
+  async function deliver(agent: Agent, text: string, rights: Rights): Promise<void> {
     const message = messageFrom(dsh, text, rights)
     const logged = Promise.withResolvers<boolean>()
     const stopListening = ctx.on('session/event', (_, event) => {
@@ -88,10 +93,11 @@ export function createOwners(
       resume(agent.id)
       if (await Promise.race([logged.promise, agent.whenIdle()])) {
         await ctx.get('sessions').flush(agent.session)
-        return true
+        return
       }
       agent.inbox.remove(message.id) // Otherwise it would arrive twice, as the caller sends it again.
-      return false
+      const end = lastTurnEnd(agent.session)
+      throw new Error(end.type === 'failed' ? end.message : 'Its turn ended before it had read the message.')
     } finally {
       stopListening()
     }
@@ -129,10 +135,7 @@ export function createOwners(
       toolNames.push(spec.name)
     },
 
-    wake: (conversation, text, rights) =>
-      agentOf(conversation)
-        .then((agent) => deliver(agent, text, rights))
-        .catch(() => false),
+    wake: async (conversation, text, rights) => deliver(await agentOf(conversation), text, rights),
 
     async open(directory, id) {
       if (id !== undefined && (await find(id))) return id

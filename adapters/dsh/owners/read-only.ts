@@ -38,23 +38,27 @@ interface Restriction {
 }
 
 /** Many programs that change nothing still need a temporary directory. Each command gets one of its own. */
-const withTemporaryDirectory =
-  (run: CommandRunner): CommandRunner =>
-  async (job, signal) => {
+const withTemporaryDirectory = (runner: CommandRunner): Pick<CommandRunner, 'run'> => ({
+  async run(job, signal) {
     const temporary = await scratchDirectory(tmpdir(), 'muster-planner').catch(() => undefined)
     try {
-      return await run({ ...job, temporary }, signal)
+      return await runner.run({ ...job, temporary }, signal)
     } finally {
       if (temporary) await remove(temporary).catch(() => {})
     }
-  }
+  },
+})
 
-/** Muster's `ownTools` stay allowed. With `always`, every turn is read-only, as in the terminal's host. */
+/**
+ * Muster's `ownTools` stay allowed. With `always`, every turn is read-only, as in the terminal's host. `onBegin`
+ * returns what is to be undone when such a turn ends.
+ */
 export function guardReadOnlyTurns(
   dsh: Dsh,
-  run: CommandRunner,
+  runner: CommandRunner,
   ownTools: readonly string[],
   always: boolean,
+  onBegin: (agent: Agent) => (() => unknown)[],
 ) {
   const { ctx } = dsh
   const restricted = new Map<string, Restriction>()
@@ -65,7 +69,7 @@ export function guardReadOnlyTurns(
    */
   function begin(agent: Agent): void {
     if (restricted.has(agent.id)) return
-    const restriction: Restriction = { bash: false, undo: [] }
+    const restriction: Restriction = { bash: false, undo: onBegin(agent) }
     restricted.set(agent.id, restriction)
     const tools = agent.ctx.get('tools')
     // Where tools are called through a program, that program could write by itself.
@@ -76,7 +80,7 @@ export function guardReadOnlyTurns(
     if (!spec) return
     const access = { directory: directoryOf(agent), env: {}, mode: 'read-only' } as const
     const bash = toolOf(spec, (args, { signal }) =>
-      runBash(withTemporaryDirectory(run), access, args, signal),
+      runBash(withTemporaryDirectory(runner), access, args, signal),
     )
     restriction.undo.push(tools.register(bash))
     restriction.bash = true

@@ -27,7 +27,7 @@ const services: Record<keyof HostServices, string[]> = {
 const serviceNames = Object.keys(services) as (keyof HostServices)[]
 
 const packages: Record<string, (keyof HostExports)[]> = {
-  '@deepseek-ai/dsh-llm': ['createUserMessage', 'LlmAdapter', 'APP_IDENTITY'],
+  '@deepseek-ai/dsh-llm': ['createUserMessage', 'LlmAdapter', 'LlmError', 'APP_IDENTITY'],
   '@deepseek-ai/dsh-session': ['KNOWN_SESSION_EVENT_TYPES'],
   '@deepseek-ai/dsh-subagent': ['snapshotSubagentDescriptor', 'appendDelegatedPolicyOverrides'],
 }

@@ -1,16 +1,25 @@
-import { setTimeout as sleep } from 'node:timers/promises'
+// Chooses the route and the output cap of each request, and decides what follows a failure.
 import type { Policy, Route } from '../../../actors/ports/host.ts'
-import type { Agent, AgentContext } from '../api.ts'
-import { failureCodeOf, isTransient } from '../failures.ts'
-import { lastRoute, routeOf } from '../log.ts'
-import type { ConversationMeter, MeteredSession } from './meter.ts'
+import { figure } from '../../../support/text.ts'
+import type { Agent, AgentContext, Chunk } from '../api.ts'
+import { failureCodeOf } from '../failures.ts'
+import { appendMessage, lastRoute, routeOf } from '../log.ts'
 import { eventsOf, selectRoute } from '../releases/calls.ts'
+import type { ConversationMeter, MeteredSession } from './meter.ts'
+import { OutputCap } from './output-cap.ts'
+import { Retries, type Providers } from './retries.ts'
 import { sameModel } from './routes.ts'
+import { withMendedCalls } from './tool-calls.ts'
 
-/** The host's own default, 256,000, would let two members reserve a whole budget. */
-const defaultOutput = 32_768
-const retries = 3
-const longestWaitMs = 60_000
+/** In one step: replies that are cut although the cap cannot grow, and compactions. */
+const most = { cuts: 2, overflows: 3 }
+/** A request that waits for its budget must not keep its place from the requests that would free it. */
+const keepsPlaceMs = 2000
+
+const cutText = (tokens: number, hasGrown: boolean): string =>
+  `Your last reply was cut off at ${figure(tokens)} output tokens, thinking included. It was dropped, and none of its calls ran. ${
+    hasGrown ? 'You have more room now.' : 'Think less, be brief, and write a long file in several parts.'
+  }`
 
 /** Starts at the route that the conversation used last, so that a switch holds for its later turns. */
 function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'failover'>): Route[] {
@@ -27,47 +36,94 @@ export interface Routing {
   needsNewTurn(): boolean
 }
 
-/** Chooses the route of each request, and decides what follows a failure. */
 export async function routeRequests(
   scope: AgentContext,
   agent: Agent,
   policy: Pick<Policy, 'routes' | 'failover'>,
-  { turnSession, meter }: { turnSession: MeteredSession; meter: ConversationMeter },
+  parts: { turnSession: MeteredSession; meter: ConversationMeter; providers: Providers },
 ): Promise<Routing> {
-  const [first, ...fallbacks] = inOrder(agent, policy)
+  const { turnSession, meter, providers } = parts
+  const { dsh, models } = providers
+  const [first, ...spares] = inOrder(agent, policy)
+  const retries = new Retries(providers, (outage) => turnSession.observe({ type: 'waiting', outage }))
+  const cap = new OutputCap(models)
   let route = first as Route
-  let failures = 0
+  let count = { cuts: 0, overflows: 0 }
   let needsNewTurn = false
 
-  function failOver(code: string): boolean {
-    const to = fallbacks.shift()
-    if (!to) return false
+  function switchTo(to: Route, code: string): void {
     turnSession.observe({ type: 'route.switched', from: route, to, code })
+    spares.splice(spares.indexOf(to), 1)
     route = to
-    failures = 0
+    cap.reset()
+  }
+
+  /** Leaves the route for good, if there is another. */
+  function failOver(code: string): boolean {
+    if (!spares[0]) return false
+    switchTo(spares[0], code)
+    retries.nextStep()
     return true
+  }
+
+  /** A route that is down stays a spare, because it may be back before the one that takes its place. */
+  function bestRoute(): Route {
+    const { isDown, outage } = models.of(route).backoff
+    const spare = isDown && spares.find((each) => !models.of(each).backoff.isDown)
+    if (!spare) return route
+    spares.push(route)
+    switchTo(spare, outage!.code)
+    needsNewTurn = !selectRoute(agent, routeOf(route))
+    if (needsNewTurn) throw new Error('The next route needs a turn of its own.')
+    return route
   }
 
   async function outputOfRoute(): Promise<number> {
     try {
-      const { maxTokens = defaultOutput } = await scope.get('llm').resolveCallConfig(routeOf(route))
-      return route.maxTokens ?? Math.min(maxTokens, defaultOutput)
+      return cap.next(route, await scope.get('llm').resolveCallConfig(routeOf(route)))
     } catch (error) {
       if (failOver(failureCodeOf(error))) return outputOfRoute()
       throw error
     }
   }
 
+  /** The host would end the turn at a cut without telling the model. As a failure, the request is made again. */
+  async function* retryingCuts(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+    for await (const chunk of chunks) {
+      if (chunk.type !== 'finish' || chunk.reason.kind !== 'max-tokens') {
+        yield chunk
+        continue
+      }
+      const hasGrown = cap.grow()
+      const failure = { code: 'OUTPUT_CUT', message: cutText(cap.sent, hasGrown) }
+      yield hasGrown || count.cuts++ < most.cuts
+        ? { type: 'finish', reason: { kind: 'error', failure } }
+        : chunk
+    }
+  }
+
   await outputOfRoute().catch(() => {}) // This skips the routes that the host lacks.
   selectRoute(agent, routeOf(route))
+  scope.effect(() => () => retries.release())
 
   scope.on(
     'agent/pre-step',
     async (_, next) => {
-      failures = 0
+      count = { cuts: 0, overflows: 0 }
+      retries.nextStep()
       const decision = await next()
       meter.setEntering(decision.kind === 'enter' ? decision.messages : [])
       return decision
+    },
+    { prepend: true },
+  )
+
+  scope.on(
+    'llm/stream',
+    (call, send) => {
+      if (call.sessionId !== agent.id) return send()
+      const chunks = retries.watch(call, send())
+      return call.purpose === undefined ? retryingCuts(withMendedCalls(call, chunks)) : chunks
     },
     { prepend: true },
   )
@@ -76,28 +132,32 @@ export async function routeRequests(
   // host's retry policy may be endless.
   scope.on(
     'agent/request',
-    async ({ turn }) => {
+    async ({ turn, signal }) => {
+      await retries.admit(bestRoute, signal)
+      const overdue = setTimeout(() => retries.release(), keepsPlaceMs)
       const output = await outputOfRoute()
-      return { ...routeOf(route), maxTokens: await meter.reserveStep(agent, turn, route, output) }
+      cap.sent = await meter.reserveStep(agent, turn, route, output)
+      clearTimeout(overdue)
+      return { ...routeOf(route), maxTokens: cap.sent }
     },
     { prepend: true },
   )
 
   scope.on(
     'agent/request-error',
-    async ({ failure, retryPolicy, signal }, next) => {
+    async ({ failure, signal }, compact) => {
+      const retry = { kind: 'retry' } as const
       if (signal.aborted) return undefined
-      const mayRetry = failures++ < Math.min(retries, retryPolicy?.maxRetries ?? retries)
-      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failures <= retries ? next() : undefined // The host compacts.
-      const waitMs =
-        failure.providerRetryAfterMs ?? (retryPolicy?.initialDelayMs ?? 500) * 2 ** (failures - 1)
-      if (mayRetry && isTransient(failure.code) && waitMs <= longestWaitMs) {
-        await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal }) // Jitter keeps members apart.
-        return { kind: 'retry' }
-      }
+      if (failure.code === 'OUTPUT_CUT') return (appendMessage(dsh, agent, failure.message), retry)
+      if (cap.shrink(route, failure)) return retry
+      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') {
+        retries.summaryFailed = false
+        if (count.overflows < most.overflows && (await compact())) return (count.overflows++, retry)
+        if (retries.summaryFailed) return retry
+      } else if (await retries.shouldRetry(route, failure, signal)) return retry
       if (!failOver(failure.code)) return undefined
       needsNewTurn = !selectRoute(agent, routeOf(route))
-      return needsNewTurn ? undefined : { kind: 'retry' }
+      return needsNewTurn ? undefined : retry
     },
     { prepend: true },
   )

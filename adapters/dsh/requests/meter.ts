@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import type { Account, TurnSession, Grant, ModelRequest, Route, Tokens } from '../../../actors/ports/host.ts'
 import type { Agent, Chunk, Message, ModelCall } from '../api.ts'
+import { tracked } from './delivery.ts'
 import { estimateFromLog, estimateMessages, estimatePrompt } from './token-estimate.ts'
 import { wasFree } from '../failures.ts'
 import { routeOf, tokensOf } from '../log.ts'
@@ -9,6 +10,9 @@ import { unlessAborted } from '../waiting.ts'
 
 const nothing: Tokens = { input: 0, cached: 0, output: 0 }
 const streamingEveryMs = 3000
+
+/** Every request has input. The host reports none when the provider has left usage out. */
+const measured = (used: Tokens): Tokens | null => (used.input + used.cached > 0 ? used : null)
 
 export type MeteredSession = Account & Pick<TurnSession, 'observe'>
 export type ConversationMeter = ReturnType<typeof createMeter>
@@ -23,7 +27,6 @@ export function createMeter(turnSession: MeteredSession, signal: AbortSignal, ha
   let entering: readonly Message[] = []
   let position = { turn: 0, prompt: 0 }
   let promptHash = ''
-  let streamingReportedAt = 0
 
   async function reserve(request: ModelRequest): Promise<Grant> {
     signal.throwIfAborted()
@@ -114,12 +117,14 @@ export function createMeter(turnSession: MeteredSession, signal: AbortSignal, ha
       record(null)
       let answered = false
       let reported: Tokens | null = null
+      let streamingReportedAt = 0
       try {
-        for await (const chunk of send()) {
-          if (chunk.type === 'usage') reported = tokensOf(chunk.usage)
+        const { chunks, neverTaken } = tracked(send)
+        for await (const chunk of chunks) {
+          if (chunk.type === 'usage') reported = measured(tokensOf(chunk.usage))
           else if (chunk.type !== 'finish') answered = true
           else if (!chunk.reason.failure) record(reported)
-          else if (!answered && wasFree(chunk.reason.failure)) record(reported ?? nothing)
+          else if (!answered && (neverTaken() || wasFree(chunk.reason.failure))) record(reported ?? nothing)
           // A count that comes with a broken stream may be partial, so that grant is spent in full.
           if (answered && !signal.aborted && Date.now() - streamingReportedAt >= streamingEveryMs) {
             streamingReportedAt = Date.now()

@@ -1,12 +1,13 @@
 // The system prompt and the tool list of an agent that Muster runs.
 import type { ToolSpec } from '../../../actors/ports/host.ts'
 import type { Agent, AgentContext, Assembly } from '../api.ts'
-import { bashSpec } from '../shell/bash-tool.ts'
 import type { ConversationMeter } from './meter.ts'
 import { isPersona, isRequiredContext, toolsOf } from '../releases/calls.ts'
 
 export interface PromptOverride {
   tools: ReadonlySet<string>
+  /** Is listed in place of the host's. */
+  bash: ToolSpec
   instructions: string
   /** Whether the persona of the host's profile or preset stays. */
   keepsPersona: boolean
@@ -26,7 +27,7 @@ function withoutEscalation(tool: ToolSpec): ToolSpec {
 /** Free text goes in as a variable, which the host does not read as a template. */
 function overridden(
   assembly: Assembly,
-  { tools, instructions, keepsPersona, context }: PromptOverride,
+  { tools, bash, instructions, keepsPersona, context }: PromptOverride,
 ): Assembly {
   const kept = assembly.sections.filter(({ name }) =>
     name.startsWith('tool:') ? tools.has(name.slice(5)) : keepsPersona && isPersona(name),
@@ -40,7 +41,7 @@ function overridden(
       { name: 'muster', text: '{{muster_place}}' },
     ],
     ...(offered && {
-      tools: offered.map((tool) => (tool.name === 'bash' ? bashSpec : withoutEscalation(tool))),
+      tools: offered.map((tool) => (tool.name === 'bash' ? bash : withoutEscalation(tool))),
     }),
     variables: { ...assembly.variables, muster_instructions: instructions, muster_place: context },
   }

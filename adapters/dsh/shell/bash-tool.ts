@@ -1,5 +1,5 @@
 // Members get this `bash` in place of the host's, which takes no environment, leaves processes behind,
-// and spends 3 KB of every request on approvals and background jobs that members do not have.
+// and spends 3 KB of every request on approvals and job tools that members do not have.
 import { resolve } from 'node:path'
 import type { Conversation, ToolReply, ToolSpec } from '../../../actors/ports/host.ts'
 import { faultText, refusal, type Fault } from '../../../support/refusal.ts'
@@ -12,12 +12,14 @@ const defaultTimeoutMs = 120_000
 const longestTimeoutMs = 600_000
 const outputBytes = 32 * 1024
 
-export const bashSpec: ToolSpec = {
+/** `inSession`: background processes outlive their command. */
+export const bashSpec = (inSession: boolean): ToolSpec => ({
   name: 'bash',
-  description:
-    'Run a command in a fresh bash, starting in your directory. Returns the tail of its output, and ' +
-    '[exit code: N] if it failed. Its background processes end with it, so start a server in the same ' +
-    'command that uses it.',
+  description: `Run a command in a fresh bash, starting in your directory. Returns its output, and [exit code: N] if it failed.${
+    inSession
+      ? ' A server that you start with & goes on until your assignment ends; send its output to a file in $TMPDIR.'
+      : ''
+  }`,
   parameters: {
     type: 'object',
     properties: {
@@ -27,13 +29,16 @@ export const bashSpec: ToolSpec = {
     },
     required: ['command'],
   },
-}
+})
 
 export const sandboxModeOf = ({ policy, inherited }: Conversation): SandboxMode =>
   policy.readOnly ? 'read-only' : (inherited?.sandbox ?? 'workspace-write')
 
 /** Where an agent's commands run, and what they may write. */
-export type ShellAccess = Pick<Conversation, 'directory' | 'env' | 'folders'> & { mode: SandboxMode }
+export type ShellAccess = Pick<Conversation, 'directory' | 'env' | 'folders'> & {
+  mode: SandboxMode
+  session?: string
+}
 
 export const writeFault = ({ mode, directory }: ShellAccess): Fault =>
   mode === 'read-only'
@@ -45,23 +50,37 @@ export const writeFault = ({ mode, directory }: ShellAccess): Fault =>
       }
 
 export async function runBash(
-  run: CommandRunner,
+  runner: Pick<CommandRunner, 'run'>,
   access: ShellAccess,
   args: unknown,
   signal: AbortSignal,
 ): Promise<ToolReply & { ok: boolean }> {
-  const { command, workdir, timeoutMs: asked } = (args ?? {}) as Record<string, unknown>
+  const {
+    command,
+    workdir,
+    timeoutMs: asked,
+    run_in_background: inBackground,
+  } = Object(args) as Record<string, unknown>
   if (typeof command !== 'string' || !command.trim())
     throw refusal('bad_arguments', 'The command is missing.', 'Pass it as a string in "command".')
-  const { directory, env, folders, mode } = access
+  if (command.includes('\0'))
+    throw refusal(
+      'bad_arguments',
+      'The command holds a NUL character.',
+      'Write it as an escape, such as \\0.',
+    )
+  const { directory, env, folders, mode, session } = access
   const timeoutMs = Number(asked) > 0 ? Math.min(Number(asked), longestTimeoutMs) : defaultTimeoutMs
   const cwd = resolve(directory, typeof workdir === 'string' ? workdir : '')
-  const place = { directory, cwd, env, folders, mode, sharesTmp: true }
-  const { end } = await run({ ...place, line: command, timeoutMs, outputBytes }, signal)
+  const place = { directory, cwd, env, folders, mode, session, sharesTmp: true }
+  // Models know that argument from the host's own bash.
+  const line = inBackground === true && session ? `{ ${command}\n} & echo "Started as process $!"` : command
+  const logged = { aboveBytes: outputBytes, always: true }
+  const { end } = await runner.run({ ...place, line, timeoutMs, outputBytes, logged }, signal)
   const ok = end.exitCode === 0
   const text = lines(
-    end.truncated && '[earlier output left out]',
     end.output.trimEnd() || '(no output)',
+    end.log && `[The whole output is in ${end.log}]`,
     !ok && denial.test(end.output) && `If a write was denied: ${faultText(writeFault(access))}`,
     end.timedOut ? `[timed out after ${timeoutMs} ms]` : !ok && `[exit code: ${end.exitCode ?? 'none'}]`,
   )

@@ -101,7 +101,7 @@ export function redirected(
 
 /** These differ from one terminal to the next, and tell a check nothing. */
 const incidental =
-  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|WINDOWID|(TERM|TMUX|SSH|XDG_SESSION|GPG|ITERM|VSCODE).*)$/
+  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|WINDOWID|(TERM_|TMUX|SSH|XDG_SESSION|GPG|ITERM|VSCODE).*)$/
 
 /** Changes with the machine's kind, a variable or one of the `settings`. */
 export function fingerprintOf(given: Variables, ...settings: unknown[]): string {

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import type { ShellCommand, CommandEnd, Shell } from '../../../actors/ports/host.ts'
 import { limits } from '../../../schemas/limits.ts'
 import type { Settings } from '../../../schemas/settings.ts'
+import { KeyedQueue } from '../../../support/concurrency.ts'
 import { messageOf, refusal, type Fault } from '../../../support/refusal.ts'
 import { remove, scratchDirectory } from '../../../support/scratch.ts'
 import type { Confined, Context, SandboxMode } from '../api.ts'
@@ -15,12 +16,15 @@ import { withPythonLayer } from './caches/python.ts'
 import { granting, type Access } from './confinement.ts'
 import { deniedPaths } from './denials.ts'
 import { fingerprintOf, overrides, redirected, unattended, userVariables } from './environment.ts'
-import { argvOf, supervise, type OutputEnd, type Script, type Supervised } from './supervisor.ts'
+import { Output } from './output.ts'
+import { ShellSession } from './session.ts'
+import { argvOf, runSingle, type Ended, type Limits, type Script } from './single-command.ts'
+import type { Launch } from './supervisor.ts'
 
 /** These describe the machine, so they are read anew for each command, and never come from a mission. */
 export type MachineSettings = () => Pick<Settings, 'allowUnconfined' | 'passEnv' | 'writablePaths'>
 
-export interface SandboxedCommand extends ShellCommand {
+export interface SandboxedCommand extends ShellCommand, Limits {
   mode: SandboxMode
   /** Where it starts, if not in `directory`. */
   cwd?: string
@@ -28,14 +32,25 @@ export interface SandboxedCommand extends ShellCommand {
   temporary?: string
   /** Set for a member's own commands, whose results are nobody's verdict. */
   sharesTmp?: boolean
+  /** Commands that name the same session share a sandbox, and what they start goes on until it is released. */
+  session?: string | undefined
   outputBytes: number
 }
 
-export type CommandRunner = (sandboxed: SandboxedCommand, signal: AbortSignal) => Promise<Supervised>
+export interface CommandRunner {
+  run(command: SandboxedCommand, signal: AbortSignal): Promise<Ended>
+  release(session: string): Promise<void>
+}
 
-const notStarted: OutputEnd = { exitCode: null, timedOut: false, output: '', truncated: false }
+/** An author is shown less than is kept of a check's output, so shorter output gets a file too. */
+const checkOutput = { outputBytes: limits.checkOutputBytes, logged: { aboveBytes: 1500, always: false } }
+
+const notStarted: CommandEnd = { exitCode: null, timedOut: false, output: '' }
+const endedAs = (end: CommandEnd): Ended => ({ end, close: async () => end })
 
 export function createRunner(ctx: Context, home: string, settings: MachineSettings): CommandRunner {
+  const sessions = new Map<string, ShellSession>()
+  const inTurn = new KeyedQueue()
   const shared = join(home, 'cache')
 
   /** What the command may write besides its directory. A sandbox can grant only what exists. */
@@ -70,33 +85,61 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     }
   }
 
-  return async (command, signal) => {
-    const { directory, cwd = directory, folders, mode, timeoutMs, outputBytes } = command
-    if (!existsSync(cwd))
-      throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
-    const writable = [...(mode === 'read-only' ? [] : [directory]), ...(await grantsOf(command))]
+  async function launchOf(command: SandboxedCommand, script: Script, argv: string[], writable: string[]) {
+    const { directory, folders, mode } = command
     const { given, withheld } = userVariables(ctx, folders ? settings().passEnv : [])
     const env = {
       ...given,
       ...(folders && redirected(given, directory, folders, writable)),
       ...overrides,
     }
-    const script = await scriptOf(command)
     const sharesTmp = command.sharesTmp && mode !== 'read-only'
-    const access = {
-      writable,
-      folders,
-      sharesTmp,
-      values: [env, script.env].flatMap((each) => Object.values(each)),
-    }
-    const sandboxed = await confined(argvOf(script), command, access)
+    const values = [env, script.env].flatMap((each) => Object.values(each))
+    const sandboxed = await confined(argv, command, { writable, folders, sharesTmp, values })
     await throttle()
-    if (signal.aborted) return { end: notStarted, close: async () => notStarted }
-    const launch = { ...sandboxed, cwd, env, hasTeardown: Boolean(script.teardown), timeoutMs, outputBytes }
-    const { end, close } = await supervise(ctx, launch, signal)
+    return { ...sandboxed, cwd: directory, env, withheld } satisfies Launch & { withheld: string[] }
+  }
+
+  async function run(command: SandboxedCommand, signal: AbortSignal): Promise<Ended> {
+    const { directory, cwd = directory, mode, session: name, outputBytes } = command
+    if (!existsSync(cwd))
+      throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
+    const newOutput = () => new Output(join(home, 'output'), outputBytes)
+    const session = name === undefined ? undefined : (sessions.get(name) ?? new ShellSession(newOutput))
+    if (session) sessions.set(name!, session)
+    const writable = [...(mode === 'read-only' ? [] : [directory]), ...(await grantsOf(command))]
+    const script = await scriptOf(command)
+    if (session) {
+      if (!session.isOpen) session.start(ctx, await launchOf(command, script, session.argv, writable))
+      return endedAs(signal.aborted ? notStarted : await session.run(script, cwd, command, signal))
+    }
+    const launch = await launchOf(command, script, argvOf(script), writable)
+    if (signal.aborted) return endedAs(notStarted)
+    const hasTeardown = Boolean(script.teardown)
+    const { end, close } = await runSingle(
+      ctx,
+      { ...command, ...launch, cwd, hasTeardown },
+      newOutput(),
+      signal,
+    )
     // Where the sandbox grants a /tmp, a denial in it is the command's own doing.
-    const denied = deniedPaths(end.output, cwd, writable).filter((path) => !sandboxed.argv.includes(path))
-    return { end: { ...end, withheld, denied }, close }
+    const denied = deniedPaths(end.output, cwd, writable).filter((path) => !launch.argv.includes(path))
+    return { end: { ...end, withheld: launch.withheld, denied }, close }
+  }
+
+  const release = (name: string): Promise<void> =>
+    inTurn.run(name, async () => {
+      await sessions.get(name)?.close()
+      sessions.delete(name)
+    })
+  ctx.effect(() => () => Promise.all([...sessions.values()].map((session) => session.close())))
+
+  return {
+    run: (command, signal) =>
+      command.session === undefined
+        ? run(command, signal)
+        : inTurn.run(command.session, () => run(command, signal)),
+    release,
   }
 }
 
@@ -104,14 +147,14 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
  * The forbidden write is tried in read-only mode, because Muster's home may lie in the writable temporary
  * directory.
  */
-async function confinementProblem(run: CommandRunner, home: string): Promise<string | undefined> {
+async function confinementProblem(runner: CommandRunner, home: string): Promise<string | undefined> {
   const root = await scratchDirectory(home, 'probe')
   try {
     const directory = join(root, 'own')
     await mkdir(directory)
     const attempt = (line: string, mode: SandboxMode) =>
-      run(
-        { line, mode, directory, env: {}, timeoutMs: 60_000, outputBytes: 1024 },
+      runner.run(
+        { line, mode, directory, env: {}, timeoutMs: 60_000, ...checkOutput },
         new AbortController().signal,
       )
     const [inside] = await Promise.all([
@@ -129,18 +172,21 @@ async function confinementProblem(run: CommandRunner, home: string): Promise<str
   }
 }
 
-const plainEnd = ({ truncated: _, ...end }: OutputEnd): CommandEnd => end
-
-export function createShell(ctx: Context, home: string, settings: MachineSettings): Shell {
-  const run = createRunner(ctx, home, settings)
+export function createShell(
+  ctx: Context,
+  runner: CommandRunner,
+  home: string,
+  settings: MachineSettings,
+): Shell {
   const alwaysConfined = createRunner(ctx, home, () => ({ ...settings(), allowUnconfined: false }))
   let proved = false
   return {
     async run(command, signal) {
       const mode = 'workspace-write'
-      const { end, close } = await run({ ...command, mode, outputBytes: limits.checkOutputBytes }, signal)
-      return { ...plainEnd(end), ...(command.teardown && { tearDown: () => close().then(plainEnd) }) }
+      const { end, close } = await runner.run({ ...command, mode, ...checkOutput }, signal)
+      return { ...end, ...(command.teardown && { tearDown: close }) }
     },
+    release: (directory) => runner.release(directory),
     environment() {
       const { passEnv, writablePaths, allowUnconfined } = settings()
       return fingerprintOf(userVariables(ctx, passEnv).given, writablePaths, allowUnconfined)

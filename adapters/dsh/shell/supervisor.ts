@@ -1,14 +1,16 @@
 // Starts a command so that nothing of it outlives its end, or the host's.
 import { randomBytes } from 'node:crypto'
-import { stripVTControlCharacters } from 'node:util'
-import type { CommandEnd } from '../../../actors/ports/host.ts'
+import { finished } from 'node:stream/promises'
+import { afterAwake } from '../../../support/clock.ts'
 import { refusal } from '../../../support/refusal.ts'
 import type { Confined, Context } from '../api.ts'
+import { atMost } from '../waiting.ts'
 
 /**
  * This script runs outside the sandbox. It kills the command's process group when the command exits, or `$1`
  * seconds after standard input closes, which also happens when the host is killed. On Linux, a marker in their
- * environment identifies the processes that have left the group.
+ * environment identifies the processes that have left the group. With `never` for `$1`, standard input is the
+ * command's own, and it must end when that closes.
  * The output passes through a pipe, because /dev/stdout cannot be opened on the socket that Node provides.
  */
 const supervisor = `
@@ -22,115 +24,88 @@ sweep() {
   kill -KILL -- "-$group"
   for file in $(grep -lzxF "$0=1" /proc/[0-9]*/environ); do kill -KILL "\${file//[!0-9]/}"; done
 }
-{ read -u 3; sleep "$1"; sweep; } &
-watcher=$!
+watcher=
+if [ "$1" != never ]; then
+  { read -u 3; sleep "$1"; sweep; } &
+  watcher=$!
+fi
 wait "$group"
 code=$?
 sweep
-kill -KILL -- "-$watcher"
-wait "$watcher"
+[ -z "$watcher" ] || { kill -KILL -- "-$watcher"; wait "$watcher"; }
 exit "$code"`
-
-/** These scripts run inside the sandbox, so that the command's PATH cannot choose the programs that build it. */
-const once = 'exec env "$@" "$BASH" -c "$0" </dev/null 2>&1'
-
-/** The teardown runs in the setup's own sandbox, where alone it can see the processes that the setup started. */
-const withTeardown = `
-exec 3>&2 2>/dev/null
-set -m
-{ env "\${@:2}" "$BASH" -c "$0" 2>&1 3>&-; echo "setup ended $?" >&3; } </dev/null &
-read
-kill -0 $! && kill -KILL -- "-$!"
-exec env "\${@:2}" "$BASH" -c "$1" </dev/null 2>&1 3>&-`
 
 const graceMs = 2000
 
-export interface Script {
-  line: string
-  /** Runs once the command is closed. Until then, what `line` has started goes on. */
-  teardown?: string | undefined
-  env: Readonly<Record<string, string>>
-}
-
-export function argvOf({ line, teardown, env }: Script): string[] {
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`)
-  // With a socket for its input, bash would read the user's .bashrc.
-  return ['bash', '--norc', '-c', ...(teardown ? [withTeardown, line, teardown] : [once, line]), ...variables]
-}
-
-export type OutputEnd = CommandEnd & { truncated: boolean }
-
-export interface Supervised {
-  /** How `line` ended. */
-  end: OutputEnd
-  /** Runs the teardown, if there is one, and ends what is left. Safe to repeat. */
-  close: () => Promise<OutputEnd>
-}
-
-interface Launch extends Confined {
+/** A sandboxed program, and where it starts. */
+export interface Launch extends Confined {
   cwd: string
   /** Laid over the host's environment. It is the way in for secrets, which must not show in a list of processes. */
   env: Record<string, string | undefined>
-  hasTeardown: boolean
-  timeoutMs: number
-  outputBytes: number
 }
 
-export async function supervise(ctx: Context, launch: Launch, signal: AbortSignal): Promise<Supervised> {
-  const { argv, runnerFailureRules = [], cwd, env, hasTeardown, timeoutMs, outputBytes } = launch
-  const closingMs = hasTeardown ? timeoutMs : 0
+export type Supervised = ReturnType<typeof supervise>
+
+/** `closingMs` is how long the program may go on once it is closed. With null, it reads its input itself. */
+export function supervise(ctx: Context, launch: Launch, closingMs: number | null) {
+  const { argv, runnerFailureRules = [], cwd, env } = launch
   const marker = `MUSTER_COMMAND_${randomBytes(12).toString('hex')}`
+  const closing = closingMs === null ? 'never' : String(Math.ceil(closingMs / 1000))
   const child = ctx.get('subprocess').spawn({
-    argv: ['bash', '--norc', '-c', supervisor, marker, String(Math.ceil(closingMs / 1000)), ...argv],
+    argv: ['bash', '--norc', '-c', supervisor, marker, closing, ...argv],
     cwd,
     env,
-    stdio: { stdin: 'pipe', stdout: { maxBytes: outputBytes }, stderr: 'pipe' },
+    stdio: { stdin: 'pipe', stdout: 'pipe', stderr: 'pipe' },
     graceMs,
   })
+  const { stdin, stdout, stderr } = child
+  stdin.on('error', () => {}) // It may end at any time, which `ended` tells.
   // The command's own errors go to stdout, so these are the sandbox's and the scripts'.
   let errors = ''
-  const setupEnded = Promise.withResolvers<{ exitCode: number }>()
-  child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    errors = (errors + text).slice(-4096)
-    const code = /^setup ended (\d+)\n/m.exec(errors)?.[1]
-    if (code) setupEnded.resolve({ exitCode: Number(code) })
-  })
+  stderr.setEncoding('utf8').on('data', (text: string) => (errors = (errors + text).slice(-4096)))
+  const drained = finished(stdout).catch(() => {})
+  const ended = child.done.then(async ({ exitCode }) => (await atMost(graceMs, drained), exitCode))
 
-  let killedBy: 'timeout' | 'signal' | undefined
-  const endOf = ({ exitCode }: { exitCode: number | null }): OutputEnd => {
-    const { text, lossy } = child.collected.stdout.readFrom(0)
-    const timedOut = killedBy === 'timeout'
-    return {
-      exitCode: killedBy ? null : exitCode,
-      timedOut,
-      output: stripVTControlCharacters(text),
-      truncated: lossy,
-    }
+  return {
+    stdin,
+    stdout,
+    stderr,
+    /** Gives the exit code, once all output has been read. */
+    ended,
+    errors: (): string => errors,
+
+    /** Safe to repeat. */
+    close(): Promise<number | null> {
+      stdin.end()
+      const overdue = setTimeout(() => child.terminate(), (closingMs ?? 0) + graceMs).unref()
+      return ended.finally(() => clearTimeout(overdue))
+    },
+
+    /** For a program that failed without any output. */
+    refuseIfSandboxFailed(): void {
+      const signatures = runnerFailureRules.flatMap((rule) => rule.fatalSignatures)
+      if (signatures.some((signature) => errors.toLowerCase().includes(signature.toLowerCase())))
+        throw refusal('sandbox_failed', `The sandbox did not start: ${errors.trim()}`, 'Run muster doctor.')
+    },
   }
-  const close = async () => {
-    child.stdin.on('error', () => {}).end()
-    const overdue = setTimeout(() => child.terminate(), closingMs + graceMs).unref()
-    return endOf(await child.done.finally(() => clearTimeout(overdue)))
+}
+
+/** Calls `stop` when the time is up or the signal aborts. `undo` ends that. */
+export function stopWhenDue(timeoutMs: number, signal: AbortSignal, stop: () => void) {
+  let cause: 'timeout' | 'signal' | undefined
+  const stopFor = (given: typeof cause) => () => {
+    if (cause) return
+    cause = given
+    stop()
   }
-  const kill = (cause: typeof killedBy): void => {
-    killedBy ??= cause
-    close().catch(() => 'The same error ends the wait below.')
-  }
-  const abort = (): void => kill('signal')
-  const timer = setTimeout(() => kill('timeout'), timeoutMs)
+  const abort = stopFor('signal')
+  const cancelTimer = afterAwake(timeoutMs, stopFor('timeout'))
   signal.addEventListener('abort', abort)
-  const { exitCode } = await Promise.race([child.done, setupEnded.promise]).finally(() => {
-    clearTimeout(timer)
-    signal.removeEventListener('abort', abort)
-  })
-  // Only after the close is a failed setup's output sure to be whole.
-  if (hasTeardown && exitCode !== 0) await close()
-
-  const end = endOf({ exitCode })
-  const isFatal = runnerFailureRules
-    .flatMap((rule) => rule.fatalSignatures)
-    .some((signature) => errors.toLowerCase().includes(signature.toLowerCase()))
-  if (end.exitCode && !end.output && isFatal)
-    throw refusal('sandbox_failed', `The sandbox did not start: ${errors.trim()}`, 'Run muster doctor.')
-  return { end, close }
+  return {
+    endOf: (exitCode: number | null) => ({
+      exitCode: cause ? null : exitCode,
+      timedOut: cause === 'timeout',
+    }),
+    undo: () => (cancelTimer(), signal.removeEventListener('abort', abort)),
+  }
 }

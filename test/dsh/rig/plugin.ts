@@ -43,7 +43,8 @@ function recordingSession({ budget = Infinity, mail = [] }) {
 const connectHost = (ctx, options) =>
   connectWith(ctx, {
     home: musterHome(),
-    settings: () => ({ allowUnconfined: false, passEnv: [], writablePaths: [] }),
+    settings: () => ({ allowUnconfined: false, passEnv: [], writablePaths: [], outageMinutes: 60 }),
+    onPlannerWaiting() {},
     plannerAccount: () => plannerAccount({ tokens: 1e6, steps: 100 }),
     ...options,
   })

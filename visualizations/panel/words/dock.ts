@@ -70,9 +70,10 @@ export const dockWords = {
   'usage.team': ['Team', '团队'],
   'usage.primary': ['Planner', '规划者'],
   'usage.unknown': [
-    'Requests that reported no usage, counted at their most: {count}',
-    '{count} 个请求未报告用量，已按上限计入',
+    'The table shows what was measured. Budgets also count {tokens} tokens that were reserved for requests which reported no usage ({count}).',
+    '表中为实测用量。另有 {count} 个请求未报告用量，为其预留的 {tokens} 个 token 也计入预算。',
   ],
+  waitsForProvider: ['Waits for the provider ({code})', '正在等待模型服务（{code}）'],
   budgetOf: ['Budget: {unit}', '预算：{unit}'],
   alsoWaiting: ['Other missions that need you', '其他需要你处理的行动'],
   others: ['Other missions of this project', '此项目的其他行动'],

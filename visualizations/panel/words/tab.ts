@@ -31,6 +31,8 @@ export const tabWords = {
   'flag.check changed': ['Check changed', '检查被修改'],
   'flag.check dropped': ['Check dropped', '检查被移除'],
   'flag.conflict settled': ['Conflict settled', '冲突已处理'],
+  'flag.dependency added': ['Dependency added', '新增了依赖'],
+  'flag.interface changed': ['Interface changed', '公开接口有变动'],
   flaky: ['Flaky', '不稳定'],
   'flag.nothing changed': ['Nothing changed', '没有改动'],
   claims: ['Claims', '声明'],

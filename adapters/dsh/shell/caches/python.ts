@@ -2,7 +2,7 @@
 // `pip install` lays a small one of the workspace's own over it.
 import { delimiter, join } from 'node:path'
 import { isOrIsIn } from '../../../../support/paths.ts'
-import type { Script } from '../supervisor.ts'
+import type { Script } from '../single-command.ts'
 import { pipInstall, pythonManifest, type Setting } from './tools.ts'
 
 const layer = `

@@ -1,0 +1,64 @@
+// Reads a model's arguments as they were meant, where only one reading fits the tool's JSON Schema. Anything else
+// stays as it is, for validation to name.
+import { isObject, looksLikeJson, parsed } from './json.ts'
+import { bareName } from './validate.ts'
+
+export interface JsonSchema {
+  type?: unknown
+  enum?: unknown[]
+  properties?: Record<string, JsonSchema>
+  required?: string[]
+  items?: JsonSchema
+  anyOf?: JsonSchema[]
+}
+
+type Fields = Record<string, unknown>
+
+const typeOf = (value: unknown): string => (Array.isArray(value) ? 'array' : typeof value)
+
+const fits = ({ type }: JsonSchema, value: unknown): boolean =>
+  value !== null && typeOf(value) === (type === 'integer' ? 'number' : type)
+
+/** `strict`: empty text is a value of its own, and not a field that was left out. */
+function meantFields({ properties, required = [] }: JsonSchema, given: Fields, strict: boolean): Fields {
+  if (!properties) return given
+  const names = Object.keys(properties)
+  const fields = Object.entries(given).flatMap(([key, value]): [string, unknown][] => {
+    const alike = names.find((name) => bareName(name) === bareName(key) && !Object.hasOwn(given, name))
+    const name = names.includes(key) ? key : alike
+    if (name === undefined) return [[key, value]]
+    const schema = properties[name]!
+    const isBlank = value === '' && !(strict && schema.type === 'string')
+    const isNull = value === null && typeof schema.type === 'string'
+    return (isBlank || isNull) && !required.includes(name) ? [] : [[name, meant(schema, value, strict)]]
+  })
+  return Object.fromEntries(fields)
+}
+
+function meant(schema: JsonSchema, given: unknown, strict: boolean): unknown {
+  const { type, anyOf, items = {} } = schema
+  const decoded = typeof given === 'string' ? parsed(given) : undefined
+  if (anyOf) {
+    const branch = anyOf.find((each) => fits(each, given)) ?? anyOf.find((each) => fits(each, decoded))
+    return branch ? meant(branch, given, strict) : given
+  }
+  const value = type !== 'string' && fits(schema, decoded) ? decoded : given
+  if (type === 'string' && typeof value === 'number') return String(value)
+  if (schema.enum && typeof value === 'string' && !schema.enum.includes(value))
+    return schema.enum.find((choice) => bareName(String(choice)) === bareName(value)) ?? value
+  if (type === 'object' && isObject(value)) return meantFields(schema, value, strict)
+  if (type !== 'array') return value
+  if (Array.isArray(value)) return value.map((item) => meant(items, item, strict))
+  // With a comma or a line break, text may stand for several items.
+  const isUnclear = typeof value === 'string' && (/[,\n]/.test(value) || looksLikeJson(value))
+  return fits(items, value) && !isUnclear ? [meant(items, value, strict)] : value
+}
+
+/** `strict` is for tools that are not Muster's, in which empty text may mean something. */
+export function asMeant(schema: JsonSchema, args: unknown, { strict = false } = {}): unknown {
+  const [[key = '', inner] = [], ...others] = isObject(args) ? Object.entries(args) : []
+  const isWrapped =
+    others.length === 0 && /^(arguments|input|parameters)$/.test(key) && !schema.properties?.[key]
+  const unwrapped = isWrapped ? meant(schema, inner, strict) : undefined
+  return isObject(unwrapped) ? unwrapped : meant(schema, args, strict)
+}
