@@ -56,9 +56,10 @@ function meant(schema: JsonSchema, given: unknown, strict: boolean): unknown {
 
 /** `strict` is for tools that are not Muster's, in which empty text may mean something. */
 export function asMeant(schema: JsonSchema, args: unknown, { strict = false } = {}): unknown {
-  const [[key = '', inner] = [], ...others] = isObject(args) ? Object.entries(args) : []
-  const isWrapped =
-    others.length === 0 && /^(arguments|input|parameters)$/.test(key) && !schema.properties?.[key]
-  const unwrapped = isWrapped ? meant(schema, inner, strict) : undefined
+  const fields = isObject(args) ? Object.entries(args) : []
+  const wrapper = fields.find(
+    ([key]) => /^(arguments|input|parameters)$/.test(key) && !schema.properties?.[key],
+  )
+  const unwrapped = wrapper && fields.length === 1 && meant(schema, wrapper[1], strict)
   return isObject(unwrapped) ? unwrapped : meant(schema, args, strict)
 }

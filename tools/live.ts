@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs, promisify } from 'node:util'
 import type { MissionView } from '../actors/view/mission.ts'
+import { usageLine } from '../actors/view/text.ts'
 import { cacheDirectory } from '../adapters/dsh/launcher/pinned.ts'
 import { scratchDirectory } from '../support/scratch.ts'
 import { root } from './dev/checkout.ts'
@@ -53,7 +54,7 @@ for (const [place, { name, goal, checks, proof }] of jobs.entries()) {
   makeSample(cwd)
   const node = (...args: string[]) => promisify(execFile)(process.execPath, args, { cwd, env })
   const plan = `${cwd}.json`
-  if (checks) writeFileSync(plan, JSON.stringify({ goal, checks, tasks: [{ id: 'task', objective: goal }] }))
+  if (checks) writeFileSync(plan, JSON.stringify({ goal, tasks: [{ id: 'task', objective: goal, checks }] }))
   const startedAt = Date.now()
   const running = node(
     join(root, 'dist/muster.js'),
@@ -71,7 +72,7 @@ for (const [place, { name, goal, checks, proof }] of jobs.entries()) {
   const outcome = proved ? 'success' : state === 'completed' ? 'completed, but wrong' : state
   const cost =
     usage && primaryUsage
-      ? `${usage.tokens + primaryUsage.tokens} tokens in ${usage.requests + primaryUsage.requests} requests`
+      ? `members: ${usageLine(usage)}; planner: ${usageLine(primaryUsage)}`
       : 'tokens unknown'
   console.log(`${name}: ${outcome}, ${seconds} s, ${cost}`)
   if (!proved) process.exitCode = 1

@@ -114,7 +114,7 @@ export class Runs {
   /** A call that waits for the run returns the news itself. */
   async #tell({ id, state }: Driver, owner: string): Promise<void> {
     const waiting = this.#waiting.get(id)
-    if (waiting) return void waiting()
+    if (waiting) return waiting()
     const view = viewRun(state)
     return this.host.owners.wake(
       owner,

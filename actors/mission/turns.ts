@@ -105,8 +105,12 @@ export class Turns {
       const input = turnInput(job, { type: 'silent', worked })
       driver.send(input, trouble(`Its turn ended without ${tool}${cut}.${said}`))
     } else if (end.type === 'failed') {
+      const hint =
+        end.code === 'CONTEXT_WINDOW_EXCEEDED'
+          ? "\nDSH compacts in time only if its settings give the model's true contextWindow."
+          : ''
       const input = end.lasting ? turnInput(job, { type: 'raise', cause: 'provider_failed' }) : failureOf(job)
-      driver.send(input, trouble(`The model request failed (${end.code}): ${clip(end.message, 600)}`))
+      driver.send(input, trouble(`The model request failed (${end.code}): ${clip(end.message, 600)}${hint}`))
     } else {
       driver.send(failureOf(job), trouble('Its turn was cancelled from outside.'))
     }

@@ -9,6 +9,7 @@ import type { CliLink } from '../../adapters/dsh/index.ts'
 import { logError, type Hosted } from '../../app/hosted.ts'
 import { planningPrompt } from '../../app/primary.ts'
 import { faultText, refusal, Refusal } from '../../support/refusal.ts'
+import { clip } from '../../support/text.ts'
 import type { HostRequest } from './request.ts'
 import { fail, say } from '../output.ts'
 import { FeedPrinter } from './feed-printer.ts'
@@ -22,7 +23,8 @@ const reminder =
 type MissionRequest = Extract<HostRequest, { type: 'plan' | 'goal' | 'resume' }>
 
 function textOfEnd(end: OwnerTurnEnd): string {
-  if (end.type === 'failed') return `The model request failed (${end.code}): ${end.message}`
+  if (end.type === 'failed')
+    return `The model request failed (${end.code}): ${end.message.replace(/\.?$/, '.')}`
   if (end.type === 'refused') return end.faults.map(faultText).join('\n')
   return end.type === 'ended' ? end.text : ''
 }
@@ -186,8 +188,10 @@ class Foreground {
     if (end.type === 'refused') throw new Refusal(end.faults)
     throw refusal(
       'not_launched',
-      `The primary agent launched no mission. ${textOfEnd(end)}`.trim(),
-      'Try a clearer goal, or write a plan and use --plan.',
+      `The primary agent launched no mission. ${clip(textOfEnd(end), 2000)}`.trim(),
+      end.type === 'failed'
+        ? 'Check the provider and its settings in DSH, then run it again.'
+        : 'Try a clearer goal, or write a plan and use --plan.',
     )
   }
 }

@@ -194,7 +194,7 @@ describe('the web profile', () => {
     const [first, last] = [model.of(member.id)[0], model.of(member.id).at(-1)]
     expect([last.model, last.system, last.toolSpecs]).toEqual([first.model, first.system, first.toolSpecs])
 
-    expect(await wake('It is done')).toBe(true)
+    await wake('It is done')
     await idle()
     expect(model.of(owner).at(-1)).toMatchObject({
       lastMessage: 'It is done',

@@ -145,6 +145,34 @@ test('a cap that the provider refuses shrinks for the whole team, and a reply th
   expect(p.asked('work', 'b')[1].lastMessage).toContain('write a long file in several parts')
 })
 
+test.each([
+  ['a limit of its own is no reason to compact', [900, 900], []],
+  ['a context that fills up is', [900, 850], ['compaction']],
+])('a server cuts replies short of their cap: %s', async (_, limits, chores) => {
+  const cuts = limits.map((cutAt) => ({ ...say('On and on', { usage: { output: 5000 } }), cutAt }))
+  const replies = [1, 2, 3].map((count) => bash(`seq ${1500 + count}`)).concat(cuts)
+  const p = await project({ script: by({ work: () => replies.shift() ?? [bash('touch a.txt'), submit()] }) })
+  const { json, stderr } = await p.run({ tasks: tasks('a') })
+  expect([json.state, p.model.chores.map(({ chore }) => chore)], stderr).toEqual(['completed', chores])
+  expect(p.asked('work')[4].lastMessage).toMatch(/cut off at 900 output tokens.*be brief/)
+})
+
+test('replies that the host cannot read, and a context that nothing fits, end in a notice that says so', async () => {
+  const full = fail(
+    400,
+    'request (4100 tokens) exceeds the available context size (4096 tokens), try increasing it',
+  )
+  const p = await project({ script: ({ task }) => (task === 'a' ? say('') : full) })
+  const { json } = await p.run({ tasks: tasks('a', 'b') })
+  expect(decisionsDue(json)).toEqual(['a member_failed', 'b member_failed'])
+  expect([p.asked('work', 'a').length, JSON.stringify(json.notices)]).toEqual([
+    10,
+    expect.stringContaining('contextWindow'),
+  ])
+  const { stderr } = await p.muster('run', 'Plan it')
+  expect(stderr).toMatch(/not_launched.*4096 tokens.*Check the provider/)
+})
+
 test('the default budgets leave room for 200 steps of 150,000 tokens', async () => {
   const usage = { input: 150_000, cached: 148_500, output: 500 }
   const work = ({ step }) =>

@@ -33,7 +33,8 @@ test('in an outage the team pauses together, ever longer, and fewer try', () => 
   }
   const recovering = Array.from({ length: 4 }, () => {
     const { slots } = next(backoff)
-    for (const slot of slots) (slot.answering(), slot.end('ok'))
+    for (const slot of slots) slot.answering()
+    for (const slot of slots) slot.end('ok')
     return slots.length
   })
   expect(recovering).toEqual([1, 2, 4, 8])

@@ -26,10 +26,10 @@ function cachedTokens({ model, toolSpecs, system, messages }: ModelRequest, seen
 /** A reply as a provider would give it: cut at the output cap, and with its usage. */
 export function answerOf(
   request: ModelRequest,
-  { text = '', calls = [], usage: given, finish }: Reply,
+  { text = '', calls = [], usage: given, finish, cutAt }: Reply,
   seen: Set<string>,
 ): Answer {
-  const limit = request.maxTokens ?? Infinity
+  const limit = cutAt ?? request.maxTokens ?? Infinity
   const written = text + calls.map((call) => call.name + call.arguments).join('')
   const wanted = given?.output ?? tokensOf(Buffer.byteLength(written))
   const cut = wanted > limit

@@ -18,6 +18,8 @@ export interface Reply extends ReplyOptions {
   failure?: { status: number; body: unknown; headers: Record<string, string> }
   /** Where the connection is cut. */
   drop?: 'mid-stream' | 'before the headers'
+  /** The server's own limit on this reply's tokens, below the request's cap. */
+  cutAt?: number
   /** Replaces the reason with which the reply ends. */
   finish?: string
 }

@@ -1,7 +1,6 @@
 // Chooses the route and the output cap of each request, and decides what follows a failure.
 import type { Policy, Route } from '../../../actors/ports/host.ts'
-import { figure } from '../../../support/text.ts'
-import type { Agent, AgentContext, Chunk } from '../api.ts'
+import type { Agent, AgentContext } from '../api.ts'
 import { failureCodeOf } from '../failures.ts'
 import { appendMessage, lastRoute, routeOf } from '../log.ts'
 import { eventsOf, selectRoute } from '../releases/calls.ts'
@@ -11,15 +10,10 @@ import { Retries, type Providers } from './retries.ts'
 import { sameModel } from './routes.ts'
 import { withMendedCalls } from './tool-calls.ts'
 
-/** In one step: replies that are cut although the cap cannot grow, and compactions. */
-const most = { cuts: 2, overflows: 3 }
+/** In one step. */
+const mostCompactions = 3
 /** A request that waits for its budget must not keep its place from the requests that would free it. */
 const keepsPlaceMs = 2000
-
-const cutText = (tokens: number, hasGrown: boolean): string =>
-  `Your last reply was cut off at ${figure(tokens)} output tokens, thinking included. It was dropped, and none of its calls ran. ${
-    hasGrown ? 'You have more room now.' : 'Think less, be brief, and write a long file in several parts.'
-  }`
 
 /** Starts at the route that the conversation used last, so that a switch holds for its later turns. */
 function inOrder(agent: Agent, { routes, failover }: Pick<Policy, 'routes' | 'failover'>): Route[] {
@@ -48,7 +42,7 @@ export async function routeRequests(
   const retries = new Retries(providers, (outage) => turnSession.observe({ type: 'waiting', outage }))
   const cap = new OutputCap(models)
   let route = first as Route
-  let count = { cuts: 0, overflows: 0 }
+  let compactions = 0
   let needsNewTurn = false
 
   function switchTo(to: Route, code: string): void {
@@ -87,21 +81,6 @@ export async function routeRequests(
     }
   }
 
-  /** The host would end the turn at a cut without telling the model. As a failure, the request is made again. */
-  async function* retryingCuts(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
-    for await (const chunk of chunks) {
-      if (chunk.type !== 'finish' || chunk.reason.kind !== 'max-tokens') {
-        yield chunk
-        continue
-      }
-      const hasGrown = cap.grow()
-      const failure = { code: 'OUTPUT_CUT', message: cutText(cap.sent, hasGrown) }
-      yield hasGrown || count.cuts++ < most.cuts
-        ? { type: 'finish', reason: { kind: 'error', failure } }
-        : chunk
-    }
-  }
-
   await outputOfRoute().catch(() => {}) // This skips the routes that the host lacks.
   selectRoute(agent, routeOf(route))
   scope.effect(() => () => retries.release())
@@ -109,7 +88,8 @@ export async function routeRequests(
   scope.on(
     'agent/pre-step',
     async (_, next) => {
-      count = { cuts: 0, overflows: 0 }
+      compactions = 0
+      cap.nextStep()
       retries.nextStep()
       const decision = await next()
       meter.setEntering(decision.kind === 'enter' ? decision.messages : [])
@@ -123,7 +103,7 @@ export async function routeRequests(
     (call, send) => {
       if (call.sessionId !== agent.id) return send()
       const chunks = retries.watch(call, send())
-      return call.purpose === undefined ? retryingCuts(withMendedCalls(call, chunks)) : chunks
+      return call.purpose === undefined ? cap.retryingCuts(withMendedCalls(call, chunks)) : chunks
     },
     { prepend: true },
   )
@@ -152,7 +132,7 @@ export async function routeRequests(
       if (cap.shrink(route, failure)) return retry
       if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') {
         retries.summaryFailed = false
-        if (count.overflows < most.overflows && (await compact())) return (count.overflows++, retry)
+        if (compactions < mostCompactions && (await compact())) return (compactions++, retry)
         if (retries.summaryFailed) return retry
       } else if (await retries.shouldRetry(route, failure, signal)) return retry
       if (!failOver(failure.code)) return undefined

@@ -1,12 +1,23 @@
 // The cap on one reply. The host's own, 256,000 tokens, would let two members reserve a whole budget.
 import type { Route } from '../../../actors/ports/host.ts'
-import type { ProviderFailure } from '../api.ts'
+import { figure } from '../../../support/text.ts'
+import type { Chunk, ProviderFailure } from '../api.ts'
 import type { Models } from './backoff.ts'
 
 const first = { plain: 32_768, thinking: 65_536 }
 const least = 1024
 /** Below this, it is the conversation that must shrink to fit the context, and not the reply. */
 const leastBesideContext = 4096
+
+/** In one step, where the cap cannot grow. */
+const mostCuts = 2
+/** Two replies that are cut at one limit may differ by this many tokens. */
+const slack = 16
+
+const cutText = (tokens: number, hasGrown: boolean): string =>
+  `Your last reply was cut off at ${figure(tokens)} output tokens, thinking included. It was dropped, and none of its calls ran. ${
+    hasGrown ? 'You have more room now.' : 'Think less, be brief, and write a long file in several parts.'
+  }`
 
 const aboutOutput = /max(imum)?[_ -]?(\w+[_ -])?tokens|(output|completion) tokens|(in|for) the completion/i
 
@@ -23,6 +34,9 @@ export class OutputCap {
   /** What this conversation has come to need, or to have room for. */
   #wanted: number | undefined
   #most = Infinity
+  #cuts = 0
+  /** The length of this step's latest reply, if that was cut short of its cap. */
+  #shortCut = 0
   /** The cap of the latest request, which its budget may have lowered. */
   sent = 0
 
@@ -37,10 +51,31 @@ export class OutputCap {
     return Math.min(this.#wanted ?? route.maxTokens ?? usual, this.#most)
   }
 
-  /** After a cut. False if the next reply can be no longer. */
-  grow(): boolean {
-    this.#wanted = Math.max(this.#wanted ?? first.plain, 2 * this.sent)
-    return this.sent < this.#most
+  nextStep(): void {
+    this.#cuts = this.#shortCut = 0
+  }
+
+  /** The host would end the turn at a cut without telling the model. As a failure, the request is made again. */
+  async *retryingCuts(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+    let written = this.sent
+    for await (const chunk of chunks) {
+      if (chunk.type === 'usage') written = chunk.usage.outputTokens || written
+      const failure = chunk.type === 'finish' && chunk.reason.kind === 'max-tokens' && this.#afterCut(written)
+      yield failure ? { type: 'finish', reason: { kind: 'error', failure } } : chunk
+    }
+  }
+
+  /** Nothing: the cut stands, and ends the turn. */
+  #afterCut(written: number): ProviderFailure | undefined {
+    // Well short of the cap, the server has a limit of its own. Only a full context leaves less room each time.
+    const isShort = written < 0.9 * this.sent
+    const isFull = isShort && written < this.#shortCut - slack
+    this.#shortCut = isShort && !isFull ? written : 0
+    if (isFull) return { code: 'CONTEXT_WINDOW_EXCEEDED', message: "The model's context is full." }
+    const grows = !isShort && this.sent < this.#most
+    if (grows) this.#wanted = Math.max(this.#wanted ?? first.plain, 2 * this.sent)
+    else if (this.#cuts++ >= mostCuts) return undefined
+    return { code: 'OUTPUT_CUT', message: cutText(written, grows) }
   }
 
   /** True if the provider has refused the cap, and a lower one is worth a try. */

@@ -12,7 +12,7 @@ export interface Providers {
   dsh: Dsh
   models: Models
   /** How long an outage is waited for. */
-  outageMinutes(): number
+  outageMinutes: () => number
 }
 
 const pollMs = 50

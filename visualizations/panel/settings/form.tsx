@@ -8,7 +8,7 @@ import { fieldsIn, type Fields } from '../values.ts'
 import { setting, typedSetting, type StagedSettings } from './setting.tsx'
 import { Specialists, specialistsOf } from './specialists.tsx'
 
-const numbers = ['checkMinutes', 'silenceMinutes', 'parallelChecks'] as const
+const numbers = ['checkMinutes', 'silenceMinutes', 'outageMinutes', 'parallelChecks'] as const
 const switches = [
   'enableRunInBackground',
   'enableStrategies',

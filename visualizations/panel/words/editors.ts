@@ -59,6 +59,7 @@ export const editorWords = {
   'settings.newSpecialist': ['Name of a new specialist', '新专家的名称'],
   'settings.inherits': ["Uses the conversation's model", '使用会话的模型'],
   'setting.checkMinutes': ['Time limit of a check (minutes)', '检查时限（分钟）'],
+  'setting.outageMinutes': ['Wait for a failing provider (minutes)', '模型服务故障时的等待时间（分钟）'],
   'setting.silenceMinutes': ['Replace a silent member after (minutes)', '成员无响应多久后替换（分钟）'],
   'setting.parallelChecks': ['Checks at a time', '同时运行的检查数'],
   'setting.defaultSpecialist': ['Default specialist', '默认专家'],
