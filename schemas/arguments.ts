@@ -1,6 +1,6 @@
 // Reads a model's arguments as they were meant, where only one reading fits the tool's JSON Schema. Anything else
 // stays as it is, for validation to name.
-import { isObject, looksLikeJson, parsed } from './json.ts'
+import { isObject, parsed } from './json.ts'
 import { bareName } from './validate.ts'
 
 export interface JsonSchema {
@@ -43,22 +43,24 @@ function meant(schema: JsonSchema, given: unknown, strict: boolean): unknown {
     return branch ? meant(branch, given, strict) : given
   }
   const value = type !== 'string' && fits(schema, decoded) ? decoded : given
-  if (type === 'string' && typeof value === 'number') return String(value)
+  // A number has lost its spelling: 1.10 is 1.1 by now. That does no harm to a name, but would to a file's text.
+  if (type === 'string' && Number.isSafeInteger(value) && !strict) return String(value)
   if (schema.enum && typeof value === 'string' && !schema.enum.includes(value))
     return schema.enum.find((choice) => bareName(String(choice)) === bareName(value)) ?? value
   if (type === 'object' && isObject(value)) return meantFields(schema, value, strict)
   if (type !== 'array') return value
   if (Array.isArray(value)) return value.map((item) => meant(items, item, strict))
-  // With a comma or a line break, text may stand for several items.
-  const isUnclear = typeof value === 'string' && (/[,\n]/.test(value) || looksLikeJson(value))
+  // Text may stand for several items, for none, or for a list in another notation. `[ -f x ]` is a shell command.
+  const isUnclear =
+    typeof value === 'string' && /[,\n]|^\s*(\{\s*["']|\[(?!\[? [^"'])|(null|none)\s*$)/i.test(value)
   return fits(items, value) && !isUnclear ? [meant(items, value, strict)] : value
 }
 
-/** `strict` is for tools that are not Muster's, in which empty text may mean something. */
+/** `strict` is for tools that are not Muster's, in which the exact text may matter. */
 export function asMeant(schema: JsonSchema, args: unknown, { strict = false } = {}): unknown {
   const fields = isObject(args) ? Object.entries(args) : []
   const wrapper = fields.find(
-    ([key]) => /^(arguments|input|parameters)$/.test(key) && !schema.properties?.[key],
+    ([key]) => /^(arguments|input|parameters)$/.test(key) && schema.properties && !schema.properties[key],
   )
   const unwrapped = wrapper && fields.length === 1 && meant(schema, wrapper[1], strict)
   return isObject(unwrapped) ? unwrapped : meant(schema, args, strict)

@@ -24,6 +24,9 @@ export const hasInterface = (path: string): boolean => patternOf(path) !== undef
 /** A declaration up to its body or its value, without what a formatter may change. */
 function headAt(text: string, start: number): string {
   const rest = text.slice(start, start + longestHead)
+  // All of a type is its interface.
+  if (/^export (declare )?(interface|type|enum) /.test(rest))
+    return rest.split(/\n(?![\s}])/, 1)[0]!.replace(/\/\*[^]*?\*\/|\/\/.*|[\s,;|]/g, '')
   let depth = 0
   let end = 0
   for (; end < rest.length; end++) {
@@ -34,7 +37,7 @@ function headAt(text: string, start: number): string {
     else if (
       depth === 0 &&
       '={;\n'.includes(char) &&
-      !/^= (async )?(\(|function\b)/.test(rest.slice(end, end + 20))
+      !/^= (async )?([(<]|function\b)/.test(rest.slice(end, end + 20))
     )
       break
   }
@@ -47,8 +50,12 @@ function headsIn(text: string, pattern: RegExp): Map<string, string> {
     match[1]!,
   ])
   // `export { a, b as c }` says nothing but the names.
-  const named = [...text.matchAll(/^export (?:type )?\{([^{}]*)\}/gm)].flatMap(([, list]) =>
-    [...list!.matchAll(/([\w$]+)\s*(?:,|$)/g)].map(([, name]): [string, string] => [name!, name!]),
+  const named = [...text.matchAll(/^(?:export (?:type )?|module\.exports = )\{([^{}]*)\}/gm)].flatMap(
+    ([, list]) =>
+      [...list!.matchAll(/(?<![\w$]|: ?)([\w$]+)\s*(?:[,:]|$)/g)].map(([, name]): [string, string] => [
+        name!,
+        name!,
+      ]),
   )
   return new Map([...declared, ...named])
 }

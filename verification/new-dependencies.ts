@@ -7,7 +7,7 @@ const captured = (text: string, pattern: RegExp): string[] =>
   [...text.matchAll(pattern)].map(([, ...parts]) => parts.join(':'))
 
 /** The name in a Python requirement, such as `requests[socks]>=2`. */
-const requirement = /^\s*([A-Za-z0-9][\w.-]*)/gm
+const requirement = /^[ \t]*([A-Za-z0-9][\w.-]*)/gm
 
 function namesIn(value: unknown, holdsGroups: boolean): string[] {
   if (Array.isArray(value))
@@ -31,13 +31,13 @@ const readers: [file: RegExp, read: (text: string) => string[]][] = [
   [/^(package|composer)\.json$/, (text) => listed(JSON.parse(text))],
   [/^((Cargo|pyproject)\.toml|Pipfile)$/, (text) => listed(parseToml(text))],
   [/^requirements.*\.(txt|in)$/, (text) => captured(text, requirement)],
-  [/^go\.mod$/, (text) => captured(text, /^(?:require|[ \t])\s*(\S+) v\d\S*[ \t]*\r?$/gm)],
+  [/^go\.mod$/, (text) => captured(text, /^(?:require)?[ \t]+(\S+) v\d\S*[ \t]*\r?$/gm)],
   [
     /^pom\.xml$/,
     (text) => captured(text, /<dependency>\s*<groupId>([^<]+)<\/groupId>\s*<artifactId>([^<]+)</g),
   ],
   [/\.gradle(\.kts)?$/, (text) => captured(text, /["']([\w.-]+):([\w.-]+)(?::[^"'\s]*)?["']/g)],
-  [/^Gemfile$/, (text) => captured(text, /^\s*gem\s+["']([^"']+)/gm)],
+  [/^Gemfile$/, (text) => captured(text, /^[ \t]*gem\s+["']([^"']+)/gm)],
 ]
 
 const readerOf = (path: string) => readers.find(([file]) => file.test(basename(path)))?.[1]

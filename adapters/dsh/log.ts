@@ -49,8 +49,8 @@ export function lastTurnEnd(session: Session): TurnEnd {
   const turn = events.slice(events.findLastIndex((event) => event.type === 'turn/start') + 1)
   const reason = turn.findLast((event) => event.type === 'turn/end')?.data.reason
   if (reason?.error) {
-    const { code, message } = reason.error
-    return { type: 'failed', code, message, lasting: code === 'RATE_LIMIT' || isLasting(code) }
+    const { code, message, providerRetryAfterMs } = reason.error
+    return { type: 'failed', code, message, lasting: providerRetryAfterMs !== undefined || isLasting(code) }
   }
   if (reason?.kind === 'aborted' || reason?.kind === 'interrupted') return { type: 'aborted' }
   const prose = turn.map((event) =>

@@ -33,6 +33,8 @@ test.each([
 
 test.each([
   [{ checks: 'npm test, npm run lint' }, /^\[invalid_field\] checks must be a list/],
+  [{ checks: "['npm test']" }, /^\[invalid_field\] checks must be a list/],
+  [{ checks: 'null' }, /^\[invalid_field\] checks must be a list/],
   [{ members: 'three' }, /^\[invalid_field\] members must be/],
   [{ goal: '' }, /^\[invalid_field\] goal is empty/],
   [{ checkMinutes: 1, check_minutes: 2 }, /^\[unknown_field\] check_minutes/],
@@ -54,7 +56,8 @@ test('arguments may come as text or wrapped, and broken ones get one line', () =
   })
 })
 
-test("empty text stays for a tool that is not Muster's", () => {
+test("the exact text stays for a tool that is not Muster's", () => {
   const schema = { type: 'object', properties: { text: { type: 'string' }, count: { type: 'integer' } } }
   expect(asMeant(schema, { text: '', count: '' }, { strict: true })).toEqual({ text: '' })
+  expect(asMeant(schema, { text: 1 }, { strict: true })).toEqual({ text: 1 })
 })

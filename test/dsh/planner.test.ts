@@ -64,6 +64,7 @@ describe("the terminal's planner", () => {
       'glob',
       'grep',
       'read',
+      'read_image',
       'skill',
       'swarm_control',
       'swarm_launch',

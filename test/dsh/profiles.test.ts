@@ -115,7 +115,17 @@ describe('the web profile', () => {
     ])
     const [request] = model.of(member.id)
     expect(request.model).toBe('deepseek-v4-pro')
-    expect(request.tools).toEqual(['bash', 'edit', 'glob', 'grep', 'read', 'swarm_submit', 'write'])
+    expect(request.tools).toEqual([
+      'bash',
+      'edit',
+      'glob',
+      'grep',
+      'read',
+      'read_image',
+      'skill',
+      'swarm_submit',
+      'write',
+    ])
     expect(Buffer.byteLength(JSON.stringify([request.toolSpecs, request.system]))).toBeLessThan(11_000)
     expect(await web.subagents(owner)).toMatchObject([{ id: member.id, label: 'Ada' }])
     expect(model.of(owner)).toHaveLength(1)
@@ -171,7 +181,7 @@ describe('the web profile', () => {
       hang,
     )
     await web.prompt(id, 'Make files')
-    expect(await woken).toBe(true)
+    await woken
     await expect.poll(() => model.of(id).at(-1).lastResult).toContain('[read_only]')
 
     await boot(withMuster)

@@ -135,7 +135,7 @@ test('a server goes on from one command to the next, can be restarted, and ends 
       work: does(
         bash(serve('first')),
         call('bash', { command: leftover, run_in_background: true }),
-        call('bash', { command: 'echo begun; sleep 600', timeoutMs: 1500 }),
+        call('bash', { command: `echo begun; timeout 600 ${leftover}; true`, timeoutMs: 1500 }),
         say('The server runs.'),
         bash(get),
         bash(
@@ -180,6 +180,7 @@ test('a rework tells the rounds left and only what is new, and a compaction does
   const { json, stderr } = await p.run({ tasks: [task('a', { objective })] })
   expect([json.state, json.tasks[0].reworks], stderr).toEqual(['completed', 2])
   const work = p.asked('work')
+  expect(p.asked('other')).toEqual([])
   expect(work[1].assignment).toMatch(/^Assignment: work a\n[^]*Count higher\.[^]*1 more round is left/)
   expect(work.at(-1).raw).toContain('Earlier steps were left out.')
   expect(work.at(-1).assignment).toContain('This is your last round')

@@ -100,6 +100,12 @@ test('with no spare route, a long Retry-After is waited for', async () => {
   expect([p.model.requests.length, decisionsDue(await p.status())]).toEqual([1, []])
 })
 
+test('a Retry-After as long as the limit is followed by a try', async () => {
+  const replies = [fail(429, 'Slow down', { 'retry-after': '3' })]
+  const p = await project({ config: { outageMinutes: 0.05 }, script: () => replies.shift() })
+  expect((await p.run({ tasks: tasks('a') })).json.state).toBe('completed')
+})
+
 test('the planner waits too, and is reminded if it only talks', async () => {
   const plan = { goal: 'Write a', members: '3', setup: '', draft: 'false', tasks: JSON.stringify(tasks('a')) }
   const replies = [...Array(4).fill(fail(503)), say('Here is my plan.'), call('swarm_launch', plan)]

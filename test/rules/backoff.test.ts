@@ -61,3 +61,25 @@ test.each([
   const shrunk = cap.shrink(route, { code: 'INVALID_REQUEST', message })
   expect(shrunk ? cap.next(route, route) : undefined).toBe(expected)
 })
+
+test('a refusal that no cap cures leaves the cap as it was', () => {
+  const cap = new OutputCap(new Models())
+  const sent = []
+  do sent.push((cap.sent = cap.next(route, route)))
+  while (cap.shrink(route, { code: 'INVALID_REQUEST', message: 'max_tokens is not supported' }))
+  expect([sent.at(-1), cap.next(route, route)]).toEqual([1024, sent[0]])
+})
+
+test('a reply that fits neither its cap nor the context ends in a compaction, not in a loop', async () => {
+  const cap = new OutputCap(new Models())
+  const refusal = { code: 'CONTEXT_WINDOW_EXCEEDED', message: 'You requested too much (9 in the completion)' }
+  const sent = []
+  for (let code; code !== refusal.code && sent.length < 20;) {
+    sent.push((cap.sent = cap.next(route, route)))
+    if (cap.sent > 12_000) cap.shrink(route, refusal)
+    else
+      for await (const { reason } of cap.retryingCuts([{ type: 'finish', reason: { kind: 'max-tokens' } }]))
+        code = reason.failure.code
+  }
+  expect(sent).toEqual([32_768, 8192, 16_384, 4096, 8192, 8192, 8192])
+})

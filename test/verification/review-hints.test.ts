@@ -69,6 +69,14 @@ test.each([
   expect(await hints(`test/${path}`, before, after)).toEqual([])
 })
 
+test('the fields of a type and the names in module.exports count too', async () => {
+  const before =
+    'export interface A {\n  a: 1\n  b: 2\n}\nexport type B = 1 | 2\nmodule.exports = { x: one, y }'
+  const after =
+    'export interface A {\n  a: 1\n}\nexport type B =\n  | 1 // One\n  | 2\nmodule.exports = { x: two }'
+  expect(await hints('a.ts', before, after)).toEqual(['interface changed: removed: y; changed: A'])
+})
+
 test('a deleted file removes all that it exports', async () => {
   const source = 'func (s *S) Open() {}\nfunc inner() {}\ntype S struct {}'
   expect(await hints('a.go', source, undefined)).toEqual(['interface changed: removed: Open, S'])

@@ -85,9 +85,9 @@ async function load(turn: Turn): Promise<Loaded> {
         sandboxMode: sandboxModeOf(conversation),
         approvalPolicy: 'never',
       })
+      if (conversation.assignment) restateAfterCompaction(dsh, scope, agent, conversation.assignment)
       configureMember(scope, agent, turn)
       routing = await routeRequests(scope, agent, { ...policy, routes: [route, ...fallbacks] }, turn)
-      if (conversation.assignment) restateAfterCompaction(dsh, scope, agent, conversation.assignment)
       rememberReadFiles(scope, agent)
       managedAgents.add(agent)
     },

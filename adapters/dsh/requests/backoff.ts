@@ -24,8 +24,9 @@ export const pauseAfter = (failures: number): number =>
  * back, half as many requests run at once, and each reply lets more through again.
  */
 export class Backoff {
-  /** The latest failure. */
+  /** The latest failure, and its time on the clock that leaves out sleep. */
   outage: Outage | undefined
+  failedAt = 0
   /** Counts the requests that have succeeded. */
   successes = 0
   readonly #queue = new Set<object>()
@@ -35,7 +36,6 @@ export class Backoff {
   /** Requests that began before the latest failure belong to its round, and do not lengthen the pause. */
   #round = 0
   #failedRounds = 0
-  #failedAt = 0
   #notBefore = 0
 
   get isDown(): boolean {
@@ -45,7 +45,7 @@ export class Backoff {
 
   /** Gives a slot if it is this caller's turn. Otherwise it keeps its place, until it calls `leave`. */
   tryEnter(caller: object): Slot | undefined {
-    if (awakeTime() - this.#failedAt > recoveredMs) this.#limit = Infinity
+    if (awakeTime() - this.failedAt > recoveredMs) this.#limit = Infinity
     const place = [...this.#queue.add(caller)].indexOf(caller)
     if (Date.now() < this.#notBefore || this.#running + place + 1 > this.#limit) return undefined
     this.leave(caller)
@@ -80,7 +80,7 @@ export class Backoff {
 
   #fail(round: number, outage: Outage, isLimit: boolean, retryAfterMs = 0): void {
     this.outage = outage
-    this.#failedAt = awakeTime()
+    this.failedAt = awakeTime()
     let pauseMs = retryAfterMs * (1 + Math.random() / 20)
     if (round === this.#round) {
       this.#round += 1

@@ -44,6 +44,8 @@ export async function routeRequests(
   let route = first as Route
   let compactions = 0
   let needsNewTurn = false
+  /** The next turn only changes the route, so the outage has not begun anew. */
+  let isSameWait = false
 
   function switchTo(to: Route, code: string): void {
     turnSession.observe({ type: 'route.switched', from: route, to, code })
@@ -67,7 +69,7 @@ export async function routeRequests(
     if (!spare) return route
     spares.push(route)
     switchTo(spare, outage!.code)
-    needsNewTurn = !selectRoute(agent, routeOf(route))
+    needsNewTurn = isSameWait = !selectRoute(agent, routeOf(route))
     if (needsNewTurn) throw new Error('The next route needs a turn of its own.')
     return route
   }
@@ -90,7 +92,8 @@ export async function routeRequests(
     async (_, next) => {
       compactions = 0
       cap.nextStep()
-      retries.nextStep()
+      if (!isSameWait) retries.nextStep()
+      isSameWait = false
       const decision = await next()
       meter.setEntering(decision.kind === 'enter' ? decision.messages : [])
       return decision
@@ -130,11 +133,15 @@ export async function routeRequests(
       if (signal.aborted) return undefined
       if (failure.code === 'OUTPUT_CUT') return (appendMessage(dsh, agent, failure.message), retry)
       if (cap.shrink(route, failure)) return retry
-      if (failure.code === 'CONTEXT_WINDOW_EXCEEDED') {
-        retries.summaryFailed = false
-        if (compactions < mostCompactions && (await compact())) return (compactions++, retry)
-        if (retries.summaryFailed) return retry
-      } else if (await retries.shouldRetry(route, failure, signal)) return retry
+      const isOverflow = failure.code === 'CONTEXT_WINDOW_EXCEEDED'
+      retries.summaryFailure = undefined
+      if (isOverflow && compactions < mostCompactions && (await compact())) {
+        compactions += 1
+        cap.reset()
+        return retry
+      }
+      const cause = isOverflow ? retries.summaryFailure : failure
+      if (cause && (await retries.shouldRetry(route, cause, signal))) return retry
       if (!failOver(failure.code)) return undefined
       needsNewTurn = !selectRoute(agent, routeOf(route))
       return needsNewTurn ? undefined : retry

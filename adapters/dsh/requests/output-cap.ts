@@ -19,6 +19,8 @@ const cutText = (tokens: number, hasGrown: boolean): string =>
     hasGrown ? 'You have more room now.' : 'Think less, be brief, and write a long file in several parts.'
   }`
 
+const contextFull = { code: 'CONTEXT_WINDOW_EXCEEDED', message: "The model's context is full." }
+
 const aboutOutput = /max(imum)?[_ -]?(\w+[_ -])?tokens|(output|completion) tokens|(in|for) the completion/i
 
 /** The largest number in a refusal that could be the provider's limit. A model's name is no such number. */
@@ -34,6 +36,8 @@ export class OutputCap {
   /** What this conversation has come to need, or to have room for. */
   #wanted: number | undefined
   #most = Infinity
+  /** The least cap that did not fit the context in this step. */
+  #tooMuch = Infinity
   #cuts = 0
   /** The length of this step's latest reply, if that was cut short of its cap. */
   #shortCut = 0
@@ -53,6 +57,7 @@ export class OutputCap {
 
   nextStep(): void {
     this.#cuts = this.#shortCut = 0
+    this.#tooMuch = Infinity
   }
 
   /** The host would end the turn at a cut without telling the model. As a failure, the request is made again. */
@@ -71,10 +76,11 @@ export class OutputCap {
     const isShort = written < 0.9 * this.sent
     const isFull = isShort && written < this.#shortCut - slack
     this.#shortCut = isShort && !isFull ? written : 0
-    if (isFull) return { code: 'CONTEXT_WINDOW_EXCEEDED', message: "The model's context is full." }
-    const grows = !isShort && this.sent < this.#most
+    if (isFull) return contextFull
+    const fits = 2 * this.sent < this.#tooMuch
+    const grows = !isShort && fits && this.sent < this.#most
     if (grows) this.#wanted = Math.max(this.#wanted ?? first.plain, 2 * this.sent)
-    else if (this.#cuts++ >= mostCuts) return undefined
+    else if (this.#cuts++ >= mostCuts) return fits ? undefined : contextFull
     return { code: 'OUTPUT_CUT', message: cutText(written, grows) }
   }
 
@@ -83,15 +89,21 @@ export class OutputCap {
     if (!aboutOutput.test(message)) return false
     if (code === 'CONTEXT_WINDOW_EXCEEDED') {
       if (this.sent <= leastBesideContext) return false
+      this.#tooMuch = this.sent
       this.#wanted = Math.max(leastBesideContext, Math.floor(this.sent / 4))
       return true
     }
-    if (!/^(INVALID_REQUEST|HTTP_422)$/.test(code) || this.sent <= least) return false
-    this.#models.of(route).mostOutput = limitIn(message, this.sent) ?? Math.floor(this.sent / 2)
-    return true
+    if (!/^(INVALID_REQUEST|HTTP_422)$/.test(code)) return false
+    // If the least is refused too, the cap was never the cause, and must not stay low.
+    const isCause = this.sent > least
+    const lower = limitIn(message, this.sent) ?? Math.max(least, Math.floor(this.sent / 2))
+    this.#models.of(route).mostOutput = isCause ? lower : Infinity
+    return isCause
   }
 
+  /** For another model, or a context that has room again. */
   reset(): void {
+    this.#tooMuch = Infinity
     this.#wanted = undefined
   }
 }

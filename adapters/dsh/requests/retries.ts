@@ -32,8 +32,8 @@ export class Retries {
   readonly #looked = new Map<Backoff, number>()
   #failedAt: number | undefined
   #told: Outage | undefined
-  /** The latest request for a summary met an outage. */
-  summaryFailed = false
+  /** How the latest request for a summary failed. */
+  summaryFailure: ProviderFailure | undefined
 
   constructor(providers: Providers, tell: (outage: Outage) => void) {
     this.#providers = providers
@@ -86,7 +86,7 @@ export class Retries {
       for await (const chunk of chunks) {
         if (chunk.type === 'finish') {
           const outcome = this.#outcomeOf(route, chunk.reason.failure)
-          if (call.purpose === 'compaction') this.summaryFailed = typeof outcome === 'object'
+          if (call.purpose === 'compaction') this.summaryFailure = chunk.reason.failure
           slot.end(outcome)
         } else if (!hasBegun && chunk.type !== 'usage') {
           hasBegun = true
@@ -134,7 +134,8 @@ export class Retries {
     if (successes > (this.#looked.get(backoff) ?? Infinity)) wait.hopeful = now
     this.#looked.set(backoff, successes)
     if (!outage) return
-    if (now - wait.hopeful > this.#outageMs) {
+    // Only a request that has failed beyond the limit ends the wait, so a long pause is followed by a try.
+    if (backoff.failedAt - wait.hopeful > this.#outageMs) {
       const { dsh, outageMinutes } = this.#providers
       const what = `No request has succeeded for ${outageMinutes()} minutes. The last failed with ${outage.code}: ${outage.message}`
       throw new dsh.LlmError(what, 'OUTAGE')

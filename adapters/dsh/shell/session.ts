@@ -2,10 +2,11 @@
 // closed, and a later command can see it and end it, also where a sandbox has process ids of its own.
 import { randomBytes } from 'node:crypto'
 import type { CommandEnd } from '../../../actors/ports/host.ts'
+import { lines, tail } from '../../../support/text.ts'
 import type { Context } from '../api.ts'
 import type { Output } from './output.ts'
 import { assignments, loggedAbove, type Limits, type Script } from './single-command.ts'
-import { stopWhenDue, supervise, type Launch, type Supervised } from './supervisor.ts'
+import { killMarked, stopWhenDue, supervise, type Launch, type Supervised } from './supervisor.ts'
 
 /**
  * Reads a command as words that end in NUL: its directory, its line, its variables and an empty word. The command's
@@ -19,14 +20,18 @@ _groups=
 while next; do
   _words=()
   while [ -n "$_word" ]; do _words+=("$_word"); next || break 2; done
+  _marker=MUSTER_COMMAND_$$_$((_count += 1))=1
   {
     trap : HUP INT TERM
-    (cd -- "\${_words[0]}" && exec env "\${_words[@]:2}" "$BASH" --norc -c "\${_words[1]}") 2>&1
+    (cd -- "\${_words[0]}" && exec env "$_marker" "\${_words[@]:2}" "$BASH" --norc -c "\${_words[1]}") 2>&1
     printf '%s%3d' "$0" $?
   } </dev/null &
   _job=$!
   next
-  [ "$_word" = ended ] || kill -KILL -- "-$_job"
+  if [ "$_word" != ended ]; then
+    kill -KILL -- "-$_job"
+    ${killMarked('$_marker')}
+  fi
   wait "$_job"
   [ "$_word" = ended ] || printf '%s---' "$0"
   _groups=$(for _group in $_groups "-$_job"; do kill -0 -- "$_group" && echo "$_group"; done)
@@ -36,12 +41,13 @@ done
 const stopped = '---'
 /** A loop that does not stop a command within this time is closed. */
 const stopMs = 2000
+const meanwhileChars = 2000
 
 export class ShellSession {
   readonly #mark = Buffer.from(`\x1e${randomBytes(12).toString('hex')}`)
   readonly #newOutput: () => Output
   #child: Supervised | undefined
-  /** What background processes print between two commands is shown with the second. */
+  /** Between two commands, it takes what background processes print. */
   #output: Output
   /** The end of a chunk, if it may be the start of a mark. */
   #held: Buffer = Buffer.alloc(0)
@@ -84,14 +90,22 @@ export class ShellSession {
       limit.undo()
       marked.resolve(Number(code))
     }
+    const meanwhile = this.#takeOutput(Infinity).output.trim()
     send(cwd, script.line, ...assignments(script), '')
     const exitCode = await Promise.race([marked.promise, child.ended]).finally(limit.undo)
     clearTimeout(overdue)
     const how = limit.endOf(exitCode)
-    const end = { ...how, ...this.#output.end(loggedAbove(limits, how.exitCode)) }
-    this.#output = this.#newOutput()
+    const end = { ...how, ...this.#takeOutput(loggedAbove(limits, how.exitCode)) }
     if (!this.isOpen && end.exitCode && !end.output) child.refuseIfSandboxFailed()
-    return end
+    if (!meanwhile) return end
+    const earlier = `[Printed in the background before this command:]\n${tail(meanwhile, meanwhileChars)}`
+    return { ...end, output: lines(end.output.trimEnd(), earlier) }
+  }
+
+  #takeOutput(loggedAboveBytes: number) {
+    const taken = this.#output.end(loggedAboveBytes)
+    this.#output = this.#newOutput()
+    return taken
   }
 
   async close(): Promise<void> {

@@ -6,6 +6,10 @@ import { refusal } from '../../../support/refusal.ts'
 import type { Confined, Context } from '../api.ts'
 import { atMost } from '../waiting.ts'
 
+/** A line of bash that kills, on Linux, each process with this variable in its environment. */
+export const killMarked = (variable: string): string =>
+  `for _file in $(grep -lzxF "${variable}" /proc/[0-9]*/environ); do kill -KILL "\${_file//[!0-9]/}"; done`
+
 /**
  * This script runs outside the sandbox. It kills the command's process group when the command exits, or `$1`
  * seconds after standard input closes, which also happens when the host is killed. On Linux, a marker in their
@@ -22,7 +26,7 @@ group=$!
 exec >/dev/null 4>&- 5>&-
 sweep() {
   kill -KILL -- "-$group"
-  for file in $(grep -lzxF "$0=1" /proc/[0-9]*/environ); do kill -KILL "\${file//[!0-9]/}"; done
+  ${killMarked('$0=1')}
 }
 watcher=
 if [ "$1" != never ]; then
