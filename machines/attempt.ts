@@ -3,6 +3,8 @@ import type { AttemptEvent, Output } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
 import { finishing, hasWorked, jobEffect, noJob } from './turn.ts'
 
+const abandoned = '#attempt.abandoned'
+
 /** One try at a task, by an author or an agent of a run. Once it is over, nothing that its member sends counts. */
 export const attemptMachine = setup({
   types: { context: {} as TurnContext, events: {} as AttemptEvent, emitted: {} as Output },
@@ -31,8 +33,12 @@ export const attemptMachine = setup({
         working: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
         nudged: {
           description: 'Reminded to submit',
-          on: { silent: [{ guard: 'hasWorked', actions: 'nudge' }, '#attempt.abandoned'] },
+          on: { silent: [{ guard: 'hasWorked', target: 'nudgedTwice', actions: 'nudge' }, abandoned] },
         },
+        nudgedTwice: {
+          on: { silent: [{ guard: 'hasWorked', target: 'nudgedThrice', actions: 'nudge' }, abandoned] },
+        },
+        nudgedThrice: { on: { silent: abandoned } },
       },
     },
     submitted: { type: 'final', entry: 'report' },

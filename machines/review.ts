@@ -3,6 +3,8 @@ import type { Output, ReviewEvent } from './messages.ts'
 import type { TurnContext } from './snapshot.ts'
 import { finishing, hasWorked, jobEffect, noJob } from './turn.ts'
 
+const abandoned = '#review.abandoned'
+
 /** One reviewer's look at one submission. Prose is never a verdict. */
 export const reviewMachine = setup({
   types: {
@@ -44,8 +46,12 @@ export const reviewMachine = setup({
         reading: { on: { silent: { target: 'nudged', actions: 'nudge' } } },
         nudged: {
           description: 'Reminded to give a verdict',
-          on: { silent: [{ guard: 'hasWorked', actions: 'nudge' }, '#review.abandoned'] },
+          on: { silent: [{ guard: 'hasWorked', target: 'nudgedTwice', actions: 'nudge' }, abandoned] },
         },
+        nudgedTwice: {
+          on: { silent: [{ guard: 'hasWorked', target: 'nudgedThrice', actions: 'nudge' }, abandoned] },
+        },
+        nudgedThrice: { on: { silent: abandoned } },
       },
     },
     accepted: { type: 'final', entry: { type: 'report', params: 'accept' } },

@@ -4,7 +4,7 @@ import type { TurnContext } from './snapshot.ts'
 
 export const noJob: MemberJob = { id: 0, kind: 'work', task: 0, member: 0 }
 
-/** A member that went back to work after a reminder has not stalled, so it is reminded again. */
+/** A member that went back to work after a reminder has not stalled, so it gets up to two more. */
 export const hasWorked = ({ event }: { event: { type: string; worked?: boolean } }): boolean =>
   event.worked === true
 

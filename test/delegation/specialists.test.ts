@@ -302,7 +302,7 @@ test('a delegate that shows no activity is given up', async () => {
   await until(async () => (await (await host.talk()).tool()).description.includes('Be impatient.'))
   const talk = await host.talk(hang)
   expect(await talk.legion({ specialist: 'choosy', prompt: 'Go.' })).toContain(
-    'No activity for 0.001 minutes',
+    'no activity for 0.001 minutes',
   )
 })
 

@@ -279,11 +279,11 @@ test('research that must write code or configuration is refused a launch without
 test('a default budget leaves room for the limits that were set', () => {
   const settings = settingsSchema.parse({})
   const task = (budget) => taskSchema.parse({ id: 'a', objective: 'A', budget })
-  expect(missionBudget({}, settings, [task({})])).toEqual({ tokens: 30_000_000, steps: 450, minutes: 150 })
-  expect(missionBudget({}, settings, [task({ steps: 1000 })]).steps).toBe(1300)
-  expect(specOf(task({}), 'plan', settings, { steps: 1000, tokens: 5 }).budget).toEqual({
-    tokens: 20_000_000,
-    steps: 1000,
-    minutes: 120,
+  expect(missionBudget({}, settings, [task({})])).toEqual({ tokens: 500_000_000, steps: 1500, minutes: 840 })
+  expect(missionBudget({}, settings, [task({ steps: 1000 })]).steps).toBe(2000)
+  expect(specOf(task({}), 'plan', settings, { steps: 3000, tokens: 5 }).budget).toEqual({
+    tokens: 400_000_000,
+    steps: 3000,
+    minutes: 720,
   })
 })

@@ -49,8 +49,9 @@ describe('the runtime, restarted after each step', () => {
         const again = run.mission.running.flatMap((job) => {
           const dispatch = pathJobs.get(job.id)
           const turn = run.model.world(turnOf(job))
-          const silent = { to: turnOf(dispatch.event.job), event: { type: 'silent' } }
-          return turn && stateOf(turn.snapshot) === 'nudged' ? [dispatch, silent] : [dispatch]
+          const silent = { to: turnOf(dispatch.event.job), event: { type: 'silent', worked: true } }
+          const nudges = ['nudged', 'nudgedTwice', 'nudgedThrice'].indexOf(turn && stateOf(turn.snapshot)) + 1
+          return [dispatch, ...Array(nudges).fill(silent)]
         })
         if (run.model.cells.size > 0) run.restart()
         again.forEach(send)

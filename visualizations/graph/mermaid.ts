@@ -4,7 +4,17 @@ import { statesIn, transitionsIn, triggerOf, type OutlineState } from '../../mac
 const looks = {
   busy: {
     fill: '#dbeafe',
-    states: ['working', 'checking', 'reviewing', 'merging', 'verifying', 'reading', 'nudged'],
+    states: [
+      'working',
+      'checking',
+      'reviewing',
+      'merging',
+      'verifying',
+      'reading',
+      'nudged',
+      'nudgedTwice',
+      'nudgedThrice',
+    ],
   },
   good: { fill: '#dcfce7', states: ['accepted', 'completed'] },
   stuck: { fill: '#fee2e2', states: ['blocked', 'outOfBudget', 'raised', 'abandoned'] },
