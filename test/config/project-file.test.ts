@@ -75,7 +75,10 @@ test.each([
 ])("the file's %s %j and a plan's %j keep their meaning", (field, shared, own, status, stdout) => {
   const file = { checks: [], [field]: shared }
   const joined = withProjectCommands({ [field]: own }, file)
-  expect(spawnSync('bash', ['-c', joined[field]], { encoding: 'utf8' })).toMatchObject({ status, stdout })
+  expect(spawnSync('bash', ['--norc', '-c', joined[field]], { encoding: 'utf8' })).toMatchObject({
+    status,
+    stdout,
+  })
   expect(withProjectCommands(joined, file)).toEqual(joined)
 })
 

@@ -55,8 +55,8 @@ test('prove --plan says whether it searched or simulated', () => {
 
 test('paths covers one machine', () => {
   const { paths, coverage } = json('paths', 'review')
-  expect(coverage).toEqual([{ machine: 'review', transitions: 9, covered: 9, unreachable: [] }])
-  expect(paths.flatMap(({ covers }) => covers)).toHaveLength(9)
+  expect(coverage).toEqual([{ machine: 'review', transitions: 12, covered: 12, unreachable: [] }])
+  expect(paths.flatMap(({ covers }) => covers)).toHaveLength(12)
 })
 
 test('graph exports statecharts, and the tasks of a plan or a mission', () => {

@@ -77,7 +77,10 @@ export async function rig(
       environment: () => '',
       release: async () => {},
       async run({ line, directory: cwd, env }) {
-        const child = spawn('bash', ['-c', `exec 2>&1\n${line}`], { cwd, env: { ...process.env, ...env } })
+        const child = spawn('bash', ['--norc', '-c', `exec 2>&1\n${line}`], {
+          cwd,
+          env: { ...process.env, ...env },
+        })
         const [output, [exitCode]] = await Promise.all([textOf(child.stdout), once(child, 'exit')])
         return { exitCode, timedOut: false, output }
       },
