@@ -2,6 +2,7 @@
 import type { CheckResult, Flag, Report, RoundView, TaskEvidence, Usage } from '../actors/view/mission.ts'
 import { flakeText } from '../verification/check.ts'
 import { onOldCode } from '../verification/fail-first.ts'
+import { measuredOf } from '../support/measured-usage.ts'
 import { counted, lines, paragraphs, someOf } from '../support/text.ts'
 
 /** Escapes text from users and models, so that it can open no markup and leave no table cell. */
@@ -84,12 +85,13 @@ function taskSection({ id, spec, state, basis, rounds, replacedBy, notes }: Task
 
 /** What was measured, and apart from it what was only reserved. */
 function costRows(who: string, usage: Usage): string[][] {
-  const { requests, input, cached, output, unknown, reserved, usd, reservedUsd } = usage
+  const { tokens, requests, input, cached, output, usd } = measuredOf(usage)
+  const { unknown, reserved } = usage
   const money = (part: number) => (usd === null ? 'no price in the config' : `$${part.toFixed(4)}`)
-  const rows = [[who, requests - unknown, input, cached, output, money((usd ?? 0) - reservedUsd)]]
+  const rows = [[who, requests, input, cached, output, money(usd ?? 0)]]
   if (unknown > 0) {
-    const what = `${who}, not measured: at most ${counted(reserved, 'token')}, as reserved`
-    rows.push([what, unknown, '', '', '', money(reservedUsd)])
+    const what = `${who}, not measured: at most ${counted(usage.tokens - tokens, 'token')}, as reserved`
+    rows.push([what, unknown, '', '', '', money(reserved.usd)])
   }
   return rows.map((row) => row.map(String))
 }

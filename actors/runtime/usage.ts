@@ -4,19 +4,16 @@ import type { Prices } from '../../schemas/settings.ts'
 import { firstLine } from '../../support/text.ts'
 import type { Outage, Route, Tokens } from '../ports/host.ts'
 
-/** `input`, `cached` and `output` are as the provider reported them. */
+/** What counts against a budget. `reserved` is the part of it that was never measured. */
 export interface Usage extends Tokens {
-  /** What counts against a budget: input, cached, output and reserved together. */
+  /** Input, cached and output together. */
   tokens: number
   requests: number
-  /** Requests whose usage never arrived. */
+  /** Requests whose usage never arrived. Each counts as the most that it could have cost. */
   unknown: number
-  /** The most tokens that those can have used. */
-  reserved: number
-  /** The price of `tokens`. Null once a request had none. */
+  /** Null once a request had no price. */
   usd: number | null
-  /** The part of `usd` that is the price of `reserved`. */
-  reservedUsd: number
+  reserved: Readonly<{ input: number; output: number; usd: number }>
 }
 
 export const noUsage = (): Usage => ({
@@ -26,9 +23,8 @@ export const noUsage = (): Usage => ({
   cached: 0,
   output: 0,
   unknown: 0,
-  reserved: 0,
   usd: 0,
-  reservedUsd: 0,
+  reserved: { input: 0, output: 0, usd: 0 },
 })
 
 export const totalOf = ({ input, cached, output }: Tokens): number => input + cached + output
@@ -50,14 +46,16 @@ export function spend(usage: Usage, used: Tokens, usd: number | null, known = tr
   usage.tokens += totalOf(used)
   usage.requests += 1
   usage.usd = usage.usd === null || usd === null ? null : usage.usd + usd
-  if (known) {
-    usage.input += used.input
-    usage.cached += used.cached
-    usage.output += used.output
-  } else {
-    usage.unknown += 1
-    usage.reserved += totalOf(used)
-    usage.reservedUsd += usd ?? 0
+  usage.input += used.input
+  usage.cached += used.cached
+  usage.output += used.output
+  if (known) return
+  const { reserved } = usage
+  usage.unknown += 1
+  usage.reserved = {
+    input: reserved.input + used.input,
+    output: reserved.output + used.output,
+    usd: reserved.usd + (usd ?? 0),
   }
 }
 

@@ -1,6 +1,7 @@
 // A mission in plain text, for models and terminals. Its length is bounded however large the mission is.
 import { limits } from '../../schemas/limits.ts'
 import { faultText } from '../../support/refusal.ts'
+import { measuredOf } from '../../support/measured-usage.ts'
 import { bullets, clip, counted, figure, firstLine, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
@@ -13,10 +14,11 @@ function money(usd: number): string {
 }
 
 export function usageLine(usage: Usage): string {
-  const { tokens, requests, cached, output, unknown, reserved, usd, reservedUsd } = usage
-  const measured = `${counted(tokens - reserved, 'token')} (${figure(cached)} cached, ${figure(output)} output) in ${counted(requests - unknown, 'request')}${money((usd ?? 0) - reservedUsd)}`
+  const { tokens, requests, cached, output, usd } = measuredOf(usage)
+  const { unknown, reserved } = usage
+  const measured = `${counted(tokens, 'token')} (${figure(cached)} cached, ${figure(output)} output) in ${counted(requests, 'request')}${money(usd ?? 0)}`
   if (unknown === 0) return measured
-  return `${measured}. Budgets also count what was reserved for ${counted(unknown, 'request')} that reported no usage: ${counted(reserved, 'token')}${money(usd === null ? 0 : reservedUsd)}`
+  return `${measured}. Budgets also count what was reserved for ${counted(unknown, 'request')} that reported no usage: ${counted(usage.tokens - tokens, 'token')}${money(usd === null ? 0 : reserved.usd)}`
 }
 
 /** One line for each provider's model that members wait for. */

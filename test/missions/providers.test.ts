@@ -41,9 +41,9 @@ test.each([
   const measured = p.model.requests.filter(({ usage }) => usage)
   const unknown = costs ? p.model.requests.length - measured.length : 0
   const billed = measured.reduce((sum, { usage }) => sum + usage.input + usage.output, 0)
-  const { tokens, reserved, input, cached, output } = json.usage
+  const { tokens, reserved } = json.usage
   expect(json.usage).toMatchObject({ requests: measured.length + unknown, unknown })
-  expect([input + cached + output, tokens - reserved, reserved > 0]).toEqual([billed, billed, costs])
+  expect([tokens - reserved.input - reserved.output, reserved.output > 0]).toEqual([billed, costs])
   for (const command of ['status', 'report'])
     expect((await p.muster(command)).stdout.includes('reserved')).toBe(costs)
 })

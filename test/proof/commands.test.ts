@@ -55,8 +55,8 @@ test('prove --plan says whether it searched or simulated', () => {
 
 test('paths covers one machine', () => {
   const { paths, coverage } = json('paths', 'review')
-  expect(coverage).toEqual([{ machine: 'review', transitions: 12, covered: 12, unreachable: [] }])
-  expect(paths.flatMap(({ covers }) => covers)).toHaveLength(12)
+  expect(coverage).toEqual([{ machine: 'review', transitions: 13, covered: 13, unreachable: [] }])
+  expect(paths.flatMap(({ covers }) => covers)).toHaveLength(13)
 })
 
 test('graph exports statecharts, and the tasks of a plan or a mission', () => {

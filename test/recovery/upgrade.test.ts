@@ -35,8 +35,9 @@ test('every mission and run shows as it did, and passes the audit', async () => 
   const r = await rig(undefined, old)
   const withoutClock = (value) =>
     JSON.parse(JSON.stringify(value, (key, field) => (key === 'ms' ? typeof field : field)))
-  expect(old.missions.map(({ id }) => ({ ...r.status(id), driven: false }))).toEqual(old.missions)
-  expect(withoutClock(viewRuns(r.missions.store, {}))).toEqual(withoutClock(old.runs))
+  // Later releases may add fields.
+  expect(old.missions.map(({ id }) => ({ ...r.status(id), driven: false }))).toMatchObject(old.missions)
+  expect(withoutClock(viewRuns(r.missions.store, {}))).toMatchObject(withoutClock(old.runs))
   expect([old.missions.length, old.runs.length]).toEqual([3, 10])
 })
 

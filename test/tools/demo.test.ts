@@ -25,7 +25,7 @@ test('the live run starts only when asked, and tells success from a wrong result
   const { code, stdout } = await live('--yes')
   expect(code).toBe(1)
   expect(stdout).toMatch(
-    /^bug fix: completed, but wrong, .*\nfeature: not launched, .*\nreport: success, \d+ s, \d+ tokens in 6 requests\n/,
+    /^given plan: blocked, .*\nbug fix: completed, but wrong, .*\nfeature: not launched, .*\nreport: success, \d+ s, members: .* in \d requests; planner: .* in 2 requests\n/,
   )
 })
 

@@ -1,4 +1,5 @@
 import type { MissionView, Usage } from '../../actors/view/mission.ts'
+import { measuredOf } from '../../support/measured-usage.ts'
 import { count, dollars, duration } from './format.ts'
 import { usePanel } from './hooks.ts'
 import { Block } from './parts.tsx'
@@ -10,9 +11,8 @@ export function UsageTable({ mission }: { mission: MissionView }) {
   const { t, ui } = usePanel()
   const figure = (value: number) => count(value, ui.language)
   const time = (value: number) => duration(value * 60_000, ui.language)
-  const rows: ['team' | 'primary', Usage][] = [
-    ['team', { ...usage, requests: usage.requests - usage.unknown }],
-  ]
+  const measured = measuredOf(usage)
+  const rows: ['team' | 'primary', Pick<Usage, (typeof columns)[number]>][] = [['team', measured]]
   if (owner) rows.push(['primary', primaryUsage])
   const limits = [
     ['tokens', usage.tokens, figure],
@@ -23,9 +23,7 @@ export function UsageTable({ mission }: { mission: MissionView }) {
   return (
     <Block
       title={t('usage')}
-      aside={[usage.usd ? dollars(usage.usd - usage.reservedUsd) : '', time(minutes)]
-        .filter(Boolean)
-        .join(' · ')}
+      aside={[measured.usd ? dollars(measured.usd) : '', time(minutes)].filter(Boolean).join(' · ')}
     >
       <table className="usage">
         <thead>
@@ -62,7 +60,7 @@ export function UsageTable({ mission }: { mission: MissionView }) {
       })}
       {usage.unknown > 0 && (
         <p className="quiet">
-          {t('usage.unknown', { count: usage.unknown, tokens: figure(usage.reserved) })}
+          {t('usage.unknown', { count: usage.unknown, tokens: figure(usage.tokens - measured.tokens) })}
         </p>
       )}
     </Block>
