@@ -112,6 +112,8 @@ export type Fact =
   | { type: 'reserved'; grant: number; reservation: Reservation }
   /** Null: the usage is unknown, so the whole reservation counts. */
   | { type: 'settled'; grant: number; used: Tokens | null }
+  /** No model saw the request, so it costs nothing and is no step. */
+  | { type: 'released'; grant: number }
   | { type: 'primary'; route: Route; used: Tokens }
   | { type: 'switched'; task: number; member: number; from: Route; to: Route; code: string }
   /** A job waits for its provider, or with null no longer does. */

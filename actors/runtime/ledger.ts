@@ -8,7 +8,7 @@ import type { Tokens } from '../ports/host.ts'
 import type { Revision, WorkOrigin } from '../ports/repository.ts'
 import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
 import type { RunSpec } from './run-facts.ts'
-import { costOf, noUsage, spend, totalOf } from './usage.ts'
+import { costOf, noUsage, spend } from './usage.ts'
 
 const without = (all: readonly string[], kept: readonly string[]) => [
   ...new Set(all.filter((each) => !kept.includes(each))),
@@ -166,7 +166,6 @@ export class Ledger {
     if (!reservation) return
     this.reservations.delete(grant)
     const tokens = used ?? reservation.most
-    if (totalOf(tokens) === 0) return // No model saw it, so it is no step either.
     const usd = costOf(this.missionSpec.settings.prices, reservation.route, tokens)
     for (const usage of [this.usage, this.task(reservation.task).usage]) spend(usage, tokens, usd, !!used)
   }
@@ -283,6 +282,8 @@ export class Ledger {
       case 'reserved':
         this.member(fact.reservation.member).route = fact.reservation.route
         return this.reservations.set(fact.grant, fact.reservation)
+      case 'released':
+        return this.reservations.delete(fact.grant)
       case 'settled':
         return this.#settle(fact.grant, fact.used)
       case 'primary':

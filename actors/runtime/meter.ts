@@ -91,7 +91,8 @@ export class Meter {
     const input = used ? used.input + used.cached : 0
     if (prompt && input > 0) this.#prompts.set(prompt, Math.min(input, this.#prompts.get(prompt) ?? Infinity))
     this.#promptOf.delete(grant)
-    this.#driver.record({ type: 'settled', grant, used })
+    const isFree = used !== null && totalOf(used) === 0
+    this.#driver.record(isFree ? { type: 'released', grant } : { type: 'settled', grant, used })
     this.#warn(null)
     this.#warn(held.task)
     this.#wake()
