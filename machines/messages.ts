@@ -136,8 +136,7 @@ export type RunEvent =
   | { type: 'advance'; met: boolean }
 
 export type TurnEvent =
-  /** The turn ended in prose. */
-  /** Its turn ended with no result. `worked`: it called a tool in that turn. */
+  /** The turn ended in prose. `worked`: it called a tool in that turn. */
   | { type: 'silent'; worked?: boolean }
   /** The turn broke off or timed out. */
   | { type: 'fail' }

@@ -37,7 +37,7 @@ function meantFields({ properties, required = [] }: JsonSchema, given: Fields, s
 
 function meant(schema: JsonSchema, given: unknown, strict: boolean): unknown {
   const { type, anyOf, items = {} } = schema
-  const decoded = typeof given === 'string' ? parsed(given) : undefined
+  const decoded = typeof given === 'string' && type !== 'string' ? parsed(given) : undefined
   if (anyOf) {
     const branch = anyOf.find((each) => fits(each, given)) ?? anyOf.find((each) => fits(each, decoded))
     return branch ? meant(branch, given, strict) : given

@@ -2,6 +2,7 @@
 import type * as z from 'zod'
 import { asReply, faultText, type Fault } from '../../support/refusal.ts'
 import { clip, paragraphs } from '../../support/text.ts'
+import { parsed } from '../../schemas/json.ts'
 import { toolArguments, toolParameters } from '../../schemas/tool-schema.ts'
 import { faultsOf } from '../../schemas/validate.ts'
 import type { MemberJob } from '../../machines/messages.ts'
@@ -129,10 +130,8 @@ export class AgentSession extends BaseSession {
     if (end.cut) return retryable('output_cut', 'Its reply was cut off at the limit on output tokens.')
     if (!this.#schema)
       return end.text.trim() ? { text: end.text } : retryable('no_result', 'Its reply was empty.')
-    let value: unknown
-    try {
-      value = JSON.parse(end.text)
-    } catch {
+    const value = parsed(end.text)
+    if (value === undefined) {
       return retryable(
         'no_result',
         `It gave no ${this.role.result} result, and said: ${clip(end.text, 2000)}`,

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { bash, call, dropStream, fail, say } from '../../tools/scripted-model.ts'
 import { defaultModel, hostEnv } from '../support/host.ts'
 import { scratch } from '../support/scratch.ts'
-import { isRunning, longSleep, queuedModel, startRig } from './rig/rig.ts'
+import { defaultTools, isRunning, longSleep, queuedModel, startRig } from './rig/rig.ts'
 
 const model = await queuedModel()
 const env = { ...hostEnv(model), NODE_TEST_CONTEXT: 'child-v8' }
@@ -107,17 +107,7 @@ describe('a member', () => {
     expect(requests).toHaveLength(4)
     expect(prefixes.size).toBe(1)
     expect(Buffer.byteLength([...prefixes][0])).toBeLessThan(11_000)
-    expect(requests[0].tools).toEqual([
-      'bash',
-      'edit',
-      'glob',
-      'grep',
-      'read',
-      'read_image',
-      'skill',
-      'swarm_submit',
-      'write',
-    ])
+    expect(requests[0].tools).toEqual(defaultTools)
     expect(requests[0].system).toContain(instructions)
     expect(requests[2].messages.slice(0, requests[1].messages.length)).toEqual(requests[1].messages)
   })

@@ -7,7 +7,7 @@ import { connectWeb, webArgs } from '../../tools/web-host.ts'
 import { dsh, hostEnv, isPinned } from '../support/host.ts'
 import { hang } from '../support/project.ts'
 import { scratch } from '../support/scratch.ts'
-import { queuedModel, start, startRig, stockProfile } from './rig/rig.ts'
+import { defaultTools, queuedModel, start, startRig, stockProfile } from './rig/rig.ts'
 
 describe('the headless profile', () => {
   async function headless(task, script, rows = []) {
@@ -115,17 +115,7 @@ describe('the web profile', () => {
     ])
     const [request] = model.of(member.id)
     expect(request.model).toBe('deepseek-v4-pro')
-    expect(request.tools).toEqual([
-      'bash',
-      'edit',
-      'glob',
-      'grep',
-      'read',
-      'read_image',
-      'skill',
-      'swarm_submit',
-      'write',
-    ])
+    expect(request.tools).toEqual(defaultTools)
     expect(Buffer.byteLength(JSON.stringify([request.toolSpecs, request.system]))).toBeLessThan(11_000)
     expect(await web.subagents(owner)).toMatchObject([{ id: member.id, label: 'Ada' }])
     expect(model.of(owner)).toHaveLength(1)

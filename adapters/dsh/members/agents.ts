@@ -86,6 +86,7 @@ export function createAgents(host: TurnHost, meters: Map<string, ConversationMet
     },
     defaultRoute: (owner) => defaultRoute(ctx, owner),
     missingTools(globs) {
+      if (globs.length === 0) return []
       const names = ctx
         .get('tools')
         .schemas()

@@ -30,7 +30,7 @@ export class Retries {
   #wait: { since: number; hopeful: number } | undefined
   /** How many requests had succeeded on each model when this step last looked, and when it last failed. */
   readonly #looked = new Map<Backoff, number>()
-  #failedAt: number | undefined
+  #successesAtFailure: number | undefined
   #told: Outage | undefined
   /** How the latest request for a summary failed. */
   summaryFailure: ProviderFailure | undefined
@@ -46,7 +46,7 @@ export class Retries {
 
   nextStep(): void {
     this.#tries = { unusable: 0, alone: 0 }
-    this.#wait = this.#failedAt = undefined
+    this.#wait = this.#successesAtFailure = undefined
   }
 
   /** Waits until the route that `choose` gives takes a request. Throws once an outage has lasted too long. */
@@ -110,8 +110,8 @@ export class Retries {
     if (!this.#outcomeOf(route, failure)) return false
     // A server that fails on this conversation alone has no outage.
     const { successes } = this.#providers.models.of(route).backoff
-    if (!isRateLimit(failure) && successes > (this.#failedAt ?? Infinity)) this.#tries.alone += 1
-    this.#failedAt = successes
+    if (!isRateLimit(failure) && successes > (this.#successesAtFailure ?? Infinity)) this.#tries.alone += 1
+    this.#successesAtFailure = successes
     this.#wait ??= { since: awakeTime(), hopeful: awakeTime() }
     return this.#tries.alone < mostTries.alone
   }

@@ -91,3 +91,16 @@ export async function isRunning(mark) {
 
 /** A command that sleeps, and that no other process has. */
 export const longSleep = () => `sleep 600.${randomInt(1e9, 2e9)}`
+
+/** The tools that a member of the rig is offered unless its policy says otherwise. */
+export const defaultTools = [
+  'bash',
+  'edit',
+  'glob',
+  'grep',
+  'read',
+  'read_image',
+  'skill',
+  'swarm_submit',
+  'write',
+]
