@@ -2,28 +2,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { MissionView } from '../actors/view/mission.ts'
-import { hostEnvironment } from '../adapters/dsh/launcher/pinned.ts'
-import { spawnArguments } from '../adapters/dsh/launcher/spawn-arguments.ts'
 import type { Needs } from '../schemas/task-graph.ts'
 import { root } from '../tools/dev/checkout.ts'
-import { selectedHost } from '../tools/hosts.ts'
-import { makeSample } from '../tools/sample.ts'
-import { bash, call, say, startModel, type Exchange } from '../tools/scripted-model.ts'
+import { call, say, type Exchange, type Script } from '../tools/scripted-model.ts'
 import { idealMs, seeded, shapes } from './graphs.ts'
-import { atMost, exec, inScratch, median, milliseconds, repeat, type Row } from './measure.ts'
+import { atMost, median, milliseconds, repeat, type Row } from './measure.ts'
+import { diligentTeam, withProject, type Project } from './project.ts'
 
-interface Bench {
-  home: string
-  dshHome: string
-  requests: Exchange[]
-  dsh: (...args: string[]) => Promise<string>
-  muster: (...args: string[]) => Promise<string>
-  /** Rejects unless the mission completes. */
-  run(): Promise<MissionView>
-}
-
-interface Workload {
+interface Team {
   needs: Needs
   members: number
   /** How long the model takes over each of a task's two work requests, and over its review. */
@@ -31,54 +17,28 @@ interface Workload {
 }
 
 const filesPerTask = 20
+const goal = 'Write files'
 
-const withBench = <Value>(
-  { needs, members, delays = () => [0, 0] }: Workload,
-  use: (bench: Bench) => Promise<Value>,
-) =>
-  inScratch(async (directory) => {
-    const tasks = needs.map((list, task) => ({
-      id: `t${task}`,
-      objective: `Write the files of t${task}`,
-      needs: list.map((need) => `t${need}`),
-      checks: [`test -f t${task}/1`],
-    }))
-    const model = await startModel(({ role, task, step, lastMessage }) => {
-      const [work, review] = delays(Number(task.slice(1)))
-      if (role === 'review')
-        return call('swarm_verify', { verdict: 'accept', reason: 'Read.' }, { delayMs: review })
-      if (role !== 'work')
-        return lastMessage.includes('swarm_launch')
-          ? call('swarm_launch', { goal: 'Write files', members, tasks })
-          : say('Done.')
-      const write = `mkdir ${task}; for i in {1..${filesPerTask}}; do printf "${task} $i %s\\n" {1..30} > ${task}/$i; done`
-      return step === 0
-        ? bash(write, { delayMs: work })
-        : call('swarm_submit', { summary: 'Done.' }, { delayMs: work })
-    })
-    const [cwd, home] = [join(directory, 'project'), join(directory, 'muster')]
-    makeSample(cwd)
-    const homes = { DSH_HOME: join(directory, 'dsh'), MUSTER_HOME: home, MUSTER_DSH: await selectedHost() }
-    const output = async (program: string, args: string[]) =>
-      (
-        await exec(...spawnArguments(program, args), {
-          cwd,
-          env: { ...hostEnvironment(), ...model.env, ...homes },
-          maxBuffer: Infinity,
-        })
-      ).stdout
-    const cli = join(root, 'dist/muster.js')
-    const run: Bench['run'] = async () =>
-      JSON.parse(await output(cli, ['run', 'Write files', '--json'])) as MissionView
-    return use({
-      home,
-      dshHome: homes.DSH_HOME,
-      requests: model.requests,
-      run,
-      dsh: (...args) => output(homes.MUSTER_DSH, args),
-      muster: (...args) => output(cli, args),
-    }).finally(() => model.close())
-  })
+function withTeam<Value>({ needs, members, delays }: Team, use: (project: Project) => Promise<Value>) {
+  const tasks = needs.map((list, task) => ({
+    id: `t${task}`,
+    objective: `Write the files of t${task}`,
+    needs: list.map((need) => `t${need}`),
+    checks: [`test -f t${task}/1`],
+  }))
+  const team = diligentTeam(
+    (task) =>
+      `mkdir ${task}; for i in {1..${filesPerTask}}; do printf "${task} $i %s\\n" {1..30} > ${task}/$i; done`,
+    delays && ((task) => delays(Number(task.slice(1)))),
+  )
+  const script: Script = (request) => {
+    if (request.role === 'work' || request.role === 'review') return team(request)
+    return request.lastMessage.includes('swarm_launch')
+      ? call('swarm_launch', { goal, members, tasks })
+      : say('Done.')
+  }
+  return withProject({ script }, use)
+}
 
 const prefixBytes = ({ toolSpecs, system }: Exchange) => Buffer.byteLength(JSON.stringify(toolSpecs) + system)
 
@@ -91,8 +51,8 @@ async function scheduleRows(): Promise<Row[]> {
     delays.map(([work, review]) => [2 * work, review]),
     8,
   )
-  return withBench({ needs, members: 8, delays: (task) => delays[task] ?? [0, 0] }, async (bench) => {
-    const { minutes } = await bench.run()
+  return withTeam({ needs, members: 8, delays: (task) => delays[task] ?? [0, 0] }, async (bench) => {
+    const { minutes } = await bench.run(goal)
     const primary = bench.requests.filter(({ role }) => role === 'primary').length
     const member = Math.max(...bench.requests.filter(({ role }) => role !== 'primary').map(prefixBytes))
 
@@ -144,7 +104,7 @@ async function scheduleRows(): Promise<Row[]> {
 }
 
 /** The median time of each command on a finished mission. */
-async function commandTimes({ muster }: Bench): Promise<Map<string, number>> {
+async function commandTimes({ muster }: Project): Promise<Map<string, number>> {
   const commands = ['list', 'status', 'diff', 'report', 'audit', 'apply', 'undo', 'clean']
   const rounds = await repeat(3, () =>
     repeat(commands.length, (place) => milliseconds(() => muster(commands[place]!))),
@@ -153,15 +113,15 @@ async function commandTimes({ muster }: Bench): Promise<Map<string, number>> {
 }
 
 async function sizeRows(): Promise<Row[]> {
-  const usual = await withBench({ needs: shapes.apart(6), members: 3 }, (bench) =>
-    bench.run().then(() => commandTimes(bench)),
+  const usual = await withTeam({ needs: shapes.apart(6), members: 3 }, (bench) =>
+    bench.run(goal).then(() => commandTimes(bench)),
   )
   // Long enough for all 64 to be at work together.
-  return withBench({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
+  return withTeam({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
     const probe = { id: 'loop-probe', name: new URL('loop-probe.ts', import.meta.url).href }
     mkdirSync(bench.dshHome)
     writeFileSync(join(bench.dshHome, 'cordis.patch.yml'), JSON.stringify([{ insert: [probe] }]))
-    const { minutes } = await bench.run()
+    const { minutes } = await bench.run(goal)
     const together =
       new Set(
         bench.requests
