@@ -1,38 +1,24 @@
-import { createHash } from 'node:crypto'
-import { createReadStream } from 'node:fs'
-import { copyFile, mkdir, readdir, readFile, readlink, rename, rm, rmdir, symlink } from 'node:fs/promises'
+import { mkdir, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { pipeline } from 'node:stream/promises'
 import type { WrittenChanges } from '../../actors/ports/repository.ts'
+import { allOf } from '../../support/concurrency.ts'
 import { messageOf, refusal } from '../../support/refusal.ts'
-import {
-  blockingParent,
-  digest,
-  each,
-  filesUnder,
-  flush,
-  inspect,
-  inspectInside,
-  parentsOf,
-  writeDurably,
-  readJson,
-} from './disk.ts'
-import { onDisk, shown } from './git.ts'
+import { remove } from '../../support/scratch.ts'
+import { packLooseVersions, type LooseVersions } from './apply-upgrade.ts'
+import { flush, readJson, writeDurably } from './disk.ts'
+import { shown } from './git.ts'
+import { replay, reversed, type FileVersions } from './replay.ts'
 import type { GitStore } from './store.ts'
 import { asChange } from './trees.ts'
+import { Pack, packIn, sides } from './versions.ts'
 
-// The only code that writes to the user's files. A journal is a folder with both versions of each
-// file, under `old/` and `new/`, and a list that is published once they are safely on disk.
+// A journal is a folder with a pack of the files' old versions, a pack of their new ones, and a list
+// that is published once both are safely on disk.
 
-/** One raw path, with the fingerprints of its two versions. Null is no file. */
-export interface FileVersions {
-  path: string
-  old: string | null
-  new: string | null
-}
+const format = 2
 
-export interface ApplyJournal {
-  entries: FileVersions[]
+export interface ApplyJournal<Entry = FileVersions> {
+  entries: Entry[]
   /** The working tree before and after, as commits. */
   before: string
   after: string
@@ -42,107 +28,47 @@ export interface ApplyJournal {
   undoes?: string
 }
 
+type StoredJournal = (ApplyJournal & { format: number }) | (ApplyJournal<LooseVersions> & { format?: never })
+
 export const pendingFolder = (store: GitStore): string => join(store.directory, 'journal')
-export const readJournal = (folder: string): Promise<ApplyJournal | undefined> =>
-  readJson(join(folder, 'journal.json'))
+const listIn = (folder: string): string => join(folder, 'journal.json')
 
-export async function fingerprint(directory: string, path: string): Promise<string | null> {
-  const found = await inspectInside(directory, path)
-  if (!found || found.isDirectory()) return null
-  if (found.isSymbolicLink()) return `link ${await readlink(onDisk(directory, path), 'latin1')}`
-  if (!found.isFile()) return 'special'
-  const hash = createHash('sha256')
-  const file = onDisk(directory, path)
-  // Setting up a stream costs more than reading a small file.
-  if (found.size < 2 ** 20) hash.update(await readFile(file))
-  else await pipeline(createReadStream(file), hash)
-  return `${found.mode & 0o100 ? 'program' : 'file'} ${hash.digest('hex')}`
+async function publish(folder: string, journal: ApplyJournal): Promise<void> {
+  await allOf([...sides.map((side) => packIn(folder, side)), folder, dirname(folder)].map(flush))
+  await writeDurably(listIn(folder), JSON.stringify({ format, ...journal }))
 }
 
-/** Copies a file with its permissions, or a link, and waits until it is on disk. */
-export async function copyVersion(from: Buffer, directory: string, path: string): Promise<void> {
-  const to = onDisk(directory, path)
-  await mkdir(onDisk(directory, dirname(path)), { recursive: true })
-  if ((await inspect(from))?.isSymbolicLink()) return symlink(await readlink(from, 'buffer'), to)
-  await copyFile(from, to)
-  await flush(to)
-}
-
-async function flushFolders(directory: string, entries: readonly FileVersions[]): Promise<void> {
-  const folders = new Set(['', ...entries.flatMap(({ path }) => parentsOf(path))])
-  await each(folders, async (folder) => {
-    // In this version of the files, a parent may be a file or a link.
-    if ((await inspectInside(directory, folder))?.isDirectory()) await flush(onDisk(directory, folder))
-  })
-}
-
-/** Fails unless the folder holds nothing but folders. */
-async function removeEmpty(root: string, path: string): Promise<void> {
-  for (const name of await readdir(onDisk(root, path), 'latin1')) await removeEmpty(root, `${path}/${name}`)
-  await rmdir(onDisk(root, path))
-}
-
-/** Brings each path to one of its versions, and returns those that hold neither. Safe to repeat. */
-async function replay(
-  root: string,
-  folder: string,
-  entries: readonly FileVersions[],
-  to: 'old' | 'new',
-): Promise<Set<string>> {
-  const from = to === 'new' ? 'old' : 'new'
-  const skipped = new Set<string>()
-  const isDue = async (entry: FileVersions): Promise<boolean> => {
-    const now = await fingerprint(root, entry.path)
-    if (now !== entry[from] && now !== entry[to]) skipped.add(entry.path)
-    return now === entry[from]
+/** A journal of the first format is rewritten in today's. Its files stay until that is on disk. */
+export async function readJournal(folder: string): Promise<ApplyJournal | undefined> {
+  const stored = await readJson<StoredJournal>(listIn(folder))
+  if (!stored) return undefined
+  if (stored.format === undefined) {
+    const journal = { ...stored, entries: await packLooseVersions(folder, stored.entries) }
+    await publish(folder, journal)
+    await allOf(sides.map((side) => remove(join(folder, side))))
+    return journal
   }
-  const siblingOf = (path: string): string => join(dirname(path), `.muster-${digest(path)}`)
-  await each(entries, async ({ path }) => {
-    if (await inspectInside(root, siblingOf(path))) await rm(onDisk(root, siblingOf(path)))
-  })
-  // Deletions come first, to make room where a file and a directory swap places.
-  const deleted = entries.filter((entry) => entry[to] === null)
-  await each(deleted, async (entry) => (await isDue(entry)) && rm(onDisk(root, entry.path)))
-  const written = entries.filter((entry) => entry[to] !== null)
-  const needed = new Set(written.flatMap(({ path }) => parentsOf(path)))
-  for (const parent of [...new Set(deleted.flatMap(({ path }) => parentsOf(path)))].toSorted().toReversed()) {
-    if (needed.has(parent) || (await blockingParent(root, parent))) continue
-    await rmdir(onDisk(root, parent)).catch(() => 'It still holds something.')
-  }
-  await each(written, async (entry) => {
-    const { path } = entry
-    if (!(await isDue(entry))) return
-    const isFolder = (await inspectInside(root, path))?.isDirectory()
-    if ((await blockingParent(root, path)) || (isFolder && (await filesUnder(root, path)).length > 0)) {
-      skipped.add(path)
-      return
-    }
-    if (isFolder) await removeEmpty(root, path)
-    const sibling = onDisk(root, siblingOf(path))
-    await copyVersion(onDisk(join(folder, to), path), root, siblingOf(path))
-    // The file is checked again at the last moment, because an editor may have saved it during the copy.
-    await ((await isDue(entry)) ? rename(sibling, onDisk(root, path)) : rm(sibling))
-  })
-  await flushFolders(root, entries)
-  return skipped
+  if (stored.format === format) return stored
+  throw refusal(
+    'store_newer',
+    `A later release wrote the record of an apply in ${folder}.`,
+    'Upgrade Muster.',
+  )
 }
 
 /** Removes the list first, so that a crash leaves no journal with files missing. */
 async function discard(folder: string): Promise<void> {
-  await rm(join(folder, 'journal.json'), { force: true })
-  await rm(folder, { recursive: true, force: true })
+  await rm(listIn(folder), { force: true })
+  await remove(folder)
 }
 
-/** Carries out the pending journal, if there is one. If a write fails, the others are taken back. */
-export async function finishJournal(
-  store: GitStore,
-  root: string,
-): Promise<(WrittenChanges & { journal: ApplyJournal }) | undefined> {
+/** If a write fails, the others are taken back. */
+async function carryOut(store: GitStore, root: string, journal: ApplyJournal): Promise<WrittenChanges> {
   const folder = pendingFolder(store)
-  const journal = await readJournal(folder)
-  if (!journal) return discard(folder).then(() => undefined)
-  const skipped = await replay(root, folder, journal.entries, 'new').catch(async (error: unknown) => {
-    const restored = await replay(root, folder, journal.entries, 'old').then(
+  const write = (side: 'old' | 'new', entries: FileVersions[]) =>
+    Pack.with(packIn(folder, side), (pack) => replay(root, entries, pack))
+  const skipped = await write('new', journal.entries).catch(async (error: unknown) => {
+    const restored = await write('old', journal.entries.map(reversed)).then(
       () => true,
       () => false,
     )
@@ -161,13 +87,25 @@ export async function finishJournal(
     .map(({ path, old, new: next }) =>
       asChange({ path, status: !old ? 'added' : next ? 'modified' : 'deleted' }),
     )
-  return { journal, changes, skipped: [...skipped].map(shown) }
+  return { changes, skipped: [...skipped].map(shown) }
 }
 
-/** From here on the change happens, whatever becomes of this process. */
-export async function publishJournal(store: GitStore, journal: ApplyJournal): Promise<void> {
-  const folder = pendingFolder(store)
-  for (const side of ['old', 'new']) await flushFolders(join(folder, side), journal.entries)
-  await writeDurably(join(folder, 'journal.json'), JSON.stringify(journal))
-  await flush(store.directory)
+/** Carries out the journal that a crash left pending, if there is one. */
+export async function finishJournal(
+  store: GitStore,
+  root: string,
+): Promise<(WrittenChanges & { journal: ApplyJournal }) | undefined> {
+  const journal = await readJournal(pendingFolder(store))
+  if (!journal) return discard(pendingFolder(store)).then(() => undefined)
+  return { journal, ...(await carryOut(store, root, journal)) }
+}
+
+/** The pending folder must hold the packs. Once the list is there too, the change outlives this process. */
+export async function writeThroughJournal(
+  store: GitStore,
+  root: string,
+  journal: ApplyJournal,
+): Promise<WrittenChanges> {
+  await publish(pendingFolder(store), journal)
+  return carryOut(store, root, journal)
 }

@@ -1,94 +1,49 @@
-import { chmod, mkdir } from 'node:fs/promises'
+import { copyFile, link, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { WrittenChanges } from '../../actors/ports/repository.ts'
+import { allOf } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
-import { blockingParent, each, filesUnder, inspectInside, namesIn } from './disk.ts'
-import { git, joinRaw, onDisk, records, shown, type GitContext } from './git.ts'
 import {
-  copyVersion,
-  fingerprint,
   finishJournal,
   pendingFolder,
-  publishJournal,
   readJournal,
-  type FileVersions,
+  writeThroughJournal,
   type ApplyJournal,
 } from './apply-journal.ts'
+import { withPlan, type ApplyPlan } from './apply-plan.ts'
+import { namesIn } from './disk.ts'
+import { FileTree } from './file-tree.ts'
+import { records, shown } from './git.ts'
 import type { MissionFiles } from './mission-files.ts'
-import { openProject } from './project.ts'
-import { stageProject } from './snapshot.ts'
-import { addToIndex, listed } from './staging.ts'
-import { submoduleMode, type Difference, type GitStore } from './store.ts'
-import { mergeTrees } from './merge.ts'
+import { render } from './render.ts'
+import type { FileVersions } from './replay.ts'
+import { listed } from './staging.ts'
+import type { Difference, GitStore } from './store.ts'
+import { contentAt, isSame, kindFor, Pack, packIn, type Version } from './versions.ts'
 
-/** How the working tree must change to take in a change. Names are raw. */
-interface ApplyPlan {
-  /** The working tree with an index of how it was read. */
-  context: GitContext
-  now: string
-  merged: string
-  differences: Difference[]
-  conflicts: string[]
-  /** These are left to the user, because Muster does not move submodules. */
-  submodules: string[]
+/** The user's permissions stay. Where a file becomes a program, whoever may read it may run it. */
+function withPermissions(version: Version, old: Version | null, { mode, oldMode }: Difference): Version {
+  if (old?.mode === undefined || !mode.startsWith('100')) return version
+  const plain = old.mode & 0o666
+  const changed = mode === '100755' ? plain | ((plain & 0o444) >> 2) : plain
+  const kept = mode === oldMode ? old.mode : changed
+  return { ...version, kind: kindFor(kept), mode: kept }
 }
 
-/** Paths that cannot be written without destroying something that the merge did not see. */
-async function obstacles(root: string, differences: readonly Difference[]): Promise<string[]> {
-  const deleted = new Set(differences.filter(({ status }) => status === 'deleted').map(({ path }) => path))
-  const found = await each(differences, async ({ path, status }) => {
-    if (status === 'deleted') return []
-    const parent = await blockingParent(root, path)
-    if (parent) return deleted.has(parent) ? [] : [parent]
-    return status === 'added' ? (await filesUnder(root, path)).filter((file) => !deleted.has(file)) : []
-  })
-  return found.flat()
+/** Adds the user's present files to a pack. Refuses if they are not as the plan saw them. */
+async function savePresent(root: string, plan: ApplyPlan, differences: readonly Difference[], pack: Pack) {
+  const paths = differences.map(({ path }) => path)
+  const versions = await pack.add(new FileTree(root), paths)
+  const edited = new Set(await records(plan.context, ['ls-files', '-z', '-m']))
+  const raced = paths.filter((path, at) =>
+    differences[at]!.status === 'added' ? versions[at] !== null : edited.has(path),
+  )
+  if (raced.length === 0) return new Map(paths.map((path, at) => [path, versions[at]!]))
+  const what = `These files changed while Muster was reading them: ${listed(raced)}.`
+  throw refusal('apply_interrupted', what, 'Nothing was written. Run the command again.')
 }
 
-/** Merges the change from `base` to `result` with the working tree, in the store alone. */
-function withPlan<T>(
-  store: GitStore,
-  root: string,
-  base: string,
-  result: string,
-  job: (plan: ApplyPlan) => Promise<T>,
-): Promise<T> {
-  return store.withTemporary(async (directory) => {
-    const { context, files } = await stageProject(store, await openProject(root), directory)
-    // Ignored files take part where the change names them, so that one which is already right is no conflict.
-    const staged = new Set(files)
-    const unseen = (await store.differences(base, result)).filter(({ path }) => !staged.has(path))
-    const found = await each(unseen, ({ path }) => inspectInside(root, path))
-    const hidden = unseen.filter((_, at) => found[at]?.isFile() || found[at]?.isSymbolicLink())
-    await addToIndex(
-      context,
-      hidden.map(({ path }) => path),
-    )
-    const now = await git(context, ['write-tree', '--missing-ok'])
-    const { tree: merged, conflicts } = await mergeTrees(store, base, now, await store.treeOf(result))
-    const all = await store.differences(now, merged)
-    const isSubmodule = ({ mode, oldMode }: Difference): boolean => [mode, oldMode].includes(submoduleMode)
-    const differences = all.filter((difference) => !isSubmodule(difference))
-    const foreign = new Set(hidden.filter(({ status }) => status === 'added').map(({ path }) => path))
-    const blocked = new Set([
-      // Git moves a file that collides with a directory aside, under the name of its side.
-      ...conflicts.map((path) => path.replace(/~(MISSION|TASK)_HEAD$/, '')),
-      ...differences.map(({ path }) => path).filter((path) => foreign.has(path)),
-      ...(await obstacles(root, differences)),
-    ])
-    const submodules = all.filter(isSubmodule).map(({ path }) => path)
-    return job({ context, now, merged, differences, conflicts: [...blocked].toSorted(), submodules })
-  })
-}
-
-/** Puts the user's present version of a path into the pending journal, beside the new one. */
-async function entryFor(store: GitStore, root: string, path: string): Promise<FileVersions> {
-  const [old, next] = [join(pendingFolder(store), 'old'), join(pendingFolder(store), 'new')]
-  if ((await fingerprint(root, path)) !== null) await copyVersion(onDisk(root, path), old, path)
-  return { path, old: await fingerprint(old, path), new: await fingerprint(next, path) }
-}
-
-/** Renders the merged files as Git would check them out, into the pending journal. */
+/** Adds both versions of each file to the pending journal's packs. */
 async function entriesFor(
   store: GitStore,
   root: string,
@@ -96,42 +51,20 @@ async function entriesFor(
   differences: readonly Difference[],
 ): Promise<FileVersions[]> {
   if (differences.length === 0) return []
+  const folder = pendingFolder(store)
+  await mkdir(folder, { recursive: true })
   const written = differences.filter(({ status }) => status !== 'deleted')
-  await store.withIndex(plan.merged, async (context) => {
-    await git(context, ['checkout-index', '-z', '--stdin'], {
-      input: joinRaw(written.map(({ path }) => path)),
+  const [present, merged] = await allOf([
+    Pack.with(packIn(folder, 'old'), (pack) => savePresent(root, plan, differences, pack)),
+    Pack.with(packIn(folder, 'new'), (pack) => render(store, plan.merged, written, pack)),
+  ])
+  return differences
+    .map((difference) => {
+      const { path } = difference
+      const [old = null, next] = [present!.get(path), merged!.get(path)]
+      return { path, old, new: next ? withPermissions(next, old, difference) : null }
     })
-    await each(written, async ({ path, mode, oldMode }) => {
-      const present = await inspectInside(root, path)
-      if (present?.isFile() && mode.startsWith('100')) {
-        // The user's permissions stay. Where a file becomes a program, whoever may read it may run it.
-        const plain = present.mode & 0o666
-        const changed = mode === '100755' ? plain | ((plain & 0o444) >> 2) : plain
-        await chmod(onDisk(context.cwd, path), mode === oldMode ? present.mode : changed)
-      }
-      await copyVersion(onDisk(context.cwd, path), join(pendingFolder(store), 'new'), path)
-    })
-  })
-  const entries = await each(differences, ({ path }) => entryFor(store, root, path))
-  const edited = new Set(await records(plan.context, ['ls-files', '-z', '-m']))
-  const raced = entries.filter(({ path, old }, at) =>
-    differences[at]!.status === 'added' ? old !== null : edited.has(path),
-  )
-  if (raced.length > 0) {
-    const what = `These files changed while Muster was reading them: ${listed(raced.map(({ path }) => path))}.`
-    throw refusal('apply_interrupted', what, 'Nothing was written. Run the command again.')
-  }
-  return entries.filter((entry) => entry.old !== entry.new)
-}
-
-async function writeThroughJournal(
-  store: GitStore,
-  root: string,
-  journal: ApplyJournal,
-): Promise<WrittenChanges> {
-  await mkdir(pendingFolder(store), { recursive: true })
-  await publishJournal(store, journal)
-  return (await finishJournal(store, root))!
+    .filter((entry) => !isSame(entry.old, entry.new))
 }
 
 const combined = (outcomes: readonly (WrittenChanges | undefined)[]): WrittenChanges => ({
@@ -194,6 +127,14 @@ export async function applyToWorkingTree(
   })
 }
 
+/** An undo's packs are those of its apply, the other way round. */
+async function sharePacks(applied: string, pending: string): Promise<void> {
+  const share = (from: string, to: string) => link(from, to).catch(() => copyFile(from, to))
+  await mkdir(pending, { recursive: true })
+  await share(packIn(applied, 'old'), packIn(pending, 'new'))
+  await share(packIn(applied, 'new'), packIn(pending, 'old'))
+}
+
 /** A file that is as apply left it gets its old bytes back. In an edited one the change is merged out. */
 async function undoOne(
   store: GitStore,
@@ -201,24 +142,22 @@ async function undoOne(
   folder: string,
   applied: ApplyJournal,
 ): Promise<WrittenChanges> {
-  const now = await each(applied.entries, ({ path }) => fingerprint(root, path))
-  const intact = applied.entries.filter((entry, at) => now[at] === entry.new)
-  const edited = new Set(
-    applied.entries
-      .filter((entry, at) => now[at] !== entry.new && now[at] !== entry.old)
-      .map(({ path }) => path),
-  )
-  const entries = await each(intact, async ({ path, old, new: next }) => {
-    if (old) await copyVersion(onDisk(join(folder, 'old'), path), join(pendingFolder(store), 'new'), path)
-    return { ...(await entryFor(store, root, path)), old: next }
+  const tree = new FileTree(root)
+  const entries: FileVersions[] = []
+  const edited = new Set<string>()
+  await tree.map(applied.entries, ({ path, old, new: next }) => {
+    const now = contentAt(tree, path)
+    if (isSame(now, next)) entries.push({ path, old: next && { ...next, ...now }, new: old })
+    else if (!isSame(now, old)) edited.add(path)
   })
+  await sharePacks(folder, pendingFolder(store))
   if (edited.size > 0) {
     await withPlan(store, root, applied.after, applied.before, async (plan) => {
       const conflicts = new Set(plan.conflicts)
       const clean = plan.differences.filter(
         ({ path, status }) => edited.has(path) && status === 'modified' && !conflicts.has(path),
       )
-      entries.push(...(await entriesFor(store, root, plan, clean)))
+      for (const entry of await entriesFor(store, root, plan, clean)) entries.push(entry)
       for (const { path } of clean) edited.delete(path)
     })
   }

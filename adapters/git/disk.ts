@@ -16,12 +16,15 @@ export const slug = (text: string): string =>
 
 export const errnoOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
 
+export const isAbsence = (error: unknown): boolean =>
+  ['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')
+
 /** Undefined when the file is not there. Any other failure is thrown: it must never read as absence. */
 export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {
   try {
     return await reading
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')) return undefined
+    if (isAbsence(error)) return undefined
     throw error
   }
 }

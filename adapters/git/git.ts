@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import pLimit from 'p-limit'
@@ -16,6 +16,8 @@ interface Options {
   accept?: readonly number[]
   /** Git is stopped once it has printed more than this. */
   maxBytes?: number
+  /** A file descriptor that takes what Git prints. */
+  output?: number
 }
 
 interface Output {
@@ -70,23 +72,33 @@ const failure = (args: readonly string[], cause: string): GitError =>
 
 /** Runs a local command. It bypasses simple-git, which waits 50 ms after each command that prints nothing. */
 export function run(context: GitContext, args: readonly string[], options: Options = {}): Promise<Output> {
-  const { input = '', maxBytes = Infinity, accept = [] } = options
+  const { input = '', maxBytes = Infinity, accept = [], output = 'pipe' } = options
   const { cwd } = context
   return slots(() => {
     if (!existsSync(cwd)) throw new GitError(`${cwd} does not exist`)
     const { promise, resolve, reject } = Promise.withResolvers<Output>()
-    const spawnOptions = {
+    const child = spawn('git', [...settingArguments, ...args], {
       cwd,
       env: environment(context),
-      encoding: 'buffer',
-      maxBuffer: maxBytes + 1,
-    } as const
-    const child = execFile('git', [...settingArguments, ...args], spawnOptions, (error, stdout, messages) => {
-      const stderr = messages.toString().trim()
-      const code = error && stdout.length <= maxBytes ? error.code : 0
-      if (typeof code === 'number' && (code === 0 || accept.includes(code)))
-        resolve({ stdout, stderr, exitCode: code })
-      else reject(failure(args, typeof code === 'string' ? error!.message : stderr))
+      stdio: ['pipe', output, 'pipe'],
+    })
+    const [printed, messages]: [Buffer[], Buffer[]] = [[], []]
+    let size = 0
+    child.stdout?.on('data', (bytes: Buffer) => {
+      printed.push(bytes)
+      size += bytes.length
+      if (size <= maxBytes) return
+      child.stdout!.destroy()
+      child.kill()
+    })
+    child.stderr?.on('data', (bytes: Buffer) => messages.push(bytes))
+    child.on('error', (error) => reject(failure(args, error.message)))
+    child.on('close', (code) => {
+      const stderr = Buffer.concat(messages).toString().trim()
+      const exitCode = size > maxBytes ? 0 : code
+      if (exitCode === 0 || (exitCode !== null && accept.includes(exitCode)))
+        resolve({ stdout: Buffer.concat(printed, Math.min(size, maxBytes + 1)), stderr, exitCode })
+      else reject(failure(args, stderr))
     })
     // Git may exit before it has read its input, and its exit code then says why.
     child.stdin?.on('error', () => {}).end(input)
