@@ -3,6 +3,7 @@ import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import * as z from 'zod'
 import { order, type MissionCommand } from '../actors/mission/commands.ts'
+import { directPlan } from '../actors/mission/direct.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
   controlArguments,
@@ -14,6 +15,7 @@ import {
 import { taskNamed } from '../actors/mission/specs.ts'
 import { startMission } from '../actors/mission/start.ts'
 import type { Caller, Owners } from '../actors/ports/host.ts'
+import type { Notes } from '../actors/ports/notes.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
@@ -21,7 +23,7 @@ import { limits } from '../schemas/limits.ts'
 import { planSchema } from '../schemas/plan.ts'
 import { isOrIsIn } from '../support/paths.ts'
 import { asReply, refusal, Refusal } from '../support/refusal.ts'
-import { lines, someOf } from '../support/text.ts'
+import { fenced, lines, someOf } from '../support/text.ts'
 import { meantArguments, toolArguments } from '../schemas/tool-schema.ts'
 import { validate } from '../schemas/validate.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
@@ -102,20 +104,33 @@ async function missionFor(
   )
 }
 
-export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUsage): void {
+export function offerToOwners(runtime: Runtime, owners: Owners & Notes, usage: PrimaryUsage): void {
   const { missions, services } = runtime
   const tool: Owners['tool'] = (spec, handle) =>
     owners.tool(spec, (...call) => handle(...call).catch(asReply))
+
+  /** The conversation owns the mission like one that it has planned, so its agent answers the notices. */
+  async function startDirectly(task: string, { conversation, directory }: Caller): Promise<string> {
+    const root = await services.repositories.rootOf(directory)
+    const plan = directPlan(task, await services.projectFile(root))
+    const id = await startMission(missions, services, { root, owner: conversation, plan, direct: true })
+    const text = `Mission ${id} is running.\n\nThe user has given its team this task:\n${fenced(task)}`
+    // The mission does not depend on the note, and the conversation may be in the middle of a long turn.
+    owners.inform(conversation, text).catch(() => {})
+    return 'The task goes straight to the team.'
+  }
 
   owners.command(
     {
       name: 'agent-swarm',
       description: 'Have a team of agents reach a goal, with checked and reviewed work',
-      hint: 'a goal; or apply, undo, pause, resume, stop; or nothing, for the status',
+      hint: 'a goal; --direct and one task; apply, undo, pause, resume, stop; or nothing, for the status',
     },
     async (input, caller) => {
       const shortcut = shortcuts.get(input)
       if (shortcut) return { text: (await order(missions, await missionFor(runtime, caller), shortcut)).text }
+      const [word = ''] = input.split(/\s/, 1)
+      if (word === '--direct') return { text: await startDirectly(input.slice(word.length).trim(), caller) }
       if (input !== '' && input !== 'status') {
         const prompt = await planningPrompt(runtime, input, caller)
         usage.planning(caller.conversation)
@@ -145,7 +160,7 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
       }
     usage.launched(owner, id)
     return {
-      text: `Mission ${id} is running. You will be woken when it is complete or needs a decision.`,
+      text: `Mission ${id} is running. You will be woken if you are needed.`,
       endsTurn: true,
     }
   })

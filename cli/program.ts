@@ -51,6 +51,12 @@ inHost(
     async () => (await import('./run.ts')).runCommand,
   )
     .option('--plan <file>', 'a plan in YAML or JSON; no planner takes part')
+    .addOption(
+      new Option(
+        '--direct',
+        "the goal is one task, with muster.yaml's checks; no planner takes part",
+      ).conflicts('plan'),
+    )
     .option('--apply', 'apply the result when the mission completes'),
 )
 inHost(

@@ -16,6 +16,7 @@ export interface LaunchOptions extends GlobalOptions {
 
 interface RunOptions extends LaunchOptions {
   plan?: string
+  direct?: boolean
   apply?: boolean
 }
 
@@ -56,12 +57,26 @@ async function readPlan(path: string, goal: string | undefined, options: GlobalO
   return { plan, root: repositoryRootOf(placeOf(plan, options)) }
 }
 
+async function planOfTask(task: string, options: GlobalOptions) {
+  const [{ directPlan }, { readProjectFile }, { checkPlan }] = await Promise.all([
+    import('../actors/mission/direct.ts'),
+    import('../app/config/project-file.ts'),
+    import('./plan-file.ts'),
+  ])
+  const root = repositoryRootOf(options)
+  const plan = directPlan(task, await readProjectFile(root))
+  await checkPlan(plan, options)
+  return { plan, root }
+}
+
 export async function runCommand(goal: string | undefined, options: RunOptions): Promise<void> {
   const { apply = false } = options
   if (options.plan !== undefined) {
     const { plan, root } = await readPlan(options.plan, goal, options)
     return inHost({ type: 'plan', root, plan, apply }, options)
   }
+  if (options.direct)
+    return inHost({ type: 'plan', ...(await planOfTask(goal ?? '', options)), apply }, options)
   if (!goal?.trim())
     throw refusal('usage', 'There is nothing to run.', 'Give a goal, or a plan with --plan FILE.')
   return inHost({ type: 'goal', root: repositoryRootOf(options), goal, apply }, options)

@@ -25,7 +25,7 @@ export const planningMessage = (
 
 ${fenced(goal)}
 
-You plan it; the team does it. Look at the project only as far as a good plan needs. ${aboutTests(project)} You can only read. Then call swarm_launch once. That ends your turn, and you are woken when the mission is complete or needs a decision.
+You plan it; the team does it. Look at the project only as far as a good plan needs, with several calls in one reply where you can. ${aboutTests(project)} You can only read. Then call swarm_launch once. That ends your turn.
 
 Each task is done by one member in a private copy of the project, with its installed dependencies. The host runs the checks, another member reviews, and the host merges. So add no task for reviewing, testing or merging.
 

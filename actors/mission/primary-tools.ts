@@ -16,7 +16,7 @@ const commonPlan = planSchema.omit({ $schema: true }).extend({ tasks: z.array(co
 export const launchTool: ToolSpec = {
   name: 'swarm_launch',
   description:
-    'Start a team of agents on a plan, when the user asks for one (/agent-swarm). Members work in private copies; the host runs checks (shell commands), has each task reviewed and merges. covers cites criteria as c1, c2. Ends your turn: you are woken at completion or for a decision.',
+    'Start a team of agents on a plan, when the user asks for one (/agent-swarm). Members work in private copies; the host runs checks (shell commands), has each task reviewed and merges. covers cites criteria as c1, c2. Ends your turn: you are woken if you are needed.',
   parameters: toolParameters(commonPlan, false),
 }
 

@@ -10,6 +10,8 @@ interface MissionRequest {
   owner: string | null
   /** The plan as it was written, which is the form in which a draft is kept. */
   plan: Record<string, unknown>
+  /** No planner wrote it, so it neither replaces the conversation's draft nor is worth keeping as one. */
+  direct?: boolean
 }
 
 /**
@@ -19,11 +21,12 @@ interface MissionRequest {
 export async function startMission(
   missions: Missions,
   services: Services,
-  { root, owner, plan }: MissionRequest,
+  { root, owner, plan, direct = false }: MissionRequest,
 ) {
   const { draft, ...written } = plan
   const checked = draft === true ? undefined : await checkedPlan(services, root, plan)
-  const [latest] = owner === null ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })
+  const keepsDraft = owner !== null && !direct
+  const [latest] = !keepsDraft ? [] : missions.store.missions({ kind: 'mission', owner, limit: 1 })
   if (latest?.state === 'draft' && latest.root === root) {
     await order(missions, latest.id, { type: 'save', plan: written })
     if (checked)
@@ -35,7 +38,7 @@ export async function startMission(
     if (!checked) return saveDraft(driver, services, written)
     return launchMission(driver, checked, services).catch((error: unknown) => {
       // The plan is sound and cost tokens, so it is kept for a retry once the cause is gone.
-      if (error instanceof Refusal && owner !== null)
+      if (error instanceof Refusal && keepsDraft)
         driver.record({ type: 'draft', plan: written, faults: [...error.faults] })
       throw error
     })

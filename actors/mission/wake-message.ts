@@ -1,11 +1,10 @@
 import { limits } from '../../schemas/limits.ts'
-import { bullets, clip, counted, firstLine, lines, paragraphs } from '../../support/text.ts'
+import { bullets, clip, lines, paragraphs } from '../../support/text.ts'
 import type { Remedy } from '../../machines/remedies.ts'
 import type { Notice } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
-import { flagLine } from '../view/evidence.ts'
 import { noticeView } from '../view/notices.ts'
-import { usageLine } from '../view/text.ts'
+import { completion, headingOf, isSelfExplanatory } from './closing.ts'
 
 /** Remedies are explained here, because every request would pay for them in the description of `swarm_control`. */
 const usages: Record<Remedy, string> = {
@@ -22,33 +21,8 @@ const usages: Record<Remedy, string> = {
   cancel: 'cancel: drop the task',
 }
 
-function completion({ ledger, row }: State): string {
-  const { accepted, final, usage } = ledger
-  const listed = accepted.slice(-20)
-  const flags = accepted.flatMap(({ rounds }) => rounds.at(-1)?.flags ?? [])
-  const basis = final?.length
-    ? `${counted(final.length, 'check')} green on the result`
-    : 'on review, as there are no checks'
-  return paragraphs(
-    `It is complete: ${counted(accepted.length, 'task')} accepted, ${basis}. ${usageLine(usage)}.`,
-    bullets(
-      'What the authors wrote when they submitted:',
-      listed.map(
-        ({ spec, rounds }) => `${spec.id}: ${clip(rounds.at(-1)?.summary ?? '', 8000 / listed.length)}`,
-      ),
-    ),
-    bullets(
-      'Changes to tests, checks, dependencies and interfaces, which the reviewers saw:',
-      flags.slice(0, 10).map(flagLine),
-    ),
-    `The user's files are unchanged. Tell the user briefly what was done, and that "/agent-swarm apply" or "muster apply ${row.id}" brings it into their project. Call no tool.`,
-  )
-}
-
-/** The message stands alone, because the primary's history may have been compacted. */
-export function wakeMessage(state: State, notices: readonly Notice[]): string {
-  const { id, goal } = state.row
-  const heading = `Muster mission ${id} ("${firstLine(goal)}")`
+/** The notices as text, decisions first, and the remedies that they offer. */
+function described(state: State, notices: readonly Notice[]) {
   const views = notices
     .filter((notice) => notice.kind !== 'mission' || notice.cause !== 'completed')
     .map((notice) => noticeView(state, notice))
@@ -60,15 +34,33 @@ export function wakeMessage(state: State, notices: readonly Notice[]): string {
     ),
   )
   const more = views.length > listed.length && `${views.length - listed.length} more: see swarm_observe.`
-  if (state.row.state === 'completed') return paragraphs(`${heading}. ${completion(state)}`, ...body, more)
-  const offered = [...new Set(listed.flatMap(({ actions }) => actions))]
+  return { text: paragraphs(...body, more), offered: [...new Set(listed.flatMap(({ actions }) => actions))] }
+}
+
+/** The message stands alone, because the primary's history may have been compacted. */
+export function wakeMessage(state: State, notices: readonly Notice[]): string {
+  const { text, offered } = described(state, notices)
+  if (state.row.state === 'completed')
+    return paragraphs(
+      completion(state),
+      text,
+      `The user's files are unchanged. Give the user the answer, and tell them that "/agent-swarm apply" or "muster apply ${state.row.id}" brings any files into their project. Call no tool.`,
+    )
   return paragraphs(
-    `${heading} needs a decision.`,
-    ...body,
-    more,
+    `${headingOf(state)} needs a decision.`,
+    text,
     bullets(
       'Decide with swarm_control {action, task, reason, changes}, then end your turn. Ask the user instead where only they can know, and before you raise a limit that they set.',
       offered.map((action) => usages[action]),
     ),
   )
 }
+
+/** Takes the place of `wakeMessage` where the primary would have nothing to add. */
+export const closingNote = (state: State, notices: readonly Notice[]): string | false =>
+  isSelfExplanatory(state) &&
+  paragraphs(
+    `Mission ${state.row.id} is complete. Take its result with /agent-swarm apply`,
+    completion(state),
+    described(state, notices).text,
+  )

@@ -12,7 +12,7 @@ export interface Message {
   id: string
   role?: string
   content: ContentBlock[]
-  source: { kind: string; provider?: string; model?: string }
+  source: { kind: string; form?: string; provider?: string; model?: string }
 }
 
 export interface ReportedUsage {
@@ -36,6 +36,8 @@ interface EventData {
   'assistant/message': { turn: number; message: Message; usage?: ReportedUsage }
   'tool/result': { message: Message }
   'request/header': { header: { config: Route; tools?: ToolSpec[] } }
+  'command/run': { commandId: string; name: string; args: string; source: { kind: 'user' } }
+  'command/done': { commandId: string; kind: 'success'; text: string }
   'subagent/descriptor': { provider: string }
   'subagent/catalog': {
     version: 0

@@ -1,5 +1,6 @@
 // The host's side of `muster run` and `muster resume`.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { isSelfExplanatory, workDone } from '../../actors/mission/closing.ts'
 import { order } from '../../actors/mission/commands.ts'
 import { startMission } from '../../actors/mission/start.ts'
 import { wakeMessage } from '../../actors/mission/wake-message.ts'
@@ -78,6 +79,7 @@ class Foreground {
 
   /** Prints what the primary says, once its turn is over. */
   async #relay(owner: string): Promise<void> {
+    if (isSelfExplanatory(this.#hosted.missions.stateOf(this.#id!))) return
     const words = textOfEnd(await this.#hosted.host.owners.idle(owner))
     if (words && words !== this.#said) say(`\n${words}\n`)
     this.#said = words
@@ -124,7 +126,9 @@ class Foreground {
     const id = this.#id ?? this.#latestOwned()
     if (id === undefined || !missions.store.mission(id))
       throw refusal('interrupted', 'No mission was started.', 'Run it again.')
-    const { state } = missions.store.mission(id)!
+    const { state, owner } = missions.store.mission(id)!
+    const result = state === 'completed' && missions.stateOf(id)
+    if (result && (owner === null || isSelfExplanatory(result))) say(`\n${workDone(result)}\n`)
     let failure: unknown
     if (apply && state === 'completed')
       await order(missions, id, { type: 'apply' }).then(

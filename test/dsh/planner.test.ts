@@ -19,14 +19,16 @@ const tampering = [
   call('legion', { description: 'Write', prompt: 'Write a file.' }),
 ]
 
-/** The primary tampers while it plans, while it decides, and when it is told of the end. */
+const plan = { goal: 'A', tasks: [task('a', { kind: 'research' })] }
+
+/** The primary tampers while it plans, while it decides, and when it is asked for the answer. */
 const script = by({
   primary(request) {
     const told = request.messages.findLast(
       ({ role, content }) => role === 'user' && /swarm_launch|decision|complete/.test(content),
     )
     const last = told.content.includes('swarm_launch')
-      ? call('swarm_launch', { goal: 'A', tasks: [task('a')] })
+      ? call('swarm_launch', plan)
       : told.content.includes('needs a decision')
         ? call('swarm_control', { action: 'answer', task: 'a', reason: 'Yes.' })
         : say('Done.')
@@ -126,7 +128,7 @@ describe('in the headless profile', () => {
     const primary = (request) =>
       request.raw.includes('It is complete')
         ? steps(request, bash('touch late'))
-        : steps(request, bash('touch mine'), call('swarm_launch', { goal: 'A', tasks: [task('a')] }))
+        : steps(request, bash('touch mine'), call('swarm_launch', plan))
     const p = await project({ script: by({ primary }) })
     expect((await headless(p, 'Make a file, then have a team make another')).code).toBe(0)
     expect(git(p.root, 'status', '--porcelain')).toBe('?? mine')

@@ -203,10 +203,23 @@ describe('the web profile', () => {
     })
   })
 
+  test('takes a note with no request, and goes on with the message behind it', async () => {
+    const before = model.of(owner).length
+    await host.run(
+      ({ host: { owners } }, id) =>
+        Promise.all([owners.inform(id, 'A note'), owners.wake(id, 'Next', 'own')]),
+      owner,
+    )
+    await idle()
+    const asked = model.of(owner).slice(before)
+    expect(asked.map(({ raw }) => /A note.*Next/.test(raw))).toEqual([true])
+    expect(asked[0].messages.filter(({ role }) => role === 'assistant').at(-1).content).not.toBe('')
+  })
+
   test('opens every conversation once Muster is removed', async () => {
     await boot((flags) => start([dsh, '--profile', 'web', ...flags], env))
     expect(JSON.stringify(await web.history(member.id, owner))).toContain('Once more')
     await web.prompt(owner, 'Still there?')
-    await expect.poll(() => model.of(owner).at(-1).raw).toMatch(/It is done.*Still there/)
+    await expect.poll(() => model.of(owner).at(-1).raw).toMatch(/It is done.*A note.*Still there/)
   })
 })

@@ -38,7 +38,7 @@ const keyOf = ({ headers }) => headers['x-api-key'] ?? headers.authorization.rep
 const plans = by({
   primary: (request) =>
     request.lastMessage.includes('swarm_launch')
-      ? call('swarm_launch', { goal: 'A', tasks: [task('a')] })
+      ? call('swarm_launch', { goal: 'A', tasks: [task('a', { kind: 'research' })] }) // Its answer wakes the primary.
       : undefined,
 })
 const chosen = { provider: 'deepseek-official', model: 'a-model-newer-than-the-host', reasoningEffort: 'max' }

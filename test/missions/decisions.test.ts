@@ -58,7 +58,7 @@ const decisions = [
   { action: 'add_member', changes: { name: 'Dee' } },
   { action: 'reassign', task: 'mute', changes: { author: 'Dee' } },
   { action: 'raise_budget', task: 'costly', changes: { steps: 10 } },
-  { action: 'add', changes: { tasks: [task('added')] } },
+  { action: 'add', changes: { tasks: [task('added', { kind: 'research' })] } }, // Its answer wakes the primary.
   { action: 'resume' },
 ].map((decision) => ({ reason: `Because of ${decision.action}`, ...decision }))
 

@@ -73,7 +73,7 @@ test('a plan runs in parallel, in order, through a red check and a rejection, an
   ])
 })
 
-test('a goal costs the primary two requests from its launch on, and each attempt one coordination call', async () => {
+test('a goal costs the primary no request after its launch, and each attempt one coordination call', async () => {
   const plan = { goal: 'Two files', criteria: null, tasks: [task('a', { needs: null }), task('b')] }
   const p = await project({
     script: ({ role, lastMessage }) =>
@@ -81,15 +81,11 @@ test('a goal costs the primary two requests from its launch on, and each attempt
   })
   const { code, json, stderr } = await p.muster('run', 'Make two files', '--apply', '--json')
   expect(code, stderr).toBe(0)
-  expect(p.model.requests.map(({ role }) => role === 'primary')).toEqual([
-    true,
-    ...Array(6).fill(false),
-    true,
-  ])
-  expect(p.asked('primary')[1].lastMessage).toContain('It is complete')
+  expect(p.model.requests.map(({ role }) => role === 'primary')).toEqual([true, ...Array(6).fill(false)])
+  expect(stderr).toContain('What the authors wrote when they submitted:')
   expect(json).toMatchObject({
     usage: { requests: 6 },
-    primaryUsage: { requests: 2 },
+    primaryUsage: { requests: 1 },
     delivery: { how: 'applied' },
   })
   expect([p.read('a.txt'), p.read('b.txt')]).toEqual(['1\n', '1\n'])

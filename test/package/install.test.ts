@@ -53,7 +53,7 @@ test(
     const sessionId = await web.converse(p.root)
     expect(JSON.stringify(await web.commands(sessionId))).toContain('agent-swarm')
     await web.command(sessionId, '/agent-swarm Make two files')
-    await expect.poll(() => p.asked('primary').at(-1)?.lastMessage).toContain('It is complete')
+    await expect.poll(() => p.status()).toMatchObject({ state: 'completed', driven: false })
     expect(p.read('a.txt')).toBeUndefined()
     const browser = await launchBrowser()
     onTestFinished(() => browser.close())
@@ -61,7 +61,6 @@ test(
     for (const name of ['Missions', 'Details', 'Delegations'])
       await page.getByRole('button', { name }).click()
     await browser.close()
-    await expect.poll(async () => (await p.status()).driven).toBe(false)
     await web.stop()
 
     const newer = scratch()
@@ -101,7 +100,7 @@ test('dsh plugin add takes a Git URL, and /agent-swarm works in the headless pro
   expect(added).toMatchObject({ code: 0 })
   const headless = (line) => p.node(dsh, '--profile', 'headless', line).ended
   expect(await headless('/agent-swarm Make two files')).toMatchObject({ code: 0 })
-  expect(p.asked('primary')).toHaveLength(2)
+  expect(p.asked('primary')).toHaveLength(1)
   expect((await headless('/agent-swarm apply')).stdout).toContain('Applied 2 files')
   expect(p.read('b.txt')).toBe('1\n')
 })

@@ -40,15 +40,16 @@ test('a web host and two runs share a store, and the host takes over what has no
   expect((await lives.ended).code).toBe(0)
   expect(p.asked('work', 'web')).toHaveLength(2)
 
-  await startWeb()
+  const again = await startWeb()
+  const { missions } = (await p.muster('list', '--json')).json
+  const owned = missions.find(({ goal }) => goal === 'From the web').id
+  await expect
+    .poll(() => p.status(owned), { interval: 500 })
+    .toMatchObject({ state: 'completed', driven: false })
+  await again.prompt(owner, 'How did it go?')
   await expect.poll(() => p.asked('primary')).toHaveLength(2)
-  const [, woken] = p.asked('primary')
-  expect(woken).toMatchObject({
-    session: owner,
-    lastMessage: expect.stringContaining('It is complete'),
-  })
-  for (const id of [idOf(dies), /mission (\S+)/.exec(woken.lastMessage)[1]])
-    expect((await p.muster('apply', id)).code).toBe(0)
+  expect(p.asked('primary')[1].raw).toMatch(/It is complete.*How did it go/)
+  for (const id of [idOf(dies), owned]) expect((await p.muster('apply', id)).code).toBe(0)
   expect([p.read('dies.txt'), p.read('web.txt')]).toEqual(['half\nwhole\n', 'half\nwhole\n'])
 })
 

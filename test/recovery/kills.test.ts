@@ -37,7 +37,7 @@ function planOf(mission: number) {
     goal: 'Add lines',
     checks: ['test -f README.md'],
     budget: { tokens: 1e9, steps: 1e4 },
-    tasks: [task('a'), task('b'), task('c', ['a'])],
+    tasks: [task('a'), task('b'), { ...task('c', ['a']), kind: 'research' }], // So that the primary is woken at the end.
   }
 }
 

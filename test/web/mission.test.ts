@@ -182,6 +182,16 @@ test('a question comes first, is counted, and is answered in place', async () =>
   await button(page, 'Missions').waitFor()
 })
 
+test('the chat says that the mission is complete, and no model was asked to', async () => {
+  await page.getByRole('tab', { name: 'Chat' }).click()
+  await page
+    .getByText(/is complete\. Take its result/)
+    .filter({ visible: true })
+    .first()
+    .waitFor()
+  expect(model.requests.filter(({ raw }) => raw.includes('It is complete'))).toEqual([])
+})
+
 test('a conflict shows before Apply; then Apply, Undo and Apply to a branch', async () => {
   writeFileSync(join(root, 'greet.txt'), 'mine\n')
   await button(dock, 'Review the changes').click()

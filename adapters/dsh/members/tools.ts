@@ -117,6 +117,7 @@ export function configureMember(scope: AgentContext, agent: Agent, turn: Turn): 
     tools: offered,
     bash: bashSpec(true),
     instructions: paragraphs(instructions, policy.persona),
+    keepsAdvice: true,
     keepsPersona: inherited !== undefined && !policy.persona,
     context: `Your directory is ${directory}\n${accessText[access.mode]} Nobody is there to approve more.`,
   })

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto'
-import type { Caller, CommandReply, Owners, Rights, Route } from '../../../actors/ports/host.ts'
+import type { Caller, CommandReply, Owners, Route } from '../../../actors/ports/host.ts'
+import type { Notes } from '../../../actors/ports/notes.ts'
 import { asReply, refusal } from '../../../support/refusal.ts'
 import { isMember } from '../members/agents.ts'
-import type { Agent, AgentSetup } from '../api.ts'
+import type { Agent, AgentSetup, Message } from '../api.ts'
 import type { Reopen } from '../reopen.ts'
-import { createKeepAlive, interceptCommand } from './headless.ts'
+import { createKeepAlive, interceptCommand, printNotes } from './headless.ts'
+import { messageOfNote, showNote, skipRequestsForNotes } from './notes.ts'
 import { directoryOf, isSubagent, lastTurnEnd, messageFrom, routeOf, tokensOf } from '../log.ts'
 import { waitForProvider } from './patience.ts'
 import type { Providers } from '../requests/retries.ts'
@@ -30,10 +32,12 @@ export function createOwners(
   runner: CommandRunner,
   reopen: Reopen,
   planners?: Planners,
-): Owners & { agentOf(id: string): Promise<Agent> } {
+): Owners & Notes & { agentOf(id: string): Promise<Agent> } {
   const { dsh } = providers
   const { ctx } = dsh
-  const { keepOpen, resume } = createKeepAlive(dsh)
+  const { keepOpen, isKeptOpen, resume } = createKeepAlive(dsh)
+  skipRequestsForNotes(dsh)
+  printNotes(dsh)
   const loading = new Map<string, Promise<Agent | undefined>>()
   const toolNames: string[] = []
   const readOnly = guardReadOnlyTurns(dsh, runner, toolNames, planners !== undefined, (agent) =>
@@ -81,14 +85,13 @@ export function createOwners(
   }
 
   /** A message counts as delivered only once it is logged, because a cancel or a shutdown empties the inbox. */
-  async function deliver(agent: Agent, text: string, rights: Rights): Promise<void> {
-    const message = messageFrom(dsh, text, rights)
+  async function deliver(agent: Agent, message: Message, joinsTurn: boolean): Promise<void> {
     const logged = Promise.withResolvers<boolean>()
     const stopListening = ctx.on('session/event', (_, event) => {
       if (event.type === 'user/message' && event.data.id === message.id) logged.resolve(true)
     })
     try {
-      if (readOnly.rightsOf(agent) === rights) agent.steer(message)
+      if (joinsTurn) agent.steer(message)
       else agent.followup(message)
       resume(agent.id)
       if (await Promise.race([logged.promise, agent.whenIdle()])) {
@@ -115,7 +118,7 @@ export function createOwners(
           return asReply(error)
         }
       }
-      interceptCommand(dsh, name, answer, readOnly.begin)
+      interceptCommand(dsh, name, answer, { isKeptOpen, onTurn: readOnly.begin })
       ctx.get('commands').register({
         name,
         description,
@@ -135,7 +138,18 @@ export function createOwners(
       toolNames.push(spec.name)
     },
 
-    wake: async (conversation, text, rights) => deliver(await agentOf(conversation), text, rights),
+    async wake(conversation, text, rights) {
+      const agent = await agentOf(conversation)
+      return deliver(agent, messageFrom(dsh, text, rights), readOnly.rightsOf(agent) === rights)
+    },
+
+    async inform(conversation, text) {
+      // Nobody reads the conversation of the terminal's planner, as the CLI prints the news itself.
+      if (planners) return
+      const agent = await agentOf(conversation)
+      await deliver(agent, messageOfNote(dsh, text), false)
+      showNote(dsh, agent, text).catch(() => {}) // The note is logged by now, and the next turn may be long.
+    },
 
     async open(directory, id) {
       if (id !== undefined && (await find(id))) return id

@@ -5,6 +5,7 @@ import type { Agent } from '../api.ts'
 import { isOutage } from '../failures.ts'
 import { Retries, type Providers } from '../requests/retries.ts'
 import { withMendedCalls } from '../requests/tool-calls.ts'
+import { isSilent } from './notes.ts'
 
 /** Returns what undoes it. */
 export function waitForProvider(agent: Agent, providers: Providers): (() => unknown)[] {
@@ -19,7 +20,7 @@ export function waitForProvider(agent: Agent, providers: Providers): (() => unkn
       'agent/request',
       async ({ signal }, next) => {
         route = await next()
-        await retries.admit(() => route, signal)
+        if (!isSilent(agent)) await retries.admit(() => route, signal)
         return route
       },
       first,
@@ -27,7 +28,7 @@ export function waitForProvider(agent: Agent, providers: Providers): (() => unkn
     ctx.on(
       'llm/stream',
       (call, send) =>
-        call.sessionId === agent.id && call.purpose === undefined
+        call.sessionId === agent.id && call.purpose === undefined && !isSilent(agent)
           ? withMendedCalls(call, retries.watch(call, send()))
           : send(),
       first,

@@ -63,6 +63,7 @@ export function createPlanners(
       const override = {
         tools: new Set(allow),
         instructions,
+        keepsAdvice: false,
         keepsPersona: false,
         context,
         bash: bashSpec(false),

@@ -9,6 +9,8 @@ export interface PromptOverride {
   /** Is listed in place of the host's. */
   bash: ToolSpec
   instructions: string
+  /** Whether the host's advice on using each tool stays. */
+  keepsAdvice: boolean
   /** Whether the persona of the host's profile or preset stays. */
   keepsPersona: boolean
   /** What differs between agents is sent as a message, so that their requests share a cached prefix. */
@@ -27,10 +29,10 @@ function withoutEscalation(tool: ToolSpec): ToolSpec {
 /** Free text goes in as a variable, which the host does not read as a template. */
 function overridden(
   assembly: Assembly,
-  { tools, bash, instructions, keepsPersona, context }: PromptOverride,
+  { tools, bash, instructions, keepsAdvice, keepsPersona, context }: PromptOverride,
 ): Assembly {
   const kept = assembly.sections.filter(({ name }) =>
-    name.startsWith('tool:') ? tools.has(name.slice(5)) : keepsPersona && isPersona(name),
+    name.startsWith('tool:') ? keepsAdvice && tools.has(name.slice(5)) : keepsPersona && isPersona(name),
   )
   const offered = assembly.tools?.filter(({ name }) => tools.has(name))
   return {
