@@ -63,10 +63,15 @@ async function discard(folder: string): Promise<void> {
 }
 
 /** If a write fails, the others are taken back. */
-async function carryOut(store: GitStore, root: string, journal: ApplyJournal): Promise<WrittenChanges> {
+async function carryOut(
+  store: GitStore,
+  root: string,
+  journal: ApplyJournal,
+  { isRepeat = false } = {},
+): Promise<WrittenChanges> {
   const folder = pendingFolder(store)
   const write = (side: 'old' | 'new', entries: FileVersions[]) =>
-    Pack.with(packIn(folder, side), (pack) => replay(root, entries, pack))
+    Pack.with(packIn(folder, side), (pack) => replay(root, entries, pack, isRepeat || side === 'old'))
   const skipped = await write('new', journal.entries).catch(async (error: unknown) => {
     const restored = await write('old', journal.entries.map(reversed)).then(
       () => true,
@@ -97,7 +102,7 @@ export async function finishJournal(
 ): Promise<(WrittenChanges & { journal: ApplyJournal }) | undefined> {
   const journal = await readJournal(pendingFolder(store))
   if (!journal) return discard(pendingFolder(store)).then(() => undefined)
-  return { journal, ...(await carryOut(store, root, journal)) }
+  return { journal, ...(await carryOut(store, root, journal, { isRepeat: true })) }
 }
 
 /** The pending folder must hold the packs. Once the list is there too, the change outlives this process. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-import { createHash, randomUUID } from 'node:crypto'
+import { hash, randomUUID } from 'node:crypto'
 import type { PathLike, Stats } from 'node:fs'
 import { copyFile, lstat, mkdir, open, readdir, readFile, rename, stat, utimes } from 'node:fs/promises'
 import { dirname } from 'node:path'
@@ -8,7 +8,7 @@ import pLimit from 'p-limit'
 import { allOf } from '../../support/concurrency.ts'
 import { onDisk } from './git.ts'
 
-export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12)
+export const digest = (text: string): string => hash('sha256', text).slice(0, 12)
 
 /** A name that is safe as a folder and in a ref, and differs whenever the text does. */
 export const slug = (text: string): string =>

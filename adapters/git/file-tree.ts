@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, rmdirSync, statfsSync, type Stats } from 'node:fs'
+import { lstatSync, readdirSync, rmdirSync, statfsSync, type PathLike, type Stats } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
 import { each, flush, isAbsence, parentsOf, runProgram } from './disk.ts'
 import { raw } from './git.ts'
@@ -28,8 +28,9 @@ export class FileTree {
     this.#prefix = `${raw(directory)}/`
   }
 
-  at(path: string): Buffer {
-    return Buffer.from(this.#prefix + path, 'latin1')
+  at(path: string): PathLike {
+    const whole = this.#prefix + path
+    return /[\x80-\xff]/.test(whole) ? Buffer.from(whole, 'latin1') : whole
   }
 
   /** Like `Array.map`, with pauses for the event loop. */

@@ -49,12 +49,13 @@ function makeRoom(tree: FileTree, path: string): boolean {
 
 /**
  * Brings each path from its old version to its new one, whose bytes are in `pack`. Returns the paths
- * that hold neither, and are left alone. Safe to repeat.
+ * that hold neither, and are left alone. After an earlier try, `isRepeat` clears up and passes over what is done.
  */
 export async function replay(
   root: string,
   entries: readonly FileVersions[],
   pack: Pack,
+  isRepeat: boolean,
 ): Promise<Set<string>> {
   const tree = new FileTree(root)
   const skipped = new Set<string>()
@@ -64,7 +65,7 @@ export async function replay(
     return isSame(now, old) || (!isSame(now, next) && skip(path))
   }
   const all = entries.map((entry) => ({ ...entry, sibling: siblingOf(entry.path) }))
-  await tree.map(all, ({ sibling }) => removeIfPresent(tree, sibling))
+  if (isRepeat) await tree.map(all, ({ sibling }) => removeIfPresent(tree, sibling))
 
   // Deletions come first, to make room where a file and a directory swap places.
   const [deleted, written] = [all.filter((entry) => !entry.new), all.filter((entry) => entry.new)]
@@ -75,14 +76,14 @@ export async function replay(
 
   // A file takes its name only once it is on disk, so that a power cut leaves one whole version.
   const ready = await tree.filter(written, (entry) => {
-    if (!isDue(entry)) return false
-    if (!makeRoom(tree, entry.path)) return skip(entry.path)
+    if (isRepeat && !isDue(entry)) return false
+    if (entry.old ? tree.gapAbove(entry.path) : !makeRoom(tree, entry.path)) return skip(entry.path)
     pack.extract(entry.new!, tree.at(entry.sibling))
     return true
   })
   await tree.flush(ready.filter((entry) => entry.new!.kind !== 'link').map(({ sibling }) => sibling))
   await tree.map(ready, (entry) => {
-    // The file is checked again at the last moment, because an editor may have saved it since.
+    // The file is compared at the last moment, because an editor may have saved it meanwhile.
     if (tree.gapAbove(entry.path)) skip(entry.path)
     else if (isDue(entry)) renameSync(tree.at(entry.sibling), tree.at(entry.path))
     else removeIfPresent(tree, entry.sibling)

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto'
-import { closeSync, constants, fchmodSync, fstatSync, openSync } from 'node:fs'
+import { createHash, hash, type Hash } from 'node:crypto'
+import { closeSync, constants, fchmodSync, fstatSync, openSync, type PathLike } from 'node:fs'
 import { readlinkSync, readSync, symlinkSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import type { FileTree } from './file-tree.ts'
@@ -29,18 +29,21 @@ type Sink = (bytes: Buffer) => void
 
 const chunk = Buffer.allocUnsafeSlow(2 ** 20)
 
-/** Reads up to `size` bytes, hands them to `sink` piece by piece, and returns their hash. */
-function scan(file: number, offset: number, size: number, sink?: Sink): string {
-  const hash = createHash('sha256')
-  for (let done = 0; done < size;) {
-    const length = readSync(file, chunk, 0, Math.min(chunk.length, size - done), offset + done)
-    if (length === 0) break
-    const bytes = chunk.subarray(0, length)
-    hash.update(bytes)
+/**
+ * Reads up to `most` bytes, hands them to `sink` piece by piece, and returns their hash.
+ * A short read that ends at the `likely` size is the end, which saves asking once more.
+ */
+function scan(file: number, offset: number, most: number, sink?: Sink, likely = most): string {
+  let running: Hash | undefined
+  for (let done = 0; ;) {
+    const wanted = Math.min(chunk.length, most - done)
+    const bytes = chunk.subarray(0, readSync(file, chunk, 0, wanted, offset + done))
     sink?.(bytes)
-    done += length
+    done += bytes.length
+    const isOver = bytes.length === 0 || done === most || (done === likely && bytes.length < wanted)
+    if (isOver) return running?.update(bytes).digest('hex') ?? hash('sha256', bytes)
+    running = (running ?? createHash('sha256')).update(bytes)
   }
-  return hash.digest('hex')
 }
 
 function writeAll(file: number, bytes: Buffer): void {
@@ -55,7 +58,8 @@ export function contentAt(tree: FileTree, path: string, sink?: Sink): Content | 
   if (!found.isFile()) return { kind: 'special', identity: '' }
   const file = openSync(tree.at(path), constants.O_RDONLY | constants.O_NONBLOCK)
   try {
-    return { kind: kindFor(found.mode), identity: scan(file, 0, Infinity, sink), mode: found.mode & 0o7777 }
+    const { mode, size } = found
+    return { kind: kindFor(mode), identity: scan(file, 0, Infinity, sink, size), mode: mode & 0o7777 }
   } finally {
     closeSync(file)
   }
@@ -105,7 +109,7 @@ export class Pack {
   }
 
   /** Makes a new file or link of a version. Nothing is synced. */
-  extract({ kind, identity, mode, offset, size }: Version, to: Buffer): void {
+  extract({ kind, identity, mode, offset, size }: Version, to: PathLike): void {
     if (kind === 'link') return symlinkSync(Buffer.from(identity, 'latin1'), to)
     const file = openSync(to, 'wx', mode ?? (kind === 'program' ? 0o777 : 0o666))
     try {
