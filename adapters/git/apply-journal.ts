@@ -92,7 +92,7 @@ async function carryOut(
     .map(({ path, old, new: next }) =>
       asChange({ path, status: !old ? 'added' : next ? 'modified' : 'deleted' }),
     )
-  return { changes, skipped: [...skipped].map(shown) }
+  return { changes, skipped: [...skipped].toSorted().map(shown) }
 }
 
 /** Carries out the journal that a crash left pending, if there is one. */

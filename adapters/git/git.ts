@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import pLimit from 'p-limit'
-import { simpleGit } from 'simple-git'
 
 /** Where a command runs, and the variables that tell Git which repository, files and index to use. */
 export interface GitContext {
@@ -110,12 +109,13 @@ export function run(context: GitContext, args: readonly string[], options: Optio
  * Runs a command that talks to a remote, and returns its text. simple-git vets the arguments, which hold an
  * address from the user's config. It takes no slot, so a stalled remote holds up nothing else.
  */
-export function runOnRemote(
+export async function runOnRemote(
   context: GitContext,
   args: readonly string[],
   configFile?: string,
   signal?: AbortSignal,
 ): Promise<string> {
+  const { simpleGit } = await import('simple-git')
   const env = environment(context)
   const config = { ...(configFile && { 'include.path': configFile }), ...settings }
   return simpleGit({
