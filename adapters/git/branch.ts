@@ -29,6 +29,8 @@ export async function branch(
     await git(withEnv(context, { GIT_ALLOW_PROTOCOL: 'file' }), [
       ...plainFetch,
       '--quiet',
+      // The search for deltas takes most of the time, and the user's next `git gc` does it anyway.
+      '--upload-pack=git -c pack.window=0 upload-pack',
       store.gitDirectory,
       result,
     ])
