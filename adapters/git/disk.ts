@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { hash, randomUUID } from 'node:crypto'
-import type { PathLike, Stats } from 'node:fs'
+import { lstatSync, type PathLike, type Stats } from 'node:fs'
 import { copyFile, lstat, mkdir, open, readdir, readFile, rename, stat, utimes } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { promisify } from 'node:util'
@@ -16,8 +16,7 @@ export const slug = (text: string): string =>
 
 export const errnoOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
 
-export const isAbsence = (error: unknown): boolean =>
-  ['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')
+const isAbsence = (error: unknown): boolean => ['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')
 
 /** Undefined when the file is not there. Any other failure is thrown: it must never read as absence. */
 export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {
@@ -30,6 +29,17 @@ export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> 
 }
 
 export const inspect = (path: PathLike): Promise<Stats | undefined> => ifPresent(lstat(path))
+
+/** `inspect` for many small calls: handing each to a thread costs several times the call itself. */
+export function inspectSync(path: PathLike): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch (error) {
+    if (isAbsence(error)) return undefined
+    throw error
+  }
+}
+
 export const namesIn = async (path: string): Promise<string[]> => (await ifPresent(readdir(path))) ?? []
 export const textOf = async (path: string): Promise<string> => (await ifPresent(readFile(path, 'utf8'))) ?? ''
 
@@ -112,7 +122,7 @@ export function topmost(paths: readonly string[]): string[] {
 /** The first parent of a raw name that is a file or a link. Going through it would leave the directory. */
 export async function blockingParent(directory: string, rawName: string): Promise<string | undefined> {
   for (const parent of parentsOf(rawName)) {
-    const found = await inspect(onDisk(directory, parent))
+    const found = inspectSync(onDisk(directory, parent))
     if (!found) return undefined
     if (!found.isDirectory()) return parent
   }

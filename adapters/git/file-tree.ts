@@ -1,6 +1,6 @@
-import { lstatSync, readdirSync, rmdirSync, statfsSync, type PathLike, type Stats } from 'node:fs'
+import { readdirSync, rmdirSync, statfsSync, type PathLike, type Stats } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
-import { each, flush, isAbsence, parentsOf, runProgram } from './disk.ts'
+import { each, flush, inspectSync, parentsOf, runProgram } from './disk.ts'
 import { raw } from './git.ts'
 
 const sliceMs = 10
@@ -58,14 +58,14 @@ export class FileTree {
     if (end < 0 || this.#folders.has(parent)) return undefined
     const higher = this.gapAbove(parent)
     if (higher) return higher
-    const found = this.#lstat(parent)
+    const found = inspectSync(this.at(parent))
     if (!found?.isDirectory()) return { parent, isTaken: found !== undefined }
     this.#folders.add(parent)
     return undefined
   }
 
   inspect(path: string): Stats | undefined {
-    return this.gapAbove(path) ? undefined : this.#lstat(path)
+    return this.gapAbove(path) ? undefined : inspectSync(this.at(path))
   }
 
   /** All but the folders at or under a raw name. */
@@ -93,20 +93,11 @@ export class FileTree {
   async #syncFileSystem(paths: readonly string[]): Promise<boolean> {
     const top = this.at('')
     if (process.platform !== 'linux' || !syncableTypes.includes(statfsSync(top).type)) return false
-    const devices = await this.map(foldersOf(paths), (path) => this.#lstat(path)?.dev)
+    const devices = await this.map(foldersOf(paths), (path) => inspectSync(this.at(path))?.dev)
     if (new Set(devices).size > 1) return false
     return runProgram('sync', ['-f', top.toString()]).then(
       () => true,
       () => false,
     )
-  }
-
-  #lstat(path: string): Stats | undefined {
-    try {
-      return lstatSync(this.at(path), { throwIfNoEntry: false })
-    } catch (error) {
-      if (isAbsence(error)) return undefined
-      throw error
-    }
   }
 }
