@@ -1,6 +1,6 @@
 import { repositoryOf, headOf } from '../actors/mission/services.ts'
 import type { State } from '../actors/runtime/state.ts'
-import { gitRepositories } from '../adapters/git/index.ts'
+import { gitRepositories, patchOf } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
 import { counted, lines } from '../support/text.ts'
 import { withState } from './lookup.ts'
@@ -30,11 +30,13 @@ export const diffCommand = (
         ),
       )
     }
-    const text = range ? await repository.diff(range.base, range.commit) : ''
-    if (options.json)
-      return show(options, { id: state.row.id, changes: await listChanges(), diff: text }, () => text)
-    if (text === '')
+    const patch = range ? await patchOf(musterHome(), state.row.root, range.base, range.commit) : ''
+    if (options.json) {
+      const diff = patch.toString()
+      return show(options, { id: state.row.id, changes: await listChanges(), diff }, () => diff)
+    }
+    if (patch.length === 0)
       say(options.task === undefined ? 'No accepted change yet.' : 'The task has no saved change.')
     // A pipe gets the exact bytes, so that "git apply" takes them.
-    process.stdout.write(process.stdout.isTTY ? printable(text) : text)
+    process.stdout.write(process.stdout.isTTY ? printable(patch.toString()) : patch)
   })

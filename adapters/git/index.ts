@@ -14,7 +14,7 @@ import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
 import { takeSnapshot } from './snapshot.ts'
 import { GitStore } from './store.ts'
-import { asChange, diff, files, filesWith, overlayPaths, readText } from './trees.ts'
+import { asChange, diff, diffBytes, files, filesWith, overlayPaths, readText } from './trees.ts'
 import { merge } from './merge.ts'
 import { withWorkingTreeLock } from './working-tree-lock.ts'
 import { GitWorkspace } from './workspace.ts'
@@ -79,10 +79,16 @@ function openRepository(mission: MissionFiles, root: string): MissionRepository 
   }
 }
 
+const storeOf = (home: string, root: string): GitStore => new GitStore(real(resolve(home)), root)
+
+/** The diff between two commits of a project's missions, as Git prints it. */
+export const patchOf = (home: string, root: string, from: string, to: string): Promise<Buffer> =>
+  diffBytes(storeOf(home, root), from, to).catch(explain)
+
 /** `home` is $MUSTER_HOME. */
 export function gitRepositories(home: string): Repositories {
   const missionIn = (root: string, mission: string): MissionFiles =>
-    new MissionFiles(new GitStore(real(resolve(home)), root), mission)
+    new MissionFiles(storeOf(home, root), mission)
   return {
     rootOf,
     repository: (root, mission) => openRepository(missionIn(root, mission), root),

@@ -10,15 +10,31 @@ export const asChange = ({ path, status }: Pick<Difference, 'path' | 'status'>):
   status,
 })
 
+interface DiffOptions {
+  paths?: readonly string[]
+  maxBytes?: number
+}
+
+/** Files may be in any encoding, so only these bytes make a patch that applies. */
+export async function diffBytes(
+  store: GitStore,
+  from: string,
+  to: string,
+  { paths = [], maxBytes }: DiffOptions = {},
+): Promise<Buffer> {
+  const pathspecs = paths.map((path) => `:(literal)${path}`)
+  const args = ['diff-tree', '-p', '-M', '--end-of-options', from, to, '--', ...pathspecs]
+  return (await run(store.context, args, { maxBytes })).stdout
+}
+
 export async function diff(
   store: GitStore,
   from: string,
   to: string,
-  { paths = [], maxBytes = Infinity }: { paths?: readonly string[]; maxBytes?: number } = {},
+  options: DiffOptions = {},
 ): Promise<string> {
-  const pathspecs = paths.map((path) => `:(literal)${path}`)
-  const args = ['diff-tree', '-p', '-M', '--end-of-options', from, to, '--', ...pathspecs]
-  const { stdout } = await run(store.context, args, { maxBytes })
+  const { maxBytes = Infinity } = options
+  const stdout = await diffBytes(store, from, to, options)
   if (stdout.length <= maxBytes) return stdout.toString()
   // Decoding as a stream drops a character that the cut has split.
   return (

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { patchOf } from '../../adapters/git/index.ts'
 import { git, makeRepository, writeFiles } from '../support/repository.ts'
 import { contents, lines, start, text } from './support.ts'
 
@@ -94,5 +95,11 @@ describe('combining work', () => {
     expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(1001)
     expect(cut).toMatch(/é\n\[The diff is cut here\.\]\n$/)
     await expect(repository.read('0'.repeat(40), 'a.txt')).rejects.toMatchObject({ code: 'git_failed' })
+  })
+
+  test('a patch keeps the bytes of a file that is not UTF-8', async () => {
+    const { root, home, base, work } = await start(makeRepository({ 'a.txt': 'cafe\n' }))
+    const result = await work({ 'a.txt': Buffer.from('café\n', 'latin1') })
+    expect((await patchOf(home, root, base.commit, result)).toString('latin1')).toContain('-cafe\n+café\n')
   })
 })
