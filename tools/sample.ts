@@ -18,8 +18,10 @@ const files = {
   ),
 }
 
-export function makeSample(root: string): void {
-  for (const [name, content] of Object.entries(files)) {
+export const makeSample = (root: string): void => makeRepository(root, files)
+
+export function makeRepository(root: string, contents: Record<string, string>): void {
+  for (const [name, content] of Object.entries(contents)) {
     mkdirSync(dirname(join(root, name)), { recursive: true })
     writeFileSync(join(root, name), content)
   }

@@ -9,7 +9,9 @@ import { flakeText, type CheckResult, type CheckRun, type Finding, type Flake } 
 import { asResult, excuse } from './classify.ts'
 import { examine, findingOf } from './examine.ts'
 import { isReusable, runKey, type RecordedRun } from './reuse.ts'
+import { flakeOf } from './triage.ts'
 import type { Trial } from './trial.ts'
+import { warmRun, type WarmRun } from './warm-run.ts'
 
 /** What checks need to know of a mission. It is read anew for each run, since a decision can change it. */
 interface CheckedMission {
@@ -20,6 +22,8 @@ interface CheckedMission {
     teardown?: string | undefined
     settings: { checkMinutes: number }
   }
+  /** Without them, as for a single trial, nothing is built ahead. */
+  readonly tasks?: readonly { spec: Pick<Task, 'checks' | 'queue'> }[]
   readonly runs: ReadonlyMap<string, RecordedRun>
   readonly flakes: ReadonlyMap<string, Flake>
   readonly decisions: readonly unknown[]
@@ -40,8 +44,25 @@ export interface RunOptions {
   purpose?: 'control' | 'final'
 }
 
-export function setupOf({ missionSpec: { setup, teardown, settings } }: CheckedMission): Setup {
-  return { command: setup, teardown, timeoutMs: settings.checkMinutes * 60_000 }
+const mostCandidates = 12
+
+/** The commands that will run most often: the mission's and those that tasks share, or else the first tasks'. */
+function seedsOf({ missionSpec: { base, checks }, tasks }: CheckedMission): Setup['seeds'] {
+  if (!base || !tasks) return undefined
+  // A command for one kind of machine must not run on another.
+  const own = tasks.flatMap(({ spec }) => (spec.queue ? [] : spec.checks))
+  const shared = [...Map.groupBy(own, (command) => command)].filter(([, uses]) => uses.length > 1)
+  const repeated = new Set([...checks, ...shared.map(([command]) => command)])
+  const single = own.filter((command) => !repeated.has(command)).slice(0, mostCandidates)
+  return {
+    snapshot: base.commit,
+    commands: [[...repeated].slice(0, mostCandidates), ...single.map((command) => [command])],
+  }
+}
+
+export function setupOf(mission: CheckedMission): Setup {
+  const { setup, teardown, settings } = mission.missionSpec
+  return { command: setup, teardown, timeoutMs: settings.checkMinutes * 60_000, seeds: seedsOf(mission) }
 }
 
 /** Runs commands on commits, unless the journal holds a run that may be reused. */
@@ -54,6 +75,8 @@ export class Checker {
   /** The output of each task's latest run of each command, if that was red. */
   readonly #lastFailures = new Map<string, string>()
   readonly #withFixedPort = new Set<string>()
+  /** The commands that have failed on warm output alone. */
+  readonly #needsCold = new Set<string>()
   /** The commit on which each command last ran, and how often that has changed. */
   readonly #latest = new Map<string, { commit: string; changes: number }>()
 
@@ -78,16 +101,20 @@ export class Checker {
       queue,
       clean: purpose === 'final',
     }
-    const key = this.#keyOf(on, order, purpose)
+    const environment = this.#executor.environment()
+    const keyOf = ({ tree }: Revision, why?: string) => runKey(tree, order, environment, why)
+    const key = keyOf(on, purpose)
     const runOnce = async () => {
-      const known = (purpose === 'control' && this.#known(on, order)) || this.#known(on, order, purpose)
+      const known = (purpose === 'control' && this.#known(keyOf(on))) || this.#known(key)
       if (known) return known
       const startedAt = awakeTime()
-      const found = await this.#examine(on, order, options, signal).catch((error: unknown): Finding => ({
-        outcome: 'fault',
-        exitCode: null,
-        output: messageOf(error),
-      }))
+      const found = await this.#examine(on, order, options, keyOf, signal).catch(
+        (error: unknown): Finding => ({
+          outcome: 'fault',
+          exitCode: null,
+          output: messageOf(error),
+        }),
+      )
       signal.throwIfAborted()
       const run = { command, tree: on.tree, ...found, ms: awakeTime() - startedAt }
       this.#journal.record({ type: 'ran', key, run })
@@ -109,13 +136,9 @@ export class Checker {
     return allOf(results)
   }
 
-  #keyOf({ tree }: Revision, order: CheckOrder, purpose?: string): string {
-    return runKey(tree, order, this.#executor.environment(), purpose)
-  }
-
-  #known(on: Revision, order: CheckOrder, purpose?: string): CheckRun | undefined {
+  #known(key: string): CheckRun | undefined {
     const { runs, decisions } = this.#journal.ledger
-    const recorded = runs.get(this.#keyOf(on, order, purpose))
+    const recorded = runs.get(key)
     return recorded && isReusable(recorded, decisions.length) ? recorded.run : undefined
   }
 
@@ -150,7 +173,13 @@ export class Checker {
     return end
   }
 
-  async #examine(on: Revision, order: CheckOrder, options: RunOptions, signal: AbortSignal) {
+  async #examine(
+    on: Revision,
+    order: CheckOrder,
+    options: RunOptions,
+    keyOf: (on: Revision) => string,
+    signal: AbortSignal,
+  ) {
     const { missionSpec, flakes } = this.#journal.ledger
     const { command, queue } = order
     const { work, purpose } = options
@@ -165,17 +194,24 @@ export class Checker {
       execute: (changes) => this.#execute({ ...order, ...changes }, signal),
       control: (other) => this.run(other, command, signal, { queue, purpose: 'control' }),
     }
-    const end = await trial.execute()
+    const isCold = purpose === 'final' || this.#needsCold.has(command)
+    const { end, isRepeat, needsCold, flake }: WarmRun = isCold
+      ? { end: await trial.execute() }
+      : await warmRun(trial)
+    if (needsCold) this.#needsCold.add(command)
     if (purpose === 'control') return findingOf(trial, end)
     const { changes } = this.#latest.get(command)!
     const round = JSON.stringify([work?.task, command])
-    const earlier = work && this.#known(work.before, order)
-    const finding = await examine(trial, end, {
+    const earlier = work && this.#known(keyOf(work.before))
+    const history = {
       flake: flakes.get(command),
       knownFailures: lines(this.#lastFailures.get(round), earlier?.outcome === 'red' && earlier.output),
       ranElsewhere: () => this.#latest.get(command)!.changes > changes,
+      isRepeat,
       isFinal: purpose === 'final',
-    })
+    }
+    const found = await examine(trial, end, history)
+    const finding = flake ? { ...found, flaky: await flakeOf(trial, flake, history) } : found
     if (work) this.#lastFailures.set(round, finding.outcome === 'red' ? finding.output : '')
     return finding
   }

@@ -16,6 +16,8 @@ export interface History {
   knownFailures: string
   /** Whether it has run on other trees since this first run, and may have met what those runs left. */
   ranElsewhere(): boolean
+  /** The given run has itself repeated a failure. */
+  isRepeat?: boolean | undefined
   /** Red would open a repair, which is worth more patience than a rework. */
   isFinal: boolean
 }
@@ -66,6 +68,12 @@ async function isOlder(trial: Trial, output: string, { flake }: History): Promis
   return false
 }
 
+/** What is known of a failure that a later run did not repeat. */
+export async function flakeOf(trial: Trial, failed: CheckEnd, history: History): Promise<Flake> {
+  const [output, beside] = [excerpt(failed.output, 1500), failed.overlapped ?? false]
+  return { output, beside, older: await isOlder(trial, output, history) }
+}
+
 /**
  * A test can fail for want of a variable without naming it. No secret is given to find that out: it is enough that
  * a made-up value changes the failure. Undefined when it does not.
@@ -101,11 +109,14 @@ export async function triage(trial: Trial, first: CheckEnd, history: History): P
     history.flake !== undefined ||
     outsideFailures(end.output).length > 0 ||
     failuresIn(end.output).symmetricDifference(failuresIn(first.output)).size > 0
-  for (let runs = 1; runs === 1 || (runs < patientRuns && isUnsteady() && !end.timedOut); runs++) {
+  for (
+    let runs = history.isRepeat && !first.overlapped ? 2 : 1;
+    runs === 1 || (runs < patientRuns && isUnsteady() && !end.timedOut);
+    runs++
+  ) {
     end = await trial.execute({ alone: first.overlapped || end.overlapped })
     if (!isGreen(end)) continue
-    const [output, beside] = [excerpt(first.output, 1500), first.overlapped ?? false]
-    return { end, flaky: { output, beside, older: await isOlder(trial, output, history) } }
+    return { end, flaky: await flakeOf(trial, first, history) }
   }
 
   const outside = await outsideCauses(trial, end)

@@ -95,9 +95,11 @@ export class WorkerHome {
   }
 
   #release(id: string): Promise<void> {
-    clearTimeout(this.#missions.get(id)?.idle)
+    const open = this.#missions.get(id)
+    clearTimeout(open?.idle)
     this.#missions.delete(id)
     const release = async () => {
+      await open?.mission.then((mission) => mission.release()).catch(() => 'Its processes are ended below.')
       const { kept } = await this.#repositories.workerRepository(id).release({ measure: false })
       if (kept.length === 0) await rm(join(this.#registry, encodeURIComponent(id)), { force: true })
       return kept

@@ -39,6 +39,11 @@ export class WorkerMission {
     return this.#executor.check(order, signal)
   }
 
+  /** Ends what it does ahead of the jobs. */
+  release(): Promise<void> {
+    return this.#executor.release()
+  }
+
   async attempt(order: AttemptInput['order'], coordinator: CoordinatorClient): Promise<TurnEnd> {
     const directory = this.#directoryFor(order.conversation.id)
     try {

@@ -6,6 +6,8 @@ export interface Setup {
   command?: string | undefined
   teardown?: string | undefined
   timeoutMs: number
+  /** The commands to build ahead on the snapshot: those of the first list in which any builds. */
+  seeds?: { snapshot: string; commands: string[][] } | undefined
 }
 
 /** Where one job of a member runs. */
@@ -33,7 +35,7 @@ export interface TurnOrder {
   checkout?: { commit: string; setup: Setup }
   /** Absent for a reviewer, whose edits are thrown away. */
   work?: WorkOrder
-  conversation: Omit<Conversation, 'directory' | 'env' | 'folders' | 'assignment'>
+  conversation: Omit<Conversation, 'directory' | 'env' | 'folders' | 'assignment' | 'beforeCommand'>
   message: string
   /** Set when `message` is an assignment. `standing` is the length of its start that does not change in a rework. */
   recap?: { standing: number; brief: string | undefined }
@@ -49,6 +51,8 @@ export interface CheckOrder {
   alone?: boolean | undefined
   /** The directory holds nothing that was built or installed for another commit. */
   clean?: boolean
+  /** It may start from what was built on the snapshot. */
+  warm?: boolean
   /** $PORT stays as the user has it. */
   fixedPort?: boolean
   variables?: Record<string, string>
@@ -61,6 +65,8 @@ export interface CheckEnd extends CommandEnd {
   outdated: string[]
   /** The installer, if one was tried for them. */
   failedInstall?: (CommandEnd & { command: string }) | undefined
+  /** It started from what was built on the snapshot, which may be why it failed. */
+  warm?: boolean
   /** It ran with a free port in $PORT. */
   hadPort?: boolean
   failedTeardown?: string | undefined

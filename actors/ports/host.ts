@@ -61,7 +61,7 @@ export interface WorkspaceFolders {
   temporary: string
   /** For downloads. */
   packages: string
-  /** For caches of build output. A clean checkout empties it. */
+  /** For caches of build output. It is emptied for a check. */
   builds: string
   /** The user's checkout, which it stands in for. A worker has none. */
   project: string | null
@@ -91,6 +91,8 @@ export interface Conversation {
   env: Readonly<Record<string, string>>
   /** Set for a member, which has a workspace. */
   folders?: WorkspaceFolders | undefined
+  /** Set for a member. It is awaited before each of its commands. */
+  beforeCommand?: ((line: string, signal: AbortSignal) => Promise<void>) | undefined
   /** Set for a member. */
   assignment?: Assignment | undefined
   /** Muster's part of the system prompt. Plain text, never a template. */

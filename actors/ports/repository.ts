@@ -57,6 +57,36 @@ export interface CheckoutOptions {
   install?: ((command: string) => Promise<CommandEnd>) | undefined
   /** Nothing that an earlier command built or installed stays. */
   clean?: boolean | undefined
+  /** No cache of build output stays, since earlier commands have run other code. */
+  forCheck?: boolean | undefined
+}
+
+/** Build output of the snapshot, from which a later build can start. */
+export interface Seed {
+  /** A check gains most from it in the directory that made it. */
+  readonly isBound: boolean
+  /** The toolchains whose output serves other commands too. */
+  readonly servesAll: readonly string[]
+  /** The toolchains whose output cannot be the cause of a failure. */
+  readonly exact: readonly string[]
+}
+
+export interface SeedBuild {
+  snapshot: string
+  toolchains: readonly string[]
+  /** How long it took. Output that takes longer to copy is not kept. */
+  ms: number
+  /** False if a compiler failed. */
+  compiled: boolean
+}
+
+export interface SeedUse {
+  /** What the directory was checked out at. */
+  commit: string
+  /** A check takes only output that is certain to be right for its directory and its command. */
+  forCheck: boolean
+  sameCommand?: boolean
+  onlyExact?: boolean
 }
 
 export interface CheckoutEnd {
@@ -86,6 +116,15 @@ export interface Workspace {
    * are ended and an earlier job's work is saved first.
    */
   checkout(commit: string, options?: CheckoutOptions): Promise<CheckoutEnd>
+  /** Gives the files the date that they have beside a seed. Call it before building one. */
+  backdate(): Promise<void>
+  /** Takes away what was built since a clean checkout of the snapshot. Undefined if nothing is worth keeping. */
+  takeSeed(build: SeedBuild): Promise<Seed | undefined>
+  /**
+   * Copies in what of the seed is still good, unless there is such output already, and returns whether a failure
+   * may now be its doing. This and `backdate` may be called from within a checkout's `setup`.
+   */
+  plantSeed(seed: Seed, use: SeedUse): Promise<boolean>
   /** The commit's files that were changed or deleted since the checkout, each with a digest of its content. */
   rewritten(): Promise<Record<string, string>>
   /** Of these paths, those that the user's checkout has and the directory lacks. */
@@ -130,6 +169,8 @@ export interface ObjectStore {
 export interface Workspaces {
   /** The same name always gives the same path. */
   workspace(name: string): Workspace
+  /** The build tools that a command would run on the commit, of those whose output can be a seed. */
+  toolchains(commit: string, line: string): Promise<string[]>
   hasDirectories(): Promise<boolean>
   /** Saves and removes the mission's directories. One that cannot be saved stays, and is named. */
   release(options?: { measure?: boolean }): Promise<{ freedBytes: number | null; kept: Fault[] }>

@@ -5,6 +5,11 @@ import type { CheckoutOptions, Workspace } from '../ports/repository.ts'
 
 export type Variables = Pick<CheckOrder, 'variables' | 'fixedPort'>
 
+interface Preparation extends CheckoutOptions {
+  /** Is called if the plan's setup runs, once the files are there. */
+  beforeSetup?: (() => Promise<unknown>) | undefined
+}
+
 /** One check or assignment in a workspace, from its setup to its teardown. All its commands have the same port. */
 export class WorkspaceJob {
   readonly workspace: Workspace
@@ -32,12 +37,16 @@ export class WorkspaceJob {
   }
 
   /** Checks `commit` out, and runs the plan's setup, or else an installer if the dependencies call for one. */
-  async prepare(commit: string, setup: Setup, options: CheckoutOptions, signal: AbortSignal) {
+  async prepare(commit: string, setup: Setup, { beforeSetup, ...options }: Preparation, signal: AbortSignal) {
     const { command, teardown, timeoutMs } = setup
     let installer = ''
     const install = (line: string) => this.run((installer = line), timeoutMs, signal)
     const run = (line: string) => this.run(line, timeoutMs, signal, teardown)
-    const own = command === undefined ? undefined : { command, run, always: teardown !== undefined }
+    const runOwn = async (line: string) => {
+      await beforeSetup?.()
+      return run(line)
+    }
+    const own = command === undefined ? undefined : { command, run: runOwn, always: teardown !== undefined }
     const { outdated, failedSetup } = await this.workspace.checkout(commit, {
       ...options,
       setup: own,

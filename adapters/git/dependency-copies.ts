@@ -41,7 +41,7 @@ export interface PathState {
   names: string[]
 }
 
-const copyFlags = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
+export const copyFlags = process.platform === 'darwin' ? ['-cRp'] : ['-a', '--reflink=auto']
 const linkFlags = process.platform === 'darwin' ? copyFlags : ['-al']
 
 /** Where installers write the project's absolute path: launchers, editable installs and their records. */
@@ -57,7 +57,7 @@ const locatedTests = [
   ].map((pattern) => ['-name', pattern]),
 ].flatMap((test) => ['-o', ...test])
 
-const find = async (args: readonly string[]): Promise<string[]> =>
+export const find = async (args: readonly string[]): Promise<string[]> =>
   (await runProgram('find', [...args, '-print0'])).split('\0').slice(0, -1)
 
 async function repointLink(root: string, directory: string, link: string): Promise<void> {

@@ -12,6 +12,7 @@ import { finishJournal } from './apply-journal.ts'
 import { MissionFiles } from './mission-files.ts'
 import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
+import { toolchainsOf } from './seeds/detection.ts'
 import { takeSnapshot } from './snapshot.ts'
 import { GitStore } from './store.ts'
 import { asChange, diff, diffBytes, files, filesWith, overlayPaths, readText } from './trees.ts'
@@ -36,7 +37,7 @@ async function release(mission: MissionFiles, measure: boolean) {
       return 0
     })
   })
-  await removeTree(mission.dependencies)
+  await each([mission.dependencies, mission.seeds], removeTree)
   await rmdir(mission.workspaces).catch(() => 'It is gone already, or holds a directory that was kept.')
   return { freedBytes: measure ? sizes.reduce((sum, size) => sum + size, 0) : null, kept }
 }
@@ -45,6 +46,7 @@ function openStore(mission: MissionFiles, root: string | null): WorkerRepository
   const { store } = mission
   return {
     workspace: (name) => new GitWorkspace(mission, slug(name)),
+    toolchains: (commit, line) => toolchainsOf(store, commit, line).catch(explain),
     changes: async (from, to) => (await store.differences(from, to).catch(explain)).map(asChange),
     diff: (from, to, options) => diff(store, from, to, options).catch(explain),
     read: (commit, path) => readText(store, commit, path).catch(explain),

@@ -13,6 +13,8 @@ export class MissionFiles {
   readonly workspaces: string
   /** The user's dependencies, as they were when the first workspace needed them. */
   readonly dependencies: string
+  /** What was built on the snapshot, by the workspace that built it. */
+  readonly seeds: string
   /** The prefix of its refs, below `refs/`. */
   readonly refs: string
   #inputs?: WorkspaceInputs
@@ -23,6 +25,7 @@ export class MissionFiles {
     this.directory = join(store.directory, 'missions', this.name)
     this.workspaces = join(store.directory, 'work', this.name)
     this.dependencies = join(this.directory, 'dependencies')
+    this.seeds = join(this.directory, 'seeds')
     this.refs = `muster/${this.name}`
   }
 

@@ -36,6 +36,8 @@ export interface Provisioned {
     command?: string
     installsOnly: boolean
     editsTracked: boolean
+    /** It started from a seed, so its products would make a cold run warm. */
+    warm?: boolean
   }
 }
 
@@ -106,6 +108,7 @@ export async function keepReusable(target: Target, previous: Provisioned): Promi
     installed &&
     !setup.always &&
     !last.editsTracked &&
+    !last.warm &&
     (last.installsOnly || last.tree === tree) &&
     isIntact('generated')
   const stays = { copied: true, installed, generated: current }

@@ -1,6 +1,6 @@
 // What lies around a workspace: the project's neighbours, and folders of its own for temporary files and caches.
 import { existsSync } from 'node:fs'
-import { lstat, mkdir, symlink } from 'node:fs/promises'
+import { lstat, mkdir, readdir, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { isOrIsIn } from '../../support/paths.ts'
 import { refusal } from '../../support/refusal.ts'
@@ -47,15 +47,15 @@ export class OwnFolders {
   readonly temporary: string
   readonly packages: string
   readonly builds: string
-  readonly #top: string
+  readonly top: string
   readonly #directory: string
 
   constructor(directory: string) {
     this.#directory = directory
-    this.#top = join(parent, digest(directory))
-    this.temporary = join(this.#top, 'tmp')
-    this.packages = join(this.#top, 'packages')
-    this.builds = join(this.#top, 'builds')
+    this.top = join(parent, digest(directory))
+    this.temporary = join(this.top, 'tmp')
+    this.packages = join(this.top, 'packages')
+    this.builds = join(this.top, 'builds')
   }
 
   async prepare(empty: Record<'temporary' | 'builds', boolean>): Promise<void> {
@@ -67,12 +67,23 @@ export class OwnFolders {
       if (empty[name] && (await namesIn(this[name]).catch(() => [name])).length > 0)
         await removeTree(this[name])
     await each([this.temporary, this.packages, this.builds], (path) => mkdir(path, { recursive: true }))
-    const link = join(this.#top, 'workspace')
+    const link = join(this.top, 'workspace')
     if (!(await inspect(link))) await symlink(this.#directory, link)
     await (swept ??= sweep().catch(() => 'Another process sweeps too.'))
   }
 
+  /** Removes the caches in `builds`, or those named, that hold more than links to the user's. */
+  async forgetBuilds(only?: readonly string[]): Promise<void> {
+    await each(only ?? (await namesIn(this.builds)), async (name) => {
+      const path = join(this.builds, name)
+      const entries = (await inspect(path))?.isDirectory()
+        ? await readdir(path, { withFileTypes: true }).catch(() => undefined)
+        : undefined
+      if (!entries?.every((entry) => entry.isSymbolicLink())) await removeTree(path)
+    })
+  }
+
   remove(): Promise<void> {
-    return removeTree(this.#top)
+    return removeTree(this.top)
   }
 }

@@ -1,7 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { join, relative, resolve } from 'node:path'
+import { basename, join, relative, resolve } from 'node:path'
 import type { WorkspaceFolders } from '../../actors/ports/host.ts'
-import type { CheckoutOptions, Revision, WorkOrigin, Workspace } from '../../actors/ports/repository.ts'
+import type {
+  CheckoutOptions,
+  Revision,
+  Seed,
+  SeedBuild,
+  SeedUse,
+  WorkOrigin,
+  Workspace,
+} from '../../actors/ports/repository.ts'
 import { KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { remove } from '../../support/scratch.ts'
@@ -16,6 +24,9 @@ import { dueInstall } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
+import { dateFiles } from './seeds/dates.ts'
+import { plantSeed, takeSeed, type Site, type StoredSeed } from './seeds/seed.ts'
+import { buildCaches } from './seeds/toolchains.ts'
 import { setupEditsIn, withoutSetupEdits, type SetupEdits } from './setup-edits.ts'
 import { emptyTreeLike } from './store.ts'
 import { editedSubmodules, checkOutSubmodules } from './submodules.ts'
@@ -59,6 +70,8 @@ export class GitWorkspace implements Workspace {
   readonly #context: GitContext
   /** Those of a checkout that this object has begun. Its setup runs before the state is on disk. */
   #manifests: string[] | undefined
+  /** A seed was planted since the last checkout began. */
+  #isWarm = false
 
   /** `folder` is a slug. */
   constructor(mission: MissionFiles, folder: string) {
@@ -112,6 +125,7 @@ export class GitWorkspace implements Workspace {
         : await dueInstall(store, inputs, commit, manifests)
       const setup = options.setup ?? (install && installer ? { command: installer, run: install } : undefined)
       this.#manifests = Object.keys(manifests)
+      this.#isWarm = false
       const label = origin && labelOf(origin)
       const target = {
         mission,
@@ -142,8 +156,12 @@ export class GitWorkspace implements Workspace {
       // A setup that is not run again may have put its products into the temporary folder.
       const keepsProducts = reusable.setup?.installsOnly === false
       await this.#own.prepare({ temporary: !keepsProducts, builds: clean })
+      // What a setup has installed may need what it put into a cache, such as a browser.
+      const hasProducts = reusable.kept.some(({ kind }) => kind !== 'copied')
+      if (options.forCheck) await this.#own.forgetBuilds(hasProducts ? buildCaches : undefined)
       const provisioned = await provision(target, reusable)
       if ('failedSetup' in provisioned) return { ...provisioned, outdated }
+      if (provisioned.setup && this.#isWarm) provisioned.setup.warm = true
       const saved = before.saved?.label === label ? before.saved : undefined
       const holds = {
         commit,
@@ -161,6 +179,27 @@ export class GitWorkspace implements Workspace {
       await this.#write({ ...state, setupEdits })
       return { outdated: setup ? [] : outdated }
     })
+  }
+
+  backdate() {
+    return dateFiles(this.#context, new Set())
+  }
+
+  takeSeed(build: SeedBuild) {
+    return this.#queued(async () => {
+      await endProcesses(this.path)
+      return takeSeed(this.#site(), join(this.#mission.seeds, basename(this.#top)), build)
+    })
+  }
+
+  async plantSeed(given: Seed, use: SeedUse) {
+    const seed = given as StoredSeed
+    // A source that the setup made before the seed was built would look older than what is made of it.
+    const hasProducts = this.#stateNow()?.kept.some(({ kind }) => kind === 'generated')
+    if (hasProducts && ((await inspect(this.#stampFile))?.mtimeMs ?? 0) < seed.madeAt) return false
+    const isPlanted = await plantSeed(this.#site(), seed, use).catch(explain)
+    this.#isWarm ||= isPlanted
+    return isPlanted
   }
 
   rewritten() {
@@ -231,6 +270,24 @@ export class GitWorkspace implements Workspace {
       await Promise.all([removeTree(this.#top), this.#own.remove(), remove(join(this.#records, 'cache'))])
       return Number.parseInt(usage) * 1024
     })
+  }
+
+  #site(): Site {
+    const { store, inputs } = this.#mission
+    const installed = this.#stateNow()?.kept.filter(({ kind }) => kind === 'installed') ?? []
+    return {
+      store,
+      context: this.#context,
+      tops: [this.#top, this.#own.top],
+      staging: { directory: join(this.#records, 'cache', 'seed'), builds: join(this.#own.top, 'seed') },
+      builds: this.#own.builds,
+      supplied: [
+        ...inputs.dependencies,
+        ...inputs.included,
+        ...(inputs.installed ?? []),
+        ...installed.map(({ path }) => path),
+      ],
+    }
   }
 
   #stateNow(): WorkspaceState | undefined {

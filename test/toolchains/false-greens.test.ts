@@ -43,10 +43,11 @@ test.for([
 
   // Cargo goes by time, so the broken file must be there before the sound one is built.
   const after = (sign) => `until [ -e ${join(signs, sign)} ]; do sleep .1; done`
+  // The quotes hide Cargo from warm builds, whose run on the snapshot would give the signs too early.
   const checks = await checksOf(
     p,
-    task('sound', { checks: [`trap 'touch ${signs}/built' EXIT; ${after('written')}; cargo test`] }),
-    task('broken', { checks: [`touch ${signs}/written; ${after('built')}; cargo test`] }),
+    task('sound', { checks: [`trap 'touch ${signs}/built' EXIT; ${after('written')}; "cargo" test`] }),
+    task('broken', { checks: [`touch ${signs}/written; ${after('built')}; "cargo" test`] }),
   )
   expect(checks).toMatchObject([[green], [red('The sum is 43')]])
   expect(readdirSync(target)).toEqual([])

@@ -187,7 +187,7 @@ export const cargo: Kind = {
       term,
     )};\n`,
   install: 'cargo add cached && cargo fetch',
-  add: 'cargo add added && cargo check',
+  add: 'cargo add added && cargo build',
   manifest: 'Cargo.lock',
   check: 'cargo test',
 }

@@ -76,6 +76,8 @@ test.for(Object.entries(kinds))(
       { outcome: 'red', output: expect.stringContaining('The sum is 43') },
     ])
     expect(contentsOf(home, p.root)).toEqual(before)
+    // An author gets the snapshot's dependencies ready built. Of these tools, Cargo says so if it does not.
+    expect(resultsOf(p.asked('work', 'add')).join()).not.toContain('Compiling cached')
 
     expect((await p.muster('apply')).code).toBe(0)
     expect(p.read(sourceFile), story).toBe(last)

@@ -35,7 +35,7 @@ export const sandboxModeOf = ({ policy, inherited }: Conversation): SandboxMode 
   policy.readOnly ? 'read-only' : (inherited?.sandbox ?? 'workspace-write')
 
 /** Where an agent's commands run, and what they may write. */
-export type ShellAccess = Pick<Conversation, 'directory' | 'env' | 'folders'> & {
+export type ShellAccess = Pick<Conversation, 'directory' | 'env' | 'folders' | 'beforeCommand'> & {
   mode: SandboxMode
   session?: string
 }
@@ -76,6 +76,7 @@ export async function runBash(
   // Models know that argument from the host's own bash.
   const line = inBackground === true && session ? `{ ${command}\n} & echo "Started as process $!"` : command
   const logged = { aboveBytes: outputBytes, always: true }
+  await access.beforeCommand?.(command, signal)
   const { end } = await runner.run({ ...place, line, timeoutMs, outputBytes, logged }, signal)
   const ok = end.exitCode === 0
   const text = lines(

@@ -45,6 +45,9 @@ function canMount(): boolean {
   return (mayMount ??= spawnSync('unshare', args, { stdio: 'ignore' }).status === 0)
 }
 
+/** In a private /tmp, a link to the workspace's `packages`. So that folder has one path in all workspaces. */
+export const packagesLink = '.muster-packages'
+
 const mostNeighbours = 100
 const inTmp = (path: string): boolean => path.startsWith('/tmp/')
 
@@ -61,7 +64,9 @@ function keptInView({ writable, folders, values }: Access): string[] {
     ),
     '.X11-unix',
   ])
-  return [...names].filter((name) => !/^\.{0,2}$/.test(name)).map((name) => `/tmp/${name}`)
+  return [...names]
+    .filter((name) => !/^\.{0,2}$/.test(name) && name !== packagesLink)
+    .map((name) => `/tmp/${name}`)
 }
 
 /** What to mount on the workspace's own /tmp. An earlier command may have left a link where a mount goes. */
@@ -88,7 +93,7 @@ function sharedTmp({ sharesTmp, folders, writable }: Access): string[] {
   return sharesTmp && !guarded.some((path) => isOrIsIn(path, tmp)) ? [tmp] : []
 }
 
-const hasOwnTmp = ({ folders, writable }: Access): boolean =>
+const hasOwnTmp = ({ folders, writable }: Pick<Access, 'folders' | 'writable'>): boolean =>
   folders !== undefined && !writable.includes('/tmp')
 
 function bubblewrap(flags: string[], access: Access): string[] {
@@ -125,6 +130,10 @@ function seatbelt(flags: string[], access: Access): string[] {
   ]
   return flags.with(-1, [flags.at(-1), ...rules].join(' '))
 }
+
+/** Whether `granting` gives a command in this sandbox a /tmp of its own. */
+export const getsOwnTmp = ({ argv }: Confined, access: Pick<Access, 'folders' | 'writable'>): boolean =>
+  hasOwnTmp(access) && (argv.includes('--ro-bind') || (argv.includes('--ro') && canMount()))
 
 /** Widens a command that the host has confined to reading. Undefined for a sandbox that Muster does not know. */
 export function granting(readOnly: Confined, access: Access): Confined | undefined {

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs'
-import { mkdir } from 'node:fs/promises'
+import { mkdir, readlink, rm, symlink } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import type { ShellCommand, CommandEnd, Shell } from '../../../actors/ports/host.ts'
@@ -13,7 +13,7 @@ import { confine } from '../releases/sandbox.ts'
 import { throttle } from '../waiting.ts'
 import { cacheEnv } from './caches/index.ts'
 import { withPythonLayer } from './caches/python.ts'
-import { granting, type Access } from './confinement.ts'
+import { getsOwnTmp, granting, packagesLink, type Access } from './confinement.ts'
 import { deniedPaths } from './denials.ts'
 import { fingerprintOf, overrides, redirected, unattended, userVariables } from './environment.ts'
 import { Output } from './output.ts'
@@ -63,12 +63,26 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     return all.map((path) => realpathSync(path))
   }
 
-  async function scriptOf(command: SandboxedCommand): Promise<Script> {
+  /** The path of `packages` that is the same in all workspaces, if there can be one. */
+  async function commonPathOf({ directory, folders }: SandboxedCommand, writable: string[]) {
+    const policy = { mode: 'read-only', workspaceRoot: directory } as const
+    const sandbox = await confine(ctx, ['true'], policy).catch(() => undefined)
+    if (!folders || !sandbox || !getsOwnTmp(sandbox, { folders, writable })) return undefined
+    const link = join(folders.temporary, packagesLink)
+    if ((await readlink(link).catch(() => '')) !== folders.packages) {
+      await rm(link, { recursive: true, force: true })
+      await symlink(folders.packages, link)
+    }
+    return `/tmp/${packagesLink}`
+  }
+
+  async function scriptOf(command: SandboxedCommand, writable: string[]): Promise<Script> {
     const { line, teardown, mode, directory, folders, temporary = folders?.temporary } = command
     const env = { ...(temporary && { TMPDIR: temporary }), ...(folders && unattended), ...command.env }
     if (mode !== 'workspace-write') return { line, teardown, env }
     const setting = { line, directory, temporary, manifests: folders?.manifests ?? [] }
-    const caches = await cacheEnv({ packages: shared, builds: shared, ...folders, shared }, setting)
+    const places = { packages: shared, builds: shared, ...folders, shared }
+    const caches = await cacheEnv(places, setting, () => commonPathOf(command, writable))
     return withPythonLayer({ line, teardown, env: { ...caches, ...env } }, setting)
   }
 
@@ -108,7 +122,7 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     const session = name === undefined ? undefined : (sessions.get(name) ?? new ShellSession(newOutput))
     if (session) sessions.set(name!, session)
     const writable = [...(mode === 'read-only' ? [] : [directory]), ...(await grantsOf(command))]
-    const script = await scriptOf(command)
+    const script = await scriptOf(command, writable)
     if (session) {
       if (!session.isOpen) session.start(ctx, await launchOf(command, script, session.argv, writable))
       return endedAs(signal.aborted ? notStarted : await session.run(script, cwd, command, signal))

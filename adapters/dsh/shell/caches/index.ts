@@ -37,15 +37,23 @@ async function prepare(tool: Tool, target: string, setting: Setting): Promise<vo
   seededAt.set(target, Date.now())
 }
 
-/** Gets ready the caches that a command may need, and returns the variables that point tools at them. */
-export async function cacheEnv(places: Places, setting: Setting): Promise<Record<string, string>> {
+/**
+ * Gets ready the caches that a command may need, and returns the variables that point tools at them.
+ * `commonPath` gives another path of `packages`, which is the same in all workspaces.
+ */
+export async function cacheEnv(
+  places: Places,
+  setting: Setting,
+  commonPath: () => Promise<string | undefined>,
+): Promise<Record<string, string>> {
+  const common = tools.some((tool) => tool.pathMatters && tool.isUsed(setting)) && (await commonPath())
   const served = tools.filter(
     ({ place, forDelegates }) => setting.temporary || forDelegates || place === 'shared',
   )
   const envs = served.map(async (tool) => {
     const target = join(places[tool.place], tool.name)
     if (tool.isUsed(setting)) await byTarget.run(target, () => prepare(tool, target, setting))
-    return Object.entries(tool.env(target, setting))
+    return Object.entries(tool.env(common && tool.pathMatters ? join(common, tool.name) : target, setting))
   })
   return Object.fromEntries((await Promise.all(envs)).flat())
 }

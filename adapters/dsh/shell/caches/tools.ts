@@ -19,11 +19,13 @@ export interface Tool extends Omit<Layout, 'skip'> {
   name: string
   /**
    * `shared` serves all workspaces, and is only for downloads that the tool checks against their hashes.
-   * The others are a workspace's own, and `builds` is emptied for a clean checkout.
+   * The others are a workspace's own, and `builds` is emptied for a check.
    */
   place: 'shared' | 'packages' | 'builds'
   /** A delegate works in the user's checkout, and gets only the shared caches and those without which a tool fails. */
   forDelegates?: true
+  /** The tool compiles a package again if it finds its source under another path. */
+  pathMatters?: true
   /** The user's cache. */
   source(): string
   skip?(setting: Setting): string[]
@@ -239,6 +241,7 @@ export const tools: Tool[] = [
   },
   {
     name: 'cargo',
+    pathMatters: true,
     place: 'packages',
     source: cargoHome,
     isUsed: usesCargo,
@@ -262,6 +265,7 @@ export const tools: Tool[] = [
   },
   {
     name: 'go',
+    pathMatters: true,
     place: 'packages',
     source: () => goSetting('GOMODCACHE') || join(goPath(), 'pkg', 'mod'),
     isUsed: usesGo,
@@ -320,6 +324,7 @@ export const tools: Tool[] = [
     skip: () => ['**/*.{lck,lock}'],
     enter: ['jdks', 'wrapper{,/dists,/dists/*,/dists/*/*}'],
     link: ['gradle.properties', 'init.*', 'jdks/*', 'wrapper/dists/*/*/*'],
+    built: ['*/gradle/caches/build-cache-*/*'],
   },
   {
     // Any other tool can read the cache that it has there, and can begin one if it has none.
