@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Settings } from '../../schemas/settings.ts'
+import { giveWay } from '../../support/give-way.ts'
 import type { Driver } from '../runtime/driver.ts'
 import { Messenger } from '../runtime/messenger.ts'
 import { Presence } from '../runtime/presence.ts'
@@ -114,7 +115,10 @@ export class Runs {
   /** A call that waits for the run returns the news itself. */
   async #tell({ id, state }: Driver, owner: string): Promise<void> {
     const waiting = this.#waiting.get(id)
-    if (waiting) return waiting()
+    if (waiting) {
+      waiting()
+      return giveWay() // The result is stored. What is left is to record that it was told, and to close the run.
+    }
     const view = viewRun(state)
     return this.host.owners.wake(
       owner,

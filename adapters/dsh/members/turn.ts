@@ -1,6 +1,7 @@
 // One turn of a member. Its agent is loaded for that turn alone, so an idle member holds no memory.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { TurnEnd } from '../../../actors/ports/host.ts'
+import { giveWay } from '../../../support/give-way.ts'
 import { messageOf, refusal } from '../../../support/refusal.ts'
 import type { Agent, AgentHandle, AgentSetup, Dsh, SessionEvent } from '../api.ts'
 import { sandboxModeOf } from '../shell/bash-tool.ts'
@@ -156,6 +157,7 @@ export async function takeTurn(turn: Turn, message: string, onEnd: (end: TurnEnd
       await turn.dsh.ctx
         .get('sessions')
         .flush(handle.agent.session)
+        .then(() => turn.conversation.inherited && giveWay())
         .finally(() => handle.dispose())
     })
     await unlessAborted(unloading, turn.signal).catch(() => atMost(windDownMs, unloading))
