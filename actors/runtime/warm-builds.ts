@@ -1,5 +1,6 @@
 // Which commands get a seed, and who waits for one. A seed is made by one run on the snapshot, so no code of a
 // member's has had a hand in it. It is never added to.
+import { cpus } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { awakeTime } from '../../support/clock.ts'
 import type { CheckEnd, CheckOrder, Setup } from '../ports/executor.ts'
@@ -29,6 +30,26 @@ async function atMost(ms: number, promise: Promise<unknown>, signal: AbortSignal
   await Promise.race([promise, timer]).finally(() => over.abort())
 }
 
+/** Tells how long ago it was started, and whether the machine has had less than a quarter of its cores free since. */
+function stopwatch() {
+  const read = () => {
+    const cores = cpus()
+    const idle = cores.reduce((sum, { times }) => sum + times.idle, 0) / cores.length
+    return { now: awakeTime(), idle }
+  }
+  const start = read()
+  return () => {
+    const { now, idle } = read()
+    return { ms: now - start.now, wasBusy: idle - start.idle < (now - start.now) / 4 }
+  }
+}
+
+interface Visit {
+  ended: Promise<void>
+  /** Absent while it waits for its turn on the machine. */
+  watch?: ReturnType<typeof stopwatch>
+}
+
 /** One command's seed, and the directory that it was built in. */
 export class SeedHome {
   readonly name: string
@@ -38,9 +59,10 @@ export class SeedHome {
   seed: Seed | undefined
   readonly #startedAt = awakeTime()
   #coldMs = 0
-  #warmMs = 0
+  #warmMs = Infinity
+  #isSlow = false
   #isEndUsed = false
-  #visit: { ended: Promise<unknown>; startedAt?: number } | undefined
+  #visit: Visit | undefined
 
   constructor(name: string, command: string, toolchains: string[], run: Promise<SeedRun>) {
     this.name = name
@@ -50,7 +72,7 @@ export class SeedHome {
     this.built = run.then(
       (done) => {
         this.seed = done.seed
-        this.#coldMs = done.ms
+        this.#coldMs = Math.max(done.ms, 1)
         return done
       },
       () => undefined,
@@ -71,21 +93,24 @@ export class SeedHome {
   }
 
   /**
-   * Gives `job` the directory, if it is free or worth the wait. Compilers use all cores, so cold builds side by
-   * side are slower than warm ones in turn, unless most of the time goes to the tests. `job` says when it starts.
+   * Gives `job` the directory, if it is free or worth the wait. Cold builds side by side beat warm ones in turn only
+   * if most of the time goes to the tests, and there are cores to spare. `job` says when it starts.
    */
   async visit<Value>(job: (start: () => void) => Promise<Value>, signal: AbortSignal) {
     while (this.#visit) {
-      const left = this.#coldMs - (awakeTime() - (this.#visit.startedAt ?? awakeTime()))
-      if (left <= 0 || this.#warmMs > this.#coldMs / 2) return undefined
-      await atMost(left, this.#visit.ended, signal)
+      const { ms = 0, wasBusy } = this.#visit.watch?.() ?? {}
+      // The run that is there may hang.
+      if (this.#isSlow || ms >= this.#coldMs * (wasBusy ? 4 : 1)) return undefined
+      await atMost(this.#coldMs - (ms % this.#coldMs), this.#visit.ended, signal)
     }
     const { promise: ended, resolve } = Promise.withResolvers<void>()
-    const visit: { ended: Promise<void>; startedAt?: number } = (this.#visit = { ended })
+    const visit: Visit = (this.#visit = { ended })
     try {
-      const value = await job(() => (visit.startedAt = awakeTime()))
+      const value = await job(() => (visit.watch = stopwatch()))
+      const { ms, wasBusy } = visit.watch!()
       // The quickest, so that one change that rebuilds everything does not send the next checks away.
-      this.#warmMs = Math.min(this.#warmMs || Infinity, awakeTime() - visit.startedAt!)
+      this.#warmMs = Math.min(this.#warmMs, ms)
+      this.#isSlow = this.#warmMs > this.#coldMs / 2 && !wasBusy
       return value
     } finally {
       this.#visit = undefined

@@ -168,6 +168,14 @@ test('Cargo runs a build script again for a file that it reads without saying so
   expect(other).toMatchObject({ exitCode: 0, warm: true, output: expect.not.stringContaining('Compiling') })
 })
 
+test('in a large tree, an edit that keeps size and time is seen right after the files are dated', async () => {
+  const notes = Array.from({ length: 600 }, (_, at) => [`notes/${at}`, 'old'])
+  const command = `if [ -f a.md ]; then ${sneak('notes/1', 'old', 'new')}; fi; ${tsc.check}`
+  const m = await mission({ ...tsc.files(['a']), ...Object.fromEntries(notes) }, command)
+  const { warm, rewritten } = await m.check('touch a.md')
+  expect([warm, Object.keys(rewritten)]).toEqual([true, ['notes/1']])
+})
+
 test('a link in the place of the output is not written through', async () => {
   const outside = scratch()
   const m = await mission(tsc.files(['a']), `ls -A a/dist/ | sed 's/^/found /'; ${tsc.check}`)
