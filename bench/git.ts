@@ -5,14 +5,13 @@ import { dirname, join } from 'node:path'
 import pLimit from 'p-limit'
 import { LocalExecutor } from '../actors/runtime/local-executor.ts'
 import { gitRepositories } from '../adapters/git/index.ts'
-import { exec, range } from './measure.ts'
+import { atLeast, exec, median, range, repeat, spread, type Row } from './measure.ts'
 
 const sourceFiles = 8000
 const dependencyFiles = 20_000
 const taskCount = 20
 const memberCount = 3
-/** The baseline does the same for every task, and all 20 would take minutes. */
-const baselineRounds = 2
+const rounds = 3
 const targetRatio = 4
 
 const gitSettings = [
@@ -62,7 +61,8 @@ async function withMuster(root: string, home: string): Promise<void> {
   const queue = range(taskCount).values()
   // The runtime's own pool of check directories. As in the baseline, no command runs in them.
   const run = async () => ({ exitCode: 0, timedOut: false, output: '' })
-  const executor = new LocalExecutor(repository, { shell: { run } } as never, availableParallelism())
+  const shell = { run, release: async () => {} }
+  const executor = new LocalExecutor(repository, { shell } as never, availableParallelism())
   let head = start
   await Promise.all(
     range(memberCount).map(async (member) => {
@@ -123,32 +123,28 @@ async function withWorktrees(root: string, parent: string, hasDependencies: bool
   await git(root, 'worktree', 'prune')
 }
 
-async function row(name: string, root: string, hasDependencies: boolean) {
-  const parent = mkdtempSync(join(dirname(root), 'run-'))
-  const rounds = []
-  while (rounds.length < baselineRounds) {
-    rounds.push(
-      ((await seconds(() => withWorktrees(root, parent, hasDependencies))) * taskCount) / memberCount,
+async function row(name: string, root: string, hasDependencies: boolean): Promise<Row> {
+  const pairs = await repeat(rounds, async () => {
+    const parent = mkdtempSync(join(dirname(root), 'run-'))
+    const sample = await seconds(() => withWorktrees(root, parent, hasDependencies))
+    const muster = await seconds(() => withMuster(root, join(parent, 'home')))
+    // The baseline does the same for every task, and all 20 would take minutes.
+    return { worktrees: (sample * taskCount) / memberCount, muster }
+  })
+  const ratios = pairs.map(({ worktrees, muster }) => worktrees / muster)
+  const times = (key: 'worktrees' | 'muster') =>
+    spread(
+      pairs.map((pair) => pair[key]),
+      1,
     )
-  }
-  const muster = await seconds(() => withMuster(root, join(parent, 'home')))
-  const [fastest, slowest] = [Math.min(...rounds), Math.max(...rounds)]
-  const ratio = fastest / muster
   const detail =
-    `Muster ${muster.toFixed(1)} s for ${taskCount} tasks. Worktrees ${fastest.toFixed(1)} to ${slowest.toFixed(1)} s, ` +
-    `scaled from ${baselineRounds} rounds of ${memberCount} tasks; the faster counts. Both run ${memberCount} tasks at once.`
-  return {
-    name,
-    value: Math.floor(ratio * 100) / 100,
-    target: targetRatio,
-    met: ratio >= targetRatio,
-    unit: 'times faster',
-    detail,
-  }
+    `${spread(ratios, 2)} in ${rounds} pairs of runs. Muster ${times('muster')} s for ${taskCount} tasks. ` +
+    `Worktrees ${times('worktrees')} s, scaled from ${memberCount} tasks. Both run ${memberCount} tasks at once.`
+  return atLeast(name, median(ratios), targetRatio, 'times faster', detail)
 }
 
 /** Checkout, capture, the check's checkout, merge and clean-up, against a worktree for each task and check. */
-export async function gitRows(): Promise<Awaited<ReturnType<typeof row>>[]> {
+export async function gitRows(): Promise<Row[]> {
   // Not the temp directory, which may be in memory.
   mkdirSync(join(homedir(), '.cache'), { recursive: true })
   const parent = mkdtempSync(join(homedir(), '.cache', 'muster-bench-'))
