@@ -6,8 +6,13 @@ const forNode = {
   platform: 'node',
   fixedExtension: false,
   checks: { bundlerTimings: false },
-  // The host supplies its own packages at run time.
-  deps: { neverBundle: [/^@deepseek-ai\//] },
+  deps: {
+    // The host supplies its own packages at run time.
+    neverBundle: [/^@deepseek-ai\//],
+    // As they are installed, these two take a command 167 files to load.
+    alwaysBundle: [/^(zod|yaml)(\/|$)/],
+    onlyBundle: false,
+  },
 } satisfies UserConfig
 
 const ofPage = ['react', 'react/jsx-runtime', 'react-dom']
@@ -54,6 +59,7 @@ export default defineConfig([
     // Each dynamic import becomes a chunk of its own, so a CLI command loads only what it uses.
     entry: { muster: 'cli/muster.ts', plugin: 'app/index.ts', 'cli-plugin': 'cli/in-host/plugin.ts' },
     dts: false,
+    outputOptions: { postFooter: ({ moduleIds }) => licences(moduleIds) },
     onSuccess() {
       for (const name of ['plan', 'config', 'project'] as const)
         writeFileSync(`dist/${name}.schema.json`, jsonSchemaOf(name))

@@ -7,6 +7,7 @@ export { apply, inject, name } from './plugin.ts'
 
 export { attemptMachine } from '../machines/attempt.ts'
 export { missionMachine } from '../machines/mission.ts'
+export { queueMachine } from '../machines/queue.ts'
 export { reviewMachine } from '../machines/review.ts'
 export { runMachine } from '../machines/run.ts'
 export { machines, step } from '../machines/step.ts'

@@ -15,7 +15,6 @@ import {
 import { taskNamed } from '../actors/mission/specs.ts'
 import { startMission } from '../actors/mission/start.ts'
 import type { Caller, Owners } from '../actors/ports/host.ts'
-import type { Notes } from '../actors/ports/notes.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
 import { missionView } from '../actors/view/mission.ts'
@@ -104,7 +103,7 @@ async function missionFor(
   )
 }
 
-export function offerToOwners(runtime: Runtime, owners: Owners & Notes, usage: PrimaryUsage): void {
+export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUsage): void {
   const { missions, services } = runtime
   const tool: Owners['tool'] = (spec, handle) =>
     owners.tool(spec, (...call) => handle(...call).catch(asReply))

@@ -20,9 +20,11 @@ if (mode === 'warm')
 const [start, cpu] = [performance.now(), process.cpuUsage()]
 let firstMs: number | undefined
 const store = openStore(directory)
-const missions = instantMissions(store, ({ ledger }) => {
+/** Half of all the writing, checking and reviewing, with a second round for every fifth task. */
+let untilCrash = (size * 3 * 1.2) / 2
+const missions = instantMissions(store, ({ kind }) => {
   firstMs ??= performance.now() - start
-  if (mode === 'crash' && ledger.accepted.length >= size / 2) process.kill(process.pid, 'SIGKILL')
+  if (mode === 'crash' && kind !== 'merge' && untilCrash-- <= 0) process.kill(process.pid, 'SIGKILL')
 })
 if (mode === 'resume') await missions.take('bench').then(() => missions.rested('bench'))
 else await runInstantly(missions, 'bench', '/', shapes[shape as Shape](size))

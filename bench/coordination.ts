@@ -75,17 +75,14 @@ async function againstLangGraph(peers: string): Promise<Row[]> {
 async function growth(shape: string): Promise<Row[]> {
   const [small, large] = [
     await repeat(rounds, () => run(muster, 'warm', 100, shape)),
-    [await run(muster, 'warm', 10_000, shape)],
+    await repeat(rounds, () => run(muster, 'warm', 10_000, shape)),
   ]
   const row = (what: string, unit: string, figure: (each: Run) => number, digits: number) => {
-    const [few, many] = [
-      small.map((each) => figure(each) / 100),
-      median(large.map((each) => figure(each) / 10_000)),
-    ]
-    const detail = `${unit} for each task: ${spread(few, digits)} at 100, ${many.toFixed(digits)} at 10,000`
+    const [few, many] = [small.map((each) => figure(each) / 100), large.map((each) => figure(each) / 10_000)]
+    const detail = `${unit} for each task: ${spread(few, digits)} at 100, ${spread(many, digits)} at 10,000`
     return atMost(
       `Growth in ${what} from 100 to 10,000 tasks, ${shape}`,
-      many / median(few),
+      median(many) / median(few),
       1.5,
       'times',
       detail,

@@ -9,14 +9,15 @@ import { parsePlan } from '../schemas/plan-check.ts'
 import { namedMembers } from '../schemas/plan.ts'
 import { settingsSchema } from '../schemas/settings.ts'
 import type { Needs } from '../schemas/task-graph.ts'
-import type { Job, Result } from '../machines/messages.ts'
+import { groupOf, type Job, type Result } from '../machines/messages.ts'
 
 export const width = 8
 
-function answer(driver: Driver, { id, kind, task, member }: Job): unknown {
+function answer(driver: Driver, job: Job): unknown {
+  const { id, kind, task, member } = job
   const commit = String(id).padStart(40, '0')
-  const finish = (result: Result, fact: Fact) =>
-    driver.send({ to: 'mission', event: { type: 'finish', job: id, result } }, fact)
+  const finish = (result: Result, ...facts: Fact[]) =>
+    driver.send({ to: 'mission', event: { type: 'finish', job: id, result } }, ...facts)
   if (kind === 'verify')
     return driver.send({
       to: 'mission',
@@ -25,7 +26,12 @@ function answer(driver: Driver, { id, kind, task, member }: Job): unknown {
   if (kind === 'check')
     return finish({ type: 'green', checked: true }, { type: 'checked', task, checks: [], flags: [] })
   if (kind === 'merge')
-    return finish({ type: 'merged', head: commit }, { type: 'merged', task, head: { commit, tree: commit } })
+    return finish(
+      { type: 'merged', head: commit },
+      ...groupOf(job)
+        .filter((each) => !driver.ledger.task(each).merged)
+        .map((each) => ({ type: 'merged', task: each, head: { commit, tree: commit } }) as const),
+    )
   if (kind === 'work') {
     const submission = {
       commit,
@@ -48,12 +54,12 @@ function answer(driver: Driver, { id, kind, task, member }: Job): unknown {
       to: `review/${id}`,
       event: verdict === 'accept' ? { type: verdict, backed: false } : { type: verdict },
     },
-    { type: 'judged', task, verdict: { by: member!, verdict, reason: 'Read.', claims: [], runs: [] } },
+    { type: 'judged', task, verdict: { by: member, verdict, reason: 'Read.', claims: [], runs: [] } },
   )
 }
 
 /** `before` sees each job first. */
-export function instantMissions(store: Store, before: (driver: Driver) => void = () => {}): Missions {
+export function instantMissions(store: Store, before: (job: Job) => void = () => {}): Missions {
   const missions = new Missions(store)
   missions.define('mission', {
     execute: async () => undefined,
@@ -61,7 +67,7 @@ export function instantMissions(store: Store, before: (driver: Driver) => void =
       checkSlots: width,
       async perform(effect) {
         if (effect.type !== 'run') return
-        before(driver)
+        before(effect.job)
         answer(driver, effect.job)
       },
     }),

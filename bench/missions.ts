@@ -6,7 +6,7 @@ import type { Needs } from '../schemas/task-graph.ts'
 import { root } from '../tools/dev/checkout.ts'
 import { call, say, type Exchange, type Script } from '../tools/scripted-model.ts'
 import { idealMs, seeded, shapes } from './graphs.ts'
-import { atMost, median, milliseconds, repeat, type Row } from './measure.ts'
+import { atMost, median, milliseconds, repeat, spread, type Row } from './measure.ts'
 import { diligentTeam, withProject, type Project } from './project.ts'
 
 interface Team {
@@ -52,8 +52,8 @@ async function scheduleRows(): Promise<Row[]> {
     8,
   )
   return withTeam({ needs, members: 8, delays: (task) => delays[task] ?? [0, 0] }, async (bench) => {
-    const { minutes } = await bench.run(goal)
-    const primary = bench.requests.filter(({ role }) => role === 'primary').length
+    const times = await repeat(3, async () => (await bench.run(goal)).minutes * 60)
+    const primary = bench.requests.filter(({ role }) => role === 'primary').length / times.length
     const member = Math.max(...bench.requests.filter(({ role }) => role !== 'primary').map(prefixBytes))
 
     const patch = join(bench.home, 'patch.yml')
@@ -69,14 +69,13 @@ async function scheduleRows(): Promise<Row[]> {
     }
     const [stock, ours] = [await headless(), await headless('--patch', patch)]
     if (ours.role !== 'primary') throw new Error('Muster did not load.')
-    const ms = minutes * 60_000
     return [
       atMost(
         'Mission time with 8 members',
-        ms / ideal,
+        (median(times) * 1000) / ideal,
         1.15,
         'times the ideal schedule',
-        `${(ms / 1000).toFixed(1)} s against ${(ideal / 1000).toFixed(1)} s, for 20 tasks in a random graph at 2 to 5 s a request`,
+        `${spread(times, 1)} s against ${(ideal / 1000).toFixed(1)} s, for 20 tasks in a random graph at 2 to 5 s a request`,
       ),
       atMost(
         "Tools and system prompt in a member's request",
@@ -95,7 +94,7 @@ async function scheduleRows(): Promise<Row[]> {
       atMost(
         'Primary requests for a clean mission of 20 tasks',
         primary,
-        2,
+        1,
         'requests',
         'From the launch call on',
       ),

@@ -4,7 +4,8 @@ import { gitRepositories, patchOf } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
 import { counted, lines } from '../support/text.ts'
 import { withState } from './lookup.ts'
-import { printable, say, show, type GlobalOptions } from './output.ts'
+import { printable } from '../support/printable.ts'
+import { say, show, type GlobalOptions } from './output.ts'
 import { requireTask } from './status.ts'
 
 function rangeOf(state: State, task: string | undefined) {

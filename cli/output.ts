@@ -1,3 +1,4 @@
+import { printable } from '../support/printable.ts'
 import { styleText } from 'node:util'
 import { faultsIn, faultText } from '../support/refusal.ts'
 
@@ -5,15 +6,6 @@ export interface GlobalOptions {
   json?: boolean | undefined
   repo?: string | undefined
 }
-
-/** Escapes control characters, so that text from users and models cannot drive the terminal. */
-export const printable = (text: string): string =>
-  text
-    .replace(/\r\n/g, '\n')
-    .replace(
-      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    )
 
 export interface OutputLine {
   stream: 'stdout' | 'stderr'

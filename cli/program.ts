@@ -163,7 +163,7 @@ inHost(
     .option('--name <name>', "shown where its members run (default: the machine's)"),
 )
 
-const machines = ['mission', 'task', 'attempt', 'review', 'run'] as const
+const machines = ['mission', 'task', 'attempt', 'review', 'queue', 'run'] as const
 command(
   'prove',
   "Model-check the coordinator, or a plan's task graph",

@@ -3,9 +3,9 @@
 
 /** Every input reaches a mission or a run, directly or through an attempt or a review. */
 export type Root = 'mission' | 'run'
-export type Kind = Root | 'task' | 'attempt' | 'review'
+export type Kind = Root | 'queue' | 'task' | 'attempt' | 'review'
 /** A task's number is its place in the mission. An attempt's or a review's is its job's id. */
-export type Address = Root | `${Exclude<Kind, Root>}/${number}`
+export type Address = Root | 'queue' | `${'task' | 'attempt' | 'review'}/${number}`
 
 /** A member's turns: as an author, as a reviewer, or as an agent of a run. */
 export interface MemberJob {
@@ -15,10 +15,21 @@ export interface MemberJob {
   member: number
 }
 
+/** Merges the tasks `ahead` and then its own onto the head, and checks them together. */
+export interface MergeJob {
+  id: number
+  kind: 'merge'
+  task: number
+  member: null
+  ahead?: number[]
+}
+
+export const groupOf = ({ ahead = [], task }: MergeJob): number[] => [...ahead, task]
+
 /** What the host does without a model. `verify` checks the whole result. */
-export type HostJob = { id: number; member: null } & (
-  { kind: 'check' | 'merge'; task: number } | { kind: 'verify'; task: null }
-)
+export type HostJob =
+  | MergeJob
+  | ({ id: number; member: null } & ({ kind: 'check'; task: number } | { kind: 'verify'; task: null }))
 
 /** Something slow that runs outside the machines. Its id is never reused, so it fences late results. */
 export type Job = MemberJob | HostJob
@@ -58,12 +69,15 @@ export type Result =
   | { type: 'handoff'; member: number }
   /** `checked` is false when there was no check to run. */
   | { type: 'green'; checked: boolean }
+  /** Of a merge: the group is red, and it is not known which of its tasks is the cause. */
   | { type: 'red' }
   | { type: 'accept' }
   | { type: 'reject' }
   | { type: 'merged'; head: string }
-  /** The work does not merge, or the checks are red once it has. */
-  | { type: 'conflict' }
+  /** The work of `task`, or else the job's own, does not merge with the head, or the checks are red once it has. */
+  | { type: 'conflict'; task?: number }
+  /** `task` must wait for other work in the same files, which is ahead of it or is resolving a conflict. */
+  | { type: 'defer'; task: number; behind: number }
   /** The job came to nothing, through no fault in the work. */
   | { type: 'fault' }
   | { type: 'raise'; cause: Obstacle }
@@ -97,7 +111,7 @@ export type MissionEvent =
   | { type: 'unverified'; job: number }
   | { type: 'exhaust' }
   | { type: 'restart' }
-  // From tasks
+  // From tasks and the queue
   | { type: 'drop'; task: number }
   | { type: 'accepted'; head: string; covers: number[] }
   | { type: 'withdrawn' }
@@ -107,7 +121,8 @@ export type TaskEvent =
   | ((Result | Decision) & { team: number })
   | ({ type: 'open'; index: number } & NewTask)
   | { type: 'work' | 'review' | 'delegate'; job: MemberJob }
-  | { type: 'check' | 'merge'; job: Job }
+  | { type: 'check'; job: Job }
+  | { type: 'merge' }
   | { type: 'interrupt' }
   | { type: 'challenge' }
   | { type: 'replace'; by: number }
@@ -117,6 +132,13 @@ export type TaskEvent =
   | { type: 'lost' }
   | { type: 'inherit'; from: number; covers: number[]; dependents: number[] }
   | { type: 'retire' }
+
+export type QueueEvent =
+  | { type: 'merge'; job: MergeJob }
+  | (Result & { task: number; team: number })
+  /** The task has changed, ended or blocked. */
+  | { type: 'leave'; task: number }
+  | { type: 'interrupt' }
 
 /** `count` agents that work apart, `spare` of whom may fail, once the stages in `needs` have ended. */
 export interface AgentGroup {
@@ -159,6 +181,7 @@ export type ReviewEvent =
 export type Input =
   | { to: 'mission'; event: MissionEvent }
   | { to: 'run'; event: RunEvent }
+  | { to: 'queue'; event: QueueEvent }
   | { to: `task/${number}`; event: TaskEvent }
   | { to: `attempt/${number}`; event: AttemptEvent }
   | { to: `review/${number}`; event: ReviewEvent }
@@ -191,6 +214,7 @@ export type Output =
   | { type: 'refuse'; rule: Rule }
 
 export const toMission = (event: MissionEvent) => ({ type: 'send', to: 'mission', event }) as const
+export const toQueue = (event: QueueEvent) => ({ type: 'send', to: 'queue', event }) as const
 export const toTask = (task: number, event: TaskEvent) =>
   ({ type: 'send', to: `task/${task}`, event }) as const
 export const toAttempt = (job: number, event: AttemptEvent) =>
@@ -210,9 +234,11 @@ export function failureOf(job: Job): Input {
   return { to: 'mission', event: { type: 'finish', job: job.id, result: { type: 'fault' } } }
 }
 
-export const isRoot = (address: Address): address is Root => !address.includes('/')
+export const isRoot = (address: Address): address is Root => address === 'mission' || address === 'run'
 
-export const kindOf = (address: Address): Kind =>
-  isRoot(address) ? address : (address.slice(0, address.indexOf('/')) as Kind)
+export function kindOf(address: Address): Kind {
+  const slash = address.indexOf('/')
+  return (slash < 0 ? address : address.slice(0, slash)) as Kind
+}
 
 export const numberOf = (address: Address): number => Number(address.slice(address.indexOf('/') + 1))

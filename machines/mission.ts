@@ -1,6 +1,7 @@
 import { and, assertEvent, assign, emit, enqueueActions, not, setup } from 'xstate'
 import { ending, halting, isFree, withJob } from './jobs.ts'
 import {
+  toQueue,
   toTask,
   type MissionCause,
   type MissionEvent,
@@ -32,9 +33,8 @@ export const missionMachine = setup({
     isVerification: ({ event }) => event.type === 'dispatch' && event.job.kind === 'verify',
     hasRoom: ({ context, event }) => {
       assertEvent(event, 'dispatch')
-      const { kind, member } = event.job
-      if (kind === 'merge') return !context.live.some((job) => job.kind === 'merge')
-      return member === null || isFree(context, member)
+      const { task, member } = event.job
+      return member === null ? !context.live.some((job) => job.task === task) : isFree(context, member)
     },
     isLive: ({ context, event }) => 'job' in event && context.live.some(({ id }) => id === event.job),
     isHead: ({ context, event }) => event.type === 'verified' && event.head === context.head,
@@ -79,15 +79,17 @@ export const missionMachine = setup({
       const { job } = event
       enqueue.assign({ live: withJob(context.live, job) })
       if (job.kind === 'verify') enqueue.emit({ type: 'run', job })
+      else if (job.kind === 'merge') enqueue.emit(toQueue({ type: 'merge', job }))
       else enqueue.emit(toTask(job.task, { type: job.kind, job } as TaskEvent))
     }),
     endJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, ['finish', 'verified', 'refuted', 'unverified'])
-      const task = context.live.find(({ id }) => id === event.job)?.task ?? null
+      const { kind, task = null } = context.live.find(({ id }) => id === event.job) ?? {}
       enqueue.assign({ live: context.live.filter(({ id }) => id !== event.job) })
       enqueue.emit(ending(event.job, event.type === 'finish' && event.result.type === 'fault'))
-      if (event.type === 'finish' && task !== null)
-        enqueue.emit(toTask(task, { ...event.result, team: context.team }))
+      if (event.type !== 'finish' || task === null) return
+      const result = { ...event.result, team: context.team }
+      enqueue.emit(kind === 'merge' ? toQueue({ task, ...result }) : toTask(task, result))
     }),
     dropJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'drop')
@@ -98,8 +100,9 @@ export const missionMachine = setup({
     interruptJobs: enqueueActions(({ context, enqueue }) => {
       for (const job of context.live) {
         for (const output of halting(job)) enqueue.emit(output)
-        if (job.task !== null) enqueue.emit(toTask(job.task, { type: 'interrupt' }))
+        if (job.task !== null && job.kind !== 'merge') enqueue.emit(toTask(job.task, { type: 'interrupt' }))
       }
+      enqueue.emit({ ...toQueue({ type: 'interrupt' }), optional: true })
       enqueue.assign({ live: [] })
     }),
     advanceHead: assign(({ context, event }) => {

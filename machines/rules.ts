@@ -1,6 +1,6 @@
 // The bounds and the rules that the schedulers must agree on with the statecharts.
 import type { AgentGroup } from './messages.ts'
-import type { RunContext, TaskContext } from './snapshot.ts'
+import type { QueueContext, RunContext, TaskContext } from './snapshot.ts'
 
 export const bounds = {
   /** Further tries of a job that came to nothing. */
@@ -26,6 +26,14 @@ export const mayTakeOver = (task: TaskContext, member: number, team: number): bo
   member !== task.reviewer &&
   !task.authors.includes(member) &&
   task.authors.length + 2 <= team
+
+/** The tasks that come before this one in a list, or all of them if it is not there. */
+export const ahead = (list: readonly number[], task: number): readonly number[] =>
+  list.includes(task) ? list.slice(0, list.indexOf(task)) : list
+
+/** A task waits only for one that came first, so no two can wait for each other. */
+export const mayWait = ({ line, turns }: QueueContext, task: number, behind: number): boolean =>
+  ahead(line, task).includes(behind) || ahead(turns, task).includes(behind)
 
 /** The stage of the agent at this place, with the place of that stage's first agent. */
 export function stageOf(

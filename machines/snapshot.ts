@@ -52,6 +52,14 @@ export interface TaskContext extends Omit<NewTask, 'needs'> {
   cause: TaskCause | null
 }
 
+export interface QueueContext {
+  /** The tasks that are being merged, in the order of their commits. */
+  line: number[]
+  /** The tasks that went back for a conflict and have not landed since, oldest first. */
+  turns: number[]
+  deferred: { task: number; behind: number }[]
+}
+
 export interface RunContext {
   /** How many agents may work at once. */
   team: number
@@ -74,6 +82,8 @@ export interface TurnContext {
 
 export type RunState =
   'new' | 'working' | 'judging' | 'paused' | 'blocked' | 'completed' | 'failed' | 'cancelled'
+
+export type QueueState = 'empty' | 'checking' | 'bisecting'
 
 export type MissionState =
   | 'draft'
@@ -106,6 +116,7 @@ export type TaskState =
 /** The innermost state. No machine has parallel states, and no two of a machine's states share a name. */
 export function stateOf(snapshot: Snapshot<MissionContext>): MissionState
 export function stateOf(snapshot: Snapshot<TaskContext>): TaskState
+export function stateOf(snapshot: Snapshot<QueueContext>): QueueState
 export function stateOf(snapshot: Snapshot<RunContext>): RunState
 export function stateOf(snapshot: Snapshot): string
 export function stateOf(snapshot: Snapshot): string {

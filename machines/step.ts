@@ -11,6 +11,7 @@ import {
   type Rule,
 } from './messages.ts'
 import { missionMachine } from './mission.ts'
+import { queueMachine } from './queue.ts'
 import { reviewMachine } from './review.ts'
 import { runMachine } from './run.ts'
 import type { Snapshot } from './snapshot.ts'
@@ -19,6 +20,7 @@ import { taskMachine } from './task.ts'
 export const machines = {
   mission: missionMachine,
   task: taskMachine,
+  queue: queueMachine,
   attempt: attemptMachine,
   review: reviewMachine,
   run: runMachine,

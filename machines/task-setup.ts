@@ -1,6 +1,6 @@
 // The guards and actions that the task statechart names.
 import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
-import { toAttempt, toMission, toReview, toTask } from './messages.ts'
+import { toAttempt, toMission, toQueue, toReview, toTask } from './messages.ts'
 import type { Output, Rule, TaskCause, TaskEvent } from './messages.ts'
 import { lifts, taskRemedies } from './remedies.ts'
 import { bounds, mayReview, mayTakeOver, mayWrite } from './rules.ts'
@@ -99,10 +99,11 @@ export const taskSetup = setup({
       enqueue.emit(toReview(event.job.id, { type: 'open', job: event.job, checked }))
     }),
     run: emit(({ event }) => {
-      assertEvent(event, ['check', 'merge'])
+      assertEvent(event, 'check')
       return { type: 'run', job: event.job }
     }),
     dropJob: emit(({ context }) => toMission({ type: 'drop', task: context.place.index })),
+    leaveQueue: emit(({ context }) => toQueue({ type: 'leave', task: context.place.index })),
     refuse: emit((_, rule: Rule) => ({ type: 'refuse', rule })),
 
     keepSubmission: assign(({ event }) => {

@@ -5,6 +5,7 @@ import { taskSetup } from './task-setup.ts'
 const ready = '#task.active.ready'
 const blocked = '#task.active.blocked'
 const remedy = { guard: 'isRemedy', target: 'resuming' } as const
+const stop = ['dropJob', 'leaveQueue'] as const
 const block = (cause?: TaskCause) => ({ type: 'block', params: cause }) as const
 const tell = (news: 'met' | 'lost') => ({ type: 'tellDependents', params: news }) as const
 const answer = (news: 'met' | 'lost') => ({ type: 'answerWatch', params: news }) as const
@@ -46,8 +47,8 @@ export const taskMachine = taskSetup.createMachine({
         amend: { actions: 'forgetEvidence' },
         reassign: { guard: 'mayReassign', actions: 'pin' },
         challenge: { guard: 'needsVerdict', actions: 'challenge' },
-        replace: { target: 'replaced', actions: ['dropJob', 'passToSuccessor', 'withdraw'] },
-        cancel: { target: 'cancelled', actions: ['dropJob', tell('lost'), 'retireChain', 'withdraw'] },
+        replace: { target: 'replaced', actions: [...stop, 'passToSuccessor', 'withdraw'] },
+        cancel: { target: 'cancelled', actions: [...stop, tell('lost'), 'retireChain', 'withdraw'] },
       },
       states: {
         waiting: {
@@ -82,7 +83,7 @@ export const taskMachine = taskSetup.createMachine({
         },
         handedIn: {
           initial: 'submitted',
-          on: { amend: { target: '.submitted', actions: ['dropJob', 'forgetEvidence'] } },
+          on: { amend: { target: '.submitted', actions: [...stop, 'forgetEvidence'] } },
           states: {
             submitted: {
               description: 'Waits for the checks',
@@ -144,11 +145,11 @@ export const taskMachine = taskSetup.createMachine({
               },
             },
             approved: {
-              description: 'Waits for its turn to merge',
-              on: { merge: { target: 'merging', actions: 'run' } },
+              description: 'Waits for the merge queue to take it',
+              on: { merge: 'merging' },
             },
             merging: {
-              description: 'The host merges, and checks the result',
+              description: 'In the merge queue',
               on: {
                 merged: { target: '#task.accepted', actions: ['land', tell('met'), 'retireChain'] },
                 conflict: [
@@ -166,6 +167,7 @@ export const taskMachine = taskSetup.createMachine({
         },
         blocked: {
           description: 'Waits for a decision that lifts its cause',
+          entry: 'leaveQueue',
           exit: 'unblock',
           on: {
             lost: { actions: 'dropNeed' },

@@ -2,7 +2,7 @@
 // transitions goes through XState once.
 import type { EventObject } from 'xstate'
 import { isRoot, type Address, type Kind } from '../machines/messages.ts'
-import type { Snapshot, TaskContext } from '../machines/snapshot.ts'
+import type { QueueContext, Snapshot, TaskContext } from '../machines/snapshot.ts'
 import type { Advance } from '../machines/step.ts'
 import { opened, type Cell, type WitnessedTask } from '../machines/invariants/witness.ts'
 
@@ -44,11 +44,15 @@ export function memoised(advance: Advance): Advance {
 }
 
 /**
- * What is left of an actor for later steps. A finished attempt or review is as good as absent, and
+ * What is left of an actor for later steps. An empty queue, or a finished attempt or review, is as good as absent, and
  * a task that has ended keeps only its links. To read anything else of it throws, which fails the proof.
  */
 export function remains(address: Address, cell: Cell): Cell | undefined {
   if (isRoot(address)) return cell
+  if (address === 'queue') {
+    const { line, turns, deferred } = cell.snapshot.context as QueueContext
+    return line.length + turns.length + deferred.length > 0 ? cell : undefined
+  }
   if (cell.snapshot.status !== 'active') return undefined
   const record = cell.record as WitnessedTask | undefined
   if (record === undefined || record.fate === 'open') return cell

@@ -32,6 +32,7 @@ export function modelOf(scenario: Scenario): { addresses: Address[]; groups: Mov
   return {
     addresses: [
       'mission',
+      'queue',
       ...tasks.flatMap((task): Address[] => [
         `task/${task}`,
         `attempt/${jobOf(task)}`,

@@ -3,12 +3,15 @@
 import type { AttemptEvent, Decision, Input, Job, JobKind } from '../machines/messages.ts'
 import type { MissionEvent, NewTask, Result, ReviewEvent, TurnEvent, turnOf } from '../machines/messages.ts'
 import { missionIn, taskIn, type WitnessedMission, type World } from '../machines/invariants/witness.ts'
+import { groupsFor, resultsForOthers } from './queue-moves.ts'
 
 /** What can happen besides plain success. */
 export const features = {
   red: 'red checks',
   reject: 'rejections',
   conflict: 'merge conflicts',
+  group: 'groups in the merge queue',
+  defer: 'merges that wait their turn',
   fault: 'faults and timeouts',
   silence: 'turns that end in prose',
   raise: 'questions and obstacles',
@@ -153,6 +156,7 @@ function offerReports(
   if (kind === 'merge') {
     offer(finish({ type: 'merged', head: `h${Number(mission.head?.slice(1) ?? 0) + 1}` }))
     offer(finish({ type: 'conflict' }), 'conflict')
+    offer(finish({ type: 'red' }), 'red')
   }
   if (kind === 'check' || kind === 'merge') offer(finish({ type: 'fault' }), 'fault')
 }
@@ -180,6 +184,12 @@ export function taskMoves(scenario: MissionScenario, world: World, task: number,
     }
     for (const job of mission.running)
       if (job.task === task) offerReports(offer, job.id, job.kind, mission, snapshot.context.rejected)
+    if (scenario.features.includes('group'))
+      for (const ahead of groupsFor(world, task))
+        offer(ofMission({ type: 'dispatch', job: { id, kind: 'merge', task, member: null, ahead } }), 'group')
+    for (const job of mission.running)
+      for (const result of job.task === task ? resultsForOthers(world, job) : [])
+        offer(ofMission({ type: 'finish', job: job.id, result }), result.type)
     offer(ofMission({ type: 'challenge', task }), 'challenge')
     for (const type of ['retry', 'answer', 'uphold', 'raise_budget', 'resume'] as const)
       offer(decide(task, { type }), 'retry')

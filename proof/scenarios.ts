@@ -69,6 +69,14 @@ export const smallScenarios: Scenario[] = [
   scenario('one task', 'proposals', ['propose'], { ...alone, extra: bounds.proposals + 1 }),
   scenario('one task', 'changes of plan', changesOfPlan, { ...alone, extra: 2 }),
   scenario('two apart', 'success', []),
+  scenario('two apart', 'groups', ['group', 'red', 'fault'], alone),
+  scenario('two apart', 'turns', ['group', 'conflict', 'defer'], alone),
+  scenario(
+    'two apart',
+    'a queue that changes',
+    ['group', 'red', 'defer', 'amend', 'cancel', 'restart'],
+    alone,
+  ),
   scenario('a join', 'cancellations', ['cancel', 'retry'], alone),
   run('one delegation', 1, [stage(1)]),
   run('two agents, one to spare, and one after them', 2, [stage(2, 1), stage(1, 0, 0)]),
@@ -89,6 +97,7 @@ const everyShape = (Object.keys(shapes) as Shape[]).flatMap((shape) => [
 ])
 
 const setbacks = ['red', 'reject', 'conflict', 'fault'] as const
+const queueing = ['group', 'red', 'defer'] as const
 
 export const scenarios: Scenario[] = [
   ...smallScenarios,
@@ -103,6 +112,15 @@ export const scenarios: Scenario[] = [
   scenario('one task', 'chains of replacements', changesOfPlan, { ...alone, extra: 3 }),
   scenario('three apart', 'two reworks', ['red', 'reject'], { allowance: 2 }),
   scenario('two apart', 'every setback', [...setbacks, 'retry'], { allowance: 1 }),
+  scenario('two apart', 'a queue with every setback', [...queueing, 'reject', 'conflict', 'fault', 'retry']),
+  ...(['three apart', 'a pair and one apart', 'a fork', 'a join'] as const).flatMap((shape) => [
+    scenario(shape, 'a queue with conflicts', [...queueing, 'conflict'], alone),
+    scenario(shape, 'a queue with faults and interruptions', [...queueing, 'fault', ...interruptions], alone),
+    scenario(shape, 'a queue with changes of plan', [...queueing, 'amend', 'cancel', 'replace'], {
+      ...alone,
+      extra: 1,
+    }),
+  ]),
   scenario('two in a row', 'a plan that changes', ['refute', 'propose', ...changesOfPlan, ...interruptions], {
     extra: 1,
   }),

@@ -23,6 +23,7 @@ const odds: Partial<Record<Feature, number>> = {
   red: 0.3,
   reject: 0.3,
   conflict: 0.2,
+  defer: 0.1,
   fault: 0.2,
   silence: 0.2,
   unchecked: 0.2,

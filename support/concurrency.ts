@@ -20,6 +20,10 @@ function after<Value>(
   })
 }
 
+/** Waits for a promise that never rejects. When the signal aborts, this rejects at once. */
+export const unlessAborted = (earlier: Promise<unknown>, signal: AbortSignal): Promise<void> =>
+  after(earlier, async () => undefined, signal)
+
 /** Runs the jobs that share a key one after another, in the order in which they came. */
 export class KeyedQueue {
   readonly #tails = new Map<string, Promise<unknown>>()

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import picomatch from 'picomatch'
 import { commandsOf } from '../support/shell-line.ts'
 import type { Change, ObjectStore } from '../actors/ports/repository.ts'
+import type { BaseFiles, Files } from './base-files.ts'
 import type { Changeset } from './check.ts'
 import { isTest } from './file-kinds.ts'
 
@@ -88,12 +89,13 @@ function executed(program: string, words: string[]): string[] {
 /** Tells which of a submission's files define a check. */
 export class Definitions {
   readonly #submission: Changeset
-  readonly #repository: Pick<ObjectStore, 'read' | 'files'>
+  readonly #repository: Pick<ObjectStore, 'read'>
+  readonly #bases: BaseFiles
   readonly #suspects: Change[]
-  readonly #texts = new Map<string, Promise<string | undefined>>()
-  #files: Promise<Set<string>> | undefined
+  #base: Promise<Files> | undefined
 
-  constructor(submission: Changeset, repository: Pick<ObjectStore, 'read' | 'files'>) {
+  constructor(submission: Changeset, repository: Pick<ObjectStore, 'read'>, bases: BaseFiles) {
+    this.#bases = bases
     this.#submission = submission
     this.#repository = repository
     this.#suspects = submission.changes.filter(
@@ -115,7 +117,7 @@ export class Definitions {
       const isConfig = configs.some(([, matches]) => matches(posix.basename(path)))
       if (reach.files.has(path)) defined.push(path)
       else if (scripts || isConfig) {
-        if (status === 'added' && ![...(await this.#oldFiles())].some((file) => isTest(file))) continue
+        if (status === 'added' && ![...(await this.#oldFiles()).paths].some((file) => isTest(file))) continue
         const essence = (text: string | undefined) => {
           if (!scripts) return runnerSettings(path, text)
           const { scripts: all = {}, jest, mocha, ava } = manifestOf(text)
@@ -131,14 +133,12 @@ export class Definitions {
     return defined
   }
 
-  #oldFiles(): Promise<Set<string>> {
-    return (this.#files ??= this.#repository.files(this.#submission.base).then((files) => new Set(files)))
+  #oldFiles(): Promise<Files> {
+    return (this.#base ??= this.#bases.of(this.#submission.base))
   }
 
   async #old(path: string): Promise<string | undefined> {
-    if (!(await this.#oldFiles()).has(path)) return undefined
-    if (!this.#texts.has(path)) this.#texts.set(path, this.#repository.read(this.#submission.base, path))
-    return this.#texts.get(path)
+    return (await this.#oldFiles()).read(path)
   }
 
   async #follow(line: string, start: string, reach: Reach): Promise<void> {
@@ -161,7 +161,7 @@ export class Definitions {
         commands[place - 1]?.words.at(-1)?.endsWith('$')
       const named = executed(program, words).filter((path) => !judged || /test|spec|check|verif/i.test(path))
       for (const path of named.flatMap((each) => folders.map((folder) => posix.join(folder, each)))) {
-        if (reach.files.has(path) || !(await this.#oldFiles()).has(path)) continue
+        if (reach.files.has(path) || !(await this.#oldFiles()).paths.has(path)) continue
         reach.files.add(path)
         const text = (await this.#old(path)) ?? ''
         if (!shell.test(name) && !path.endsWith('.sh') && !/^#!.*sh\b/.test(text)) continue

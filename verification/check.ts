@@ -83,6 +83,8 @@ export const flakeText = ({ beside, older }: Flake): string =>
 
 export const isFailure = ({ outcome, excused }: CheckResult): boolean => outcome === 'red' && !excused
 
+export const holds = (check: CheckResult): boolean => check.outcome !== 'fault' && !isFailure(check)
+
 /** Whether work has a check behind it. If not, a reviewer's evidence must stand in. */
 export const isVouchedFor = (checks: readonly CheckResult[]): boolean =>
   checks.some(({ outcome, unrelated }) => outcome === 'green' && !unrelated)

@@ -1,33 +1,19 @@
-import type { CheckEnd, CheckOrder, Executor, Setup } from '../actors/ports/executor.ts'
+import type { CheckEnd, CheckOrder, Executor } from '../actors/ports/executor.ts'
 import type { Revision } from '../actors/ports/repository.ts'
 import type { Task } from '../schemas/plan.ts'
 import { awakeTime } from '../support/clock.ts'
 import { allOf, KeyedQueue } from '../support/concurrency.ts'
 import { messageOf, type Fault } from '../support/refusal.ts'
 import { fenced, lines, someOf, excerpt } from '../support/text.ts'
-import { flakeText, type CheckResult, type CheckRun, type Finding, type Flake } from './check.ts'
-import { asResult, excuse } from './classify.ts'
+import { flakeText, type CheckResult, type CheckRun, type Finding } from './check.ts'
+import { setupOf, type CheckedMission } from './checked-mission.ts'
+import { asResult, excuse, isGreen } from './classify.ts'
 import { examine, findingOf } from './examine.ts'
-import { isReusable, runKey, type RecordedRun } from './reuse.ts'
+import { GroupFailures } from './group-failures.ts'
+import { isReusable, runKey } from './reuse.ts'
 import { flakeOf } from './triage.ts'
 import type { Trial } from './trial.ts'
-import { warmRun, type WarmRun } from './warm-run.ts'
-
-/** What checks need to know of a mission. It is read anew for each run, since a decision can change it. */
-interface CheckedMission {
-  readonly missionSpec: {
-    base: Revision | null
-    checks: string[]
-    setup?: string | undefined
-    teardown?: string | undefined
-    settings: { checkMinutes: number }
-  }
-  /** Without them, as for a single trial, nothing is built ahead. */
-  readonly tasks?: readonly { spec: Pick<Task, 'checks' | 'queue'> }[]
-  readonly runs: ReadonlyMap<string, RecordedRun>
-  readonly flakes: ReadonlyMap<string, Flake>
-  readonly decisions: readonly unknown[]
-}
+import { confirmedCold } from './warm-run.ts'
 
 export interface RunJournal {
   readonly ledger: CheckedMission
@@ -36,7 +22,15 @@ export interface RunJournal {
   warn(fault: Fault): void
 }
 
-export interface RunOptions {
+/** For work that is about to land: the commits that were submitted for it. */
+interface Landing {
+  /** Nobody is judged by this run, so a failure is taken as it comes. A pass counts like any other. */
+  group?: readonly string[] | undefined
+  /** The one task's, which groups may have held before. */
+  submission?: string | undefined
+}
+
+export interface RunOptions extends Landing {
   queue?: string | undefined
   /** The task whose work it is, and the head that the work stands on. */
   work?: { task: string; before: Revision }
@@ -44,26 +38,7 @@ export interface RunOptions {
   purpose?: 'control' | 'final'
 }
 
-const mostCandidates = 12
-
-/** The commands that will run most often: the mission's and those that tasks share, or else the first tasks'. */
-function seedsOf({ missionSpec: { base, checks }, tasks }: CheckedMission): Setup['seeds'] {
-  if (!base || !tasks) return undefined
-  // A command for one kind of machine must not run on another.
-  const own = tasks.flatMap(({ spec }) => (spec.queue ? [] : spec.checks))
-  const shared = [...Map.groupBy(own, (command) => command)].filter(([, uses]) => uses.length > 1)
-  const repeated = new Set([...checks, ...shared.map(([command]) => command)])
-  const single = own.filter((command) => !repeated.has(command)).slice(0, mostCandidates)
-  return {
-    snapshot: base.commit,
-    commands: [[...repeated].slice(0, mostCandidates), ...single.map((command) => [command])],
-  }
-}
-
-export function setupOf(mission: CheckedMission): Setup {
-  const { setup, teardown, settings } = mission.missionSpec
-  return { command: setup, teardown, timeoutMs: settings.checkMinutes * 60_000, seeds: seedsOf(mission) }
-}
+type Examined = Finding & { blamesNobody?: true }
 
 /** Runs commands on commits, unless the journal holds a run that may be reused. */
 export class Checker {
@@ -74,6 +49,7 @@ export class Checker {
   readonly #byKey = new KeyedQueue()
   /** The output of each task's latest run of each command, if that was red. */
   readonly #lastFailures = new Map<string, string>()
+  readonly #groupFailures = new GroupFailures()
   readonly #withFixedPort = new Set<string>()
   /** The commands that have failed on warm output alone. */
   readonly #needsCold = new Set<string>()
@@ -91,7 +67,7 @@ export class Checker {
   }
 
   run(on: Revision, command: string, signal: AbortSignal, options: RunOptions = {}): Promise<CheckRun> {
-    const { queue, purpose } = options
+    const { queue, purpose, group } = options
     const setup = setupOf(this.#journal.ledger)
     const order = {
       commit: on.commit,
@@ -104,20 +80,22 @@ export class Checker {
     const environment = this.#executor.environment()
     const keyOf = ({ tree }: Revision, why?: string) => runKey(tree, order, environment, why)
     const key = keyOf(on, purpose)
+    const groupKey = keyOf(on, 'group')
     const runOnce = async () => {
-      const known = (purpose === 'control' && this.#known(keyOf(on))) || this.#known(key)
+      const final = this.#known(keyOf(on, 'final'))
+      const known =
+        (purpose === 'control' && this.#known(keyOf(on))) ||
+        this.#known(key) ||
+        (final?.outcome === 'green' && final) ||
+        (group && this.#known(groupKey))
       if (known) return known
       const startedAt = awakeTime()
-      const found = await this.#examine(on, order, options, keyOf, signal).catch(
-        (error: unknown): Finding => ({
-          outcome: 'fault',
-          exitCode: null,
-          output: messageOf(error),
-        }),
+      const { blamesNobody, ...found } = await this.#examine(on, order, options, keyOf, signal).catch(
+        (error: unknown): Examined => ({ outcome: 'fault', exitCode: null, output: messageOf(error) }),
       )
       signal.throwIfAborted()
       const run = { command, tree: on.tree, ...found, ms: awakeTime() - startedAt }
-      this.#journal.record({ type: 'ran', key, run })
+      this.#journal.record({ type: 'ran', key: blamesNobody ? groupKey : key, run })
       if (purpose !== 'control') this.#report(run)
       return run
     }
@@ -125,11 +103,17 @@ export class Checker {
   }
 
   /** Runs a task's checks and the mission's. `before` is the head without the task's work. */
-  judge(task: Task, on: Revision, before: Revision, signal: AbortSignal): Promise<CheckResult[]> {
+  judge(
+    task: Task,
+    on: Revision,
+    before: Revision,
+    signal: AbortSignal,
+    landing?: Landing,
+  ): Promise<CheckResult[]> {
     const { queue } = task
     const commands = new Set([...task.checks, ...this.#journal.ledger.missionSpec.checks])
     const results = [...commands].map(async (command) => {
-      const run = await this.run(on, command, signal, { queue, work: { task: task.id, before } })
+      const run = await this.run(on, command, signal, { ...landing, queue, work: { task: task.id, before } })
       if (run.outcome !== 'red' || task.checks.includes(command)) return asResult(run)
       return excuse(run, await this.run(before, command, signal, { queue }))
     })
@@ -177,12 +161,12 @@ export class Checker {
     on: Revision,
     order: CheckOrder,
     options: RunOptions,
-    keyOf: (on: Revision) => string,
+    keyOf: (on: Revision, why?: string) => string,
     signal: AbortSignal,
-  ) {
+  ): Promise<Examined> {
     const { missionSpec, flakes } = this.#journal.ledger
     const { command, queue } = order
-    const { work, purpose } = options
+    const { work, purpose, group, submission } = options
     const trial: Trial = {
       command,
       on,
@@ -194,10 +178,16 @@ export class Checker {
       execute: (changes) => this.#execute({ ...order, ...changes }, signal),
       control: (other) => this.run(other, command, signal, { queue, purpose: 'control' }),
     }
-    const isCold = purpose === 'final' || this.#needsCold.has(command)
-    const { end, isRepeat, needsCold, flake }: WarmRun = isCold
-      ? { end: await trial.execute() }
-      : await warmRun(trial)
+    const clean = purpose === 'final'
+    const groupKey = keyOf(on, 'group')
+    const first =
+      (purpose !== 'control' && this.#known(groupKey) && this.#groupFailures.take(groupKey, clean)) ||
+      (await trial.execute({ warm: !clean && !this.#needsCold.has(command) }))
+    if (group && !isGreen(first)) {
+      this.#groupFailures.add(groupKey, command, group, { end: first, tree: on.tree, clean })
+      return { ...(await findingOf(trial, first)), blamesNobody: true }
+    }
+    const { end, isRepeat, needsCold, flake } = await confirmedCold(trial, first)
     if (needsCold) this.#needsCold.add(command)
     if (purpose === 'control') return findingOf(trial, end)
     const { changes } = this.#latest.get(command)!
@@ -207,8 +197,9 @@ export class Checker {
       flake: flakes.get(command),
       knownFailures: lines(this.#lastFailures.get(round), earlier?.outcome === 'red' && earlier.output),
       ranElsewhere: () => this.#latest.get(command)!.changes > changes,
+      failedInGroup: submission && this.#groupFailures.elsewhere(submission, command, on.tree),
       isRepeat,
-      isFinal: purpose === 'final',
+      isFinal: clean,
     }
     const found = await examine(trial, end, history)
     const finding = flake ? { ...found, flaky: await flakeOf(trial, flake, history) } : found

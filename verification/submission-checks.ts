@@ -3,8 +3,9 @@ import type { ObjectStore, Revision } from '../actors/ports/repository.ts'
 import type { Task } from '../schemas/plan.ts'
 import { isReport } from '../schemas/report-files.ts'
 import { allOf } from '../support/concurrency.ts'
+import type { BaseFiles } from './base-files.ts'
 import { Definitions } from './check-definitions.ts'
-import { isFailure, type Changeset, type CheckResult, type Flag } from './check.ts'
+import { holds, type Changeset, type CheckResult, type Flag } from './check.ts'
 import type { Checker, RunOptions } from './checker.ts'
 import { asResult } from './classify.ts'
 import { evidenceOf } from './fail-first.ts'
@@ -29,13 +30,16 @@ export interface Candidate {
   failures: readonly CheckResult[]
 }
 
-interface Subject extends Candidate {
+/** What all of a mission's submissions are checked with. */
+export interface Means {
   objects: ObjectStore
-  run(on: Revision, command: string, options?: RunOptions): Promise<CheckResult>
+  bases: BaseFiles
+  checker: Checker
 }
 
-const allHold = (checks: readonly CheckResult[]): boolean =>
-  checks.every((check) => check.outcome !== 'fault' && !isFailure(check))
+interface Subject extends Candidate, Means {
+  run(on: Revision, command: string, options?: RunOptions): Promise<CheckResult>
+}
 
 /** A missing program is the machine's fault, unless it is the submission that calls it. */
 async function blameNewCalls({ work, objects }: Subject, checks: CheckResult[]): Promise<CheckResult[]> {
@@ -71,7 +75,7 @@ async function markUnrelated(subject: Subject, checks: CheckResult[]): Promise<C
  */
 async function underOriginals(subject: Subject, checks: CheckResult[]) {
   const { work, base, objects, namedFiles, taskChecks } = subject
-  const definitions = new Definitions(work, objects)
+  const definitions = new Definitions(work, objects, subject.bases)
   const results: CheckResult[] = []
   const redefining = new Set<string>()
   for (const command of new Set([...checks.map((check) => check.command), ...taskChecks])) {
@@ -109,14 +113,14 @@ async function failFirst(subject: Subject, checks: CheckResult[]): Promise<Check
 /** Each rule takes the results so far and returns new ones. The costly rules apply only while all checks hold. */
 export async function checkSubmission(
   candidate: Candidate,
-  objects: ObjectStore,
-  checker: Checker,
+  means: Means,
   signal: AbortSignal,
 ): Promise<{ checks: CheckResult[]; flags: Flag[] }> {
   const { task, work, base, namedFiles, droppedChecks, failures } = candidate
+  const { objects, checker } = means
   const run: Subject['run'] = (on, command, options) =>
     checker.run(on, command, signal, { ...options, queue: task.queue }).then(asResult)
-  const subject = { ...candidate, objects, run }
+  const subject = { ...candidate, ...means, run }
   const edits = Promise.all([testEdits(work, objects), reviewHints(work, objects)])
   edits.catch(() => undefined) // It is awaited below, unless something else fails first.
   let checks = await blameNewCalls(subject, [...failures, ...(await checker.judge(task, work, base, signal))])
@@ -127,7 +131,7 @@ export async function checkSubmission(
   ]
   if (work.changes.length === 0 && task.kind === 'code')
     flags.push({ kind: 'nothing changed', subject: 'The submission changes no file.' })
-  if (allHold(checks)) {
+  if (checks.every(holds)) {
     checks = await markUnrelated(subject, checks)
     const { results, redefining } = await underOriginals(subject, checks)
     checks = [...checks, ...results]
@@ -135,7 +139,7 @@ export async function checkSubmission(
       if (!flags.some(({ kind, subject }) => subject === path && kind.startsWith('test')))
         flags.push({ kind: 'check changed', subject: path })
   }
-  if (allHold(checks)) checks = await failFirst(subject, checks)
+  if (checks.every(holds)) checks = await failFirst(subject, checks)
   const remarked = (flag: Flag): Flag =>
     namedFiles.includes(flag.subject)
       ? { ...flag, remark: `${flag.remark ? `${flag.remark}; ` : ''}the task names this file` }

@@ -16,6 +16,8 @@ export interface History {
   knownFailures: string
   /** Whether it has run on other trees since this first run, and may have met what those runs left. */
   ranElsewhere(): boolean
+  /** How a group that held this work failed, on another tree and with no check beside it. */
+  failedInGroup?: string | undefined
   /** The given run has itself repeated a failure. */
   isRepeat?: boolean | undefined
   /** Red would open a repair, which is worth more patience than a rework. */
@@ -46,9 +48,11 @@ async function isPlain(
   if (outsideFailures(output).length > 0) return false
   if (failedBuild.test(output)) return true
   if (timedOut) return !overlapped
+  const { flake, failedInGroup, knownFailures } = history
+  if (!flake && failedInGroup !== undefined && failsAlike(output, failedInGroup)) return true
   const failing = failuresIn(output)
   if (overlapped) return false
-  if (!history.flake && failing.size > 0 && failing.isSubsetOf(failuresIn(history.knownFailures))) return true
+  if (!flake && failing.size > 0 && failing.isSubsetOf(failuresIn(knownFailures))) return true
   // A new line that fails only now and then is the work's fault too.
   const places = placesIn(output)
   if (!trial.before || places.length === 0) return false

@@ -4,7 +4,7 @@ import { failedBuild } from './check-output.ts'
 import { isGreen } from './classify.ts'
 import type { Trial } from './trial.ts'
 
-export interface WarmRun {
+interface WarmRun {
   /** The run that stands. If it failed, it was cold. */
   end: CheckEnd
   /** It is the second run that failed. */
@@ -17,8 +17,7 @@ export interface WarmRun {
 
 const holds = (end: CheckEnd) => isGreen(end) && Object.keys(end.rewritten ?? {}).length === 0
 
-export async function warmRun(trial: Trial): Promise<WarmRun> {
-  const first = await trial.execute({ warm: true })
+export async function confirmedCold(trial: Trial, first: CheckEnd): Promise<WarmRun> {
   if (!first.warm || holds(first)) return { end: first }
   const isSteady = isGreen(first) || failedBuild.test(first.output)
   // The cold run is also the second run that a failure gets anyway.

@@ -45,7 +45,7 @@ function introduction({ kind, member }: Job, state: State, task: TaskRecord): st
   return paragraphs(
     lines(
       `Assignment: ${kind} ${id}`,
-      `You are ${name}${role ? ` (${role})` : ''}. The mission's goal: ${goal}`,
+      `You are ${name}${role ? ` (${role})` : ''}.${goal === objective ? '' : ` The mission's goal: ${goal}`}`,
     ),
     `The task${amendments > 0 ? `, after ${counted(amendments, 'amendment')}` : ''}:\n${objective}`,
     bullets('It must satisfy:', [...covered, ...acceptance, ...(kind === 'review' ? review : [])]),
@@ -140,10 +140,21 @@ export function workAssignment(job: Job, state: State): Assigned {
 const guidance =
   "Look for what checks miss: callers of what changed, behaviour that changed unasked, edge cases and error paths, and departures from the project's conventions."
 
-/** The latest round that this member has judged, if the submission differs from it only by the author's edits. */
-export function judgedBefore({ member }: Job, { rounds }: TaskRecord): Round | undefined {
+/** The latest round that this member has judged, if the submission differs `from` it only by the author's edits. */
+export function judgedBefore(
+  { member }: Job,
+  { rounds }: TaskRecord,
+): (Round & { from: string }) | undefined {
   const round = rounds.slice(0, -1).findLast(({ verdict }) => verdict?.by === member)
-  return round?.base === rounds.at(-1)!.base ? round : undefined
+  const start = round?.toResolve ?? round
+  return round && start?.base === rounds.at(-1)!.base ? { ...round, from: start.commit } : undefined
+}
+
+/** Whether all that has happened since this member accepted the work is a conflict, and its resolution. */
+function isResolution(job: Job, task: TaskRecord): boolean {
+  const judged = judgedBefore(job, task)
+  if (judged?.verdict?.verdict !== 'accept' || !judged.toResolve) return false
+  return !task.rounds.some(({ at, amended }) => amended && at >= judged.at)
 }
 
 /** `diffs.since` is the change since `judgedBefore`. */
@@ -163,9 +174,18 @@ export function reviewAssignment(
       `${heading}\n${fenced(diff, 'diff')}`,
       Buffer.byteLength(diff) >= limits.reviewDiffBytes - 4 && `The diff is cut short. ${seeAll}`,
     )
-  const whole = changes.length === 0 ? 'No file changed.' : shown('The change:', diffs.whole)
+  const resolution =
+    isResolution(job, task) &&
+    paragraphs(
+      'You accepted this work, and then it did not fit other work that was accepted meanwhile. Judge only how that was resolved: both must still do what they were meant to.',
+      diffs.since
+        ? shown('The resolution, against the merged files:', diffs.since)
+        : 'The merged files were not changed.',
+      `The task's whole change is \`git diff ${base.slice(0, 12)}\`.`,
+    )
+  const whole = resolution || (changes.length === 0 ? 'No file changed.' : shown('The change:', diffs.whole))
   const since =
-    diffs.since === undefined || diffs.since.length >= diffs.whole.length
+    resolution || diffs.since === undefined || diffs.since.length >= diffs.whole.length
       ? whole
       : diffs.since
         ? shown('What changed since your last review:', diffs.since)

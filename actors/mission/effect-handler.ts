@@ -14,7 +14,7 @@ import { HostJobs } from './host-jobs.ts'
 import { Messenger } from '../runtime/messenger.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { Turns } from './turns.ts'
-import { wakeMessage } from './wake-message.ts'
+import { closingNote, wakeMessage } from './wake-message.ts'
 
 interface Parts {
   repository: MissionRepository
@@ -37,6 +37,8 @@ export class MissionEffects implements EffectHandler {
     this.#services = services
     const owners = services.host?.owners
     this.#messenger = new Messenger(driver, owners, (owner, notices) => {
+      const note = closingNote(driver.state, notices)
+      if (note) return owners!.inform(owner, note)
       services.onWake?.(owner, driver.id)
       return owners!.wake(owner, wakeMessage(driver.state, notices), 'read-only')
     })
@@ -49,6 +51,10 @@ export class MissionEffects implements EffectHandler {
     return ledger.missionSpec.settings.remote
       ? limits.members
       : Math.max(this.#cores(), ledger.members.length)
+  }
+
+  get commandSlots(): number {
+    return this.#driver.ledger.missionSpec.settings.remote ? limits.members : this.#cores()
   }
 
   async perform(effect: Order, signal: AbortSignal): Promise<void> {
@@ -64,7 +70,7 @@ export class MissionEffects implements EffectHandler {
     if (job.member === null) signal.addEventListener('abort', () => this.#baseline?.controller.abort())
     if (job.kind === 'verify') await this.#startBaseline(hostJobs)
     signal.throwIfAborted()
-    const running = job.member === null ? hostJobs[job.kind](job, signal) : turns.start(job, signal)
+    const running = job.member === null ? hostJobs.run(job, signal) : turns.start(job, signal)
     void this.#startBaseline(hostJobs)
     return running
   }
@@ -73,6 +79,7 @@ export class MissionEffects implements EffectHandler {
     this.#messenger.dispose()
     await this.#endBaseline()
     const parts = await this.#parts
+    await parts?.hostJobs.lookahead.dispose()
     parts?.meter.dispose()
     await parts?.executor.dispose?.()
   }
@@ -95,13 +102,9 @@ export class MissionEffects implements EffectHandler {
     }
     const meter = new Meter(driver)
     const turns = new Turns({ driver, repository, meter, presence }, executor)
-    return {
-      repository,
-      executor,
-      meter,
-      turns,
-      hostJobs: new HostJobs(driver, repository, new Checker(journal, executor, repository)),
-    }
+    const hostJobs = new HostJobs(driver, repository, new Checker(journal, executor, repository))
+    driver.subscribe(() => hostJobs.lookahead.update())
+    return { repository, executor, meter, turns, hostJobs }
   }
 
   /**
@@ -123,8 +126,8 @@ export class MissionEffects implements EffectHandler {
     await this.#baseline?.done
   }
 
-  async #close({ executor, repository }: Parts): Promise<void> {
-    await this.#endBaseline()
+  async #close({ executor, repository, hostJobs }: Parts): Promise<void> {
+    await Promise.all([this.#endBaseline(), hostJobs.lookahead.dispose()])
     await executor.release?.()
     const { kept } = await repository.release({ measure: false })
     for (const fault of kept) this.#warn(fault)

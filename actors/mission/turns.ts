@@ -6,9 +6,9 @@ import type { TurnEnd } from '../ports/host.ts'
 import type { Executor, Placement, TurnOrder } from '../ports/executor.ts'
 import { conversationOf } from '../view/mission.ts'
 import { instructions, judgedBefore, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
-import { setupOf } from '../../verification/checker.ts'
+import { setupOf } from '../../verification/checked-mission.ts'
 import { MemberSession, type MemberServices } from './member-session.ts'
-import { commitMessage } from './host-jobs.ts'
+import { commitMessage } from './stack.ts'
 import { headOf } from './services.ts'
 
 /** The jobs that a member does: it is handed its assignment, and the end of its turn goes to the machines. */
@@ -79,7 +79,7 @@ export class Turns {
     const { driver, repository } = this.#services
     const diff = (from: string) => repository.diff(from, commit, { maxBytes: limits.reviewDiffBytes })
     const earlier = judgedBefore(job, driver.ledger.task(job.task))
-    const [whole, since] = await Promise.all([diff(base), earlier && diff(earlier.commit)])
+    const [whole, since] = await Promise.all([diff(base), earlier && diff(earlier.from)])
     return { whole, since }
   }
 

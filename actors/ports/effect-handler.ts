@@ -4,6 +4,8 @@ import type { Order } from '../../machines/messages.ts'
 export interface EffectHandler {
   /** How many checks may run at once. Zero: this process starts no job at all. */
   readonly checkSlots: number
+  /** How many of their commands really run at once, if that is fewer. */
+  readonly commandSlots?: number
   /**
    * Called once the effect is stored. Effects that share a task or a member come one at a time, as do
    * notices. `signal` aborts when the job is halted or the driver closes. A job that throws came to

@@ -278,6 +278,11 @@ export interface Owners {
    */
   wake(conversation: string, text: string, rights: Rights): Promise<void>
   /**
+   * Shows news in a user's conversation, with no model request. Its first line must do as a summary. The model
+   * reads it with the next turn. It resolves and rejects as `wake` does.
+   */
+  inform(conversation: string, text: string): Promise<void>
+  /**
    * Keeps a host that exits when its conversation is idle (the `headless` profile) open until the returned
    * function is called. Call that after the last `wake` has resolved, and also when the mission waits for a
    * decision.

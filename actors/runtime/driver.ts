@@ -253,7 +253,7 @@ export class Driver {
   #dispatch(): void {
     const { checkSlots } = this.#handler
     if (this.#status !== 'open' || checkSlots === 0) return
-    for (let next; (next = this.#scheduler.next(checkSlots));) {
+    for (let next; (next = this.#scheduler.next(checkSlots, this.#handler.commandSlots));) {
       const job = { id: this.ledger.seq + 1, ...next } as Job
       if (!this.send({ to: this.state.rootAddress, event: { type: 'dispatch', job } }).taken)
         throw new Error(`The machines refused the scheduler's job ${JSON.stringify(job)}`)

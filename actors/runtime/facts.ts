@@ -95,8 +95,19 @@ export type Fact =
   | { type: 'ran'; key: string; run: CheckRun }
   | { type: 'checked'; task: number; checks: CheckResult[]; flags: Flag[] }
   | { type: 'judged'; task: number; verdict: Verdict }
-  | { type: 'conflicted'; task: number; files: string[]; choices?: Choice[]; checks: CheckResult[] }
-  | { type: 'merged'; task: number; head: Revision }
+  /** `work` is what the author is given to resolve. */
+  | {
+      type: 'conflicted'
+      task: number
+      files: string[]
+      choices?: Choice[]
+      checks: CheckResult[]
+      work?: Work
+    }
+  | { type: 'deferred'; task: number; behind: number }
+  | { type: 'group_failed'; tasks: number[]; commands: string[] }
+  /** `inGroup`: the head moves on to a later task's commit in the same step, and only that one was checked. */
+  | { type: 'merged'; task: number; head: Revision; inGroup?: true }
   | { type: 'baseline' | 'final'; checks: CheckRun[] }
   /** Why a job could not go on. The next notice about the task, or the mission, quotes it. Tasks can share a `cause`. */
   | { type: 'trouble'; task: number | null; text: string; reached?: keyof Budget; cause?: string | undefined }

@@ -248,11 +248,11 @@ export class Ledger {
       case 'judged':
         return this.#amendRound(fact.task, { verdict: fact.verdict })
       case 'conflicted': {
-        const { task, files, choices = [], checks } = fact
-        return this.#amendRound(task, { conflict: { files, choices, checks } })
+        const { task, files, choices = [], checks, work } = fact
+        return this.#amendRound(task, { conflict: { files, choices, checks }, toResolve: work })
       }
       case 'merged':
-        this.task(fact.task).merged = fact.head
+        Object.assign(this.task(fact.task), { merged: fact.head, inGroup: fact.inGroup })
         this.heads.set(fact.head.commit, fact.head)
         return this.accepted.push(this.task(fact.task))
       case 'baseline':
@@ -330,6 +330,9 @@ export class Ledger {
         return (this.hold = fact.reason)
       case 'resumed':
         return (this.endedAtResume = fact.ended)
+      case 'deferred':
+      case 'group_failed':
+        return undefined // They are only news for the feed.
     }
   }
 }

@@ -3,8 +3,6 @@ import { messageOf } from '../../support/refusal.ts'
 import { clip } from '../../support/text.ts'
 import type { Driver } from './driver.ts'
 import type { Owners } from '../ports/host.ts'
-import type { Notes } from '../ports/notes.ts'
-import { closingNote } from '../mission/wake-message.ts'
 import { openNotices } from './open-notices.ts'
 import type { Notice } from './records.ts'
 
@@ -19,7 +17,7 @@ const pausesMs = [500, 1000, 2000, 4000]
 /** Tells the owner of a mission or a run each notice once, and keeps a host that would exit open until then. */
 export class Messenger {
   readonly #driver: Driver
-  readonly #owners: (Owners & Partial<Notes>) | undefined
+  readonly #owners: Owners | undefined
   readonly #deliver: Deliver
   #release: (() => void) | undefined
   #unreachable = false
@@ -58,9 +56,7 @@ export class Messenger {
     signal.addEventListener('abort', told.reject)
     // A message lands only between the owner's steps. One that is outdated must not hold up the next.
     const unsubscribe = this.#driver.subscribe(() => this.#isDue() || told.resolve())
-    const note = closingNote(this.#driver.state, notices)
-    const delivery = (note && this.#owners?.inform?.(owner, note)) || this.#deliver(owner, notices)
-    delivery.then(told.resolve, told.reject)
+    this.#deliver(owner, notices).then(told.resolve, told.reject)
     await told.promise.finally(unsubscribe)
     this.#unreachable = false
     this.#driver.record({ type: 'told', notices: notices.map((notice) => notice.id) })

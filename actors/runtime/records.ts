@@ -21,6 +21,8 @@ export interface Round extends Submission {
   amended?: true
   /** The files that did not merge, or the checks that were red once they had. */
   conflict: { files: string[]; choices: Choice[]; checks: CheckResult[] } | null
+  /** What the author was given after that conflict. */
+  toResolve?: Work | undefined
 }
 
 export interface Finding {
@@ -43,6 +45,8 @@ export interface TaskRecord {
   /** The job that `work` last came from. A repeated save must not put older files back. */
   savedBy: number
   merged: Revision | null
+  /** Its commit was checked only together with later ones. */
+  inGroup?: true | undefined
   successor: number | null
   /** Checks that it, or a task that it replaces, once had and no longer has. */
   dropped: string[]

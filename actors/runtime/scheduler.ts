@@ -5,9 +5,10 @@ import { isFree } from '../../machines/jobs.ts'
 import { mayReview, mayWrite, readyTasks } from '../../machines/rules.ts'
 import { stateOf, type RunContext, type TaskContext, type TaskState } from '../../machines/snapshot.ts'
 import type { Member } from './facts.ts'
+import { nextGroup } from './merge-policy.ts'
 import type { State } from './state.ts'
 
-type Proposal = Omit<Job, 'id'>
+type Proposal = Omit<Job, 'id'> & { ahead?: number[] }
 
 /** Tasks that wait for the same kind of job from the same members. */
 interface Queue {
@@ -23,7 +24,6 @@ const jobFor: Partial<Record<TaskState, JobKind>> = {
   ready: 'work',
   submitted: 'check',
   checked: 'review',
-  approved: 'merge',
 }
 
 const onlyReviews = ({ policy, role = '' }: Member) => policy.readOnly || /^review(er|s)?$/i.test(role)
@@ -48,6 +48,7 @@ export class Scheduler {
   readonly #queues = new Map<string, Queue>()
   /** Where each task waits now. A queue's entry for a task that has moved on is skipped. */
   readonly #places = new Map<number, Queue>()
+  readonly #approved = new Set<number>()
   /** The length of the chain that waits on each task. The longest goes first. */
   readonly #ranks: number[] = []
   #team = 0
@@ -57,14 +58,17 @@ export class Scheduler {
   }
 
   get hasWaiting(): boolean {
-    return this.#places.size > 0
+    return this.#places.size + this.#approved.size > 0
   }
 
   /** Call it for each task whose snapshot changed. */
   update(index: number): void {
     this.#rankNewTasks()
     const snapshot = this.#state.task(index)
-    const kind = jobFor[stateOf(snapshot)]
+    const state = stateOf(snapshot)
+    if (state === 'approved') this.#approved.add(index)
+    else this.#approved.delete(index)
+    const kind = jobFor[state]
     if (!kind) return void this.#places.delete(index)
     const { author, reviewer, authors } = snapshot.context
     const { spec, abandoned } = this.#state.ledger.task(index)
@@ -77,7 +81,7 @@ export class Scheduler {
     queue.tasks.push(index)
   }
 
-  next(checkSlots: number): Proposal | undefined {
+  next(checkSlots: number, commandSlots = checkSlots): Proposal | undefined {
     const { mission, missionState, run } = this.#state
     if (run) return stateOf(run) === 'working' ? nextAgent(run.context) : undefined
     if (missionState === 'settled') return { kind: 'verify', task: null, member: null }
@@ -95,21 +99,51 @@ export class Scheduler {
       const task = tasks.peek()
       if (task === undefined) {
         this.#queues.delete(key)
-      } else if (kind === 'check' || kind === 'merge') {
-        const running = live.filter((job) => job.kind === kind).length
-        if (running < (kind === 'merge' ? 1 : checkSlots)) return { kind, task, member: null }
+      } else if (kind === 'check') {
+        if (live.filter((job) => job.kind === kind).length < checkSlots) return { kind, task, member: null }
       } else {
-        const member = members.find((each) => !busy.has(each))
+        const free = members.filter((each) => !busy.has(each))
+        const member = kind === 'review' && free.length === 2 ? this.#spareReviewer(free) : free[0]
         // A member takes what waits for it alone first. At equal rank, a review finishes what was begun.
         const urgency = (member === favourite ? 1e9 : 0) + 2 * this.#ranks[task]! + Number(kind === 'review')
         if (member !== undefined && urgency > (best?.urgency ?? 0)) best = { kind, task, member, urgency }
       }
     }
-    return best && { kind: best.kind, task: best.task, member: best.member }
+    return best ? { kind: best.kind, task: best.task, member: best.member } : this.#nextMerge(commandSlots)
   }
 
+  /** Takes the one whose own work is up for review, or that work would find only its author left. */
+  #spareReviewer(free: number[]): number {
+    const state = this.#state
+    const checking = state.live.flatMap((job) => (job.kind === 'check' ? job.task : []))
+    const checked = [...this.#queues.values()].flatMap(({ kind, tasks }) =>
+      kind === 'review' ? (tasks.peek() ?? []) : [],
+    )
+    const authors = [...checking, ...checked].map((task) => state.task(task).context.author)
+    return free.find((member) => authors.includes(member)) ?? free[0]!
+  }
+
+  #nextMerge(commandSlots: number): Proposal | undefined {
+    const state = this.#state
+    const { live, queue } = state
+    const running = live.flatMap((job) => (job.kind === 'merge' ? job.task : []))
+    const ahead = nextGroup({
+      queue,
+      running,
+      approved: [...this.#approved].sort(this.#byRank),
+      hasSlot: live.filter(({ member }) => member === null).length < commandSlots,
+      expectsMore: live.length > running.length,
+      isNeeded: (task) => state.task(task).context.dependents.length > 0,
+    })
+    const task = ahead?.pop()
+    if (task === undefined) return undefined
+    return { kind: 'merge', task, member: null, ...(ahead!.length > 0 && { ahead }) }
+  }
+
+  readonly #byRank = (a: number, b: number): number => this.#ranks[b]! - this.#ranks[a]! || a - b
+
   #openQueue(kind: JobKind, task: TaskContext): Queue {
-    const tasks = new TinyQueue<number>([], (a, b) => this.#ranks[b]! - this.#ranks[a]! || a - b)
+    const tasks = new TinyQueue<number>([], this.#byRank)
     if (kind !== 'work' && kind !== 'review') return { kind, members: [], favourite: undefined, tasks }
     const { ledger } = this.#state
     const { spec, abandoned } = ledger.task(task.place.index)

@@ -1,7 +1,13 @@
 import { refusal } from '../../support/refusal.ts'
 import type { Address, Job, Root } from '../../machines/messages.ts'
 import { stateOf } from '../../machines/snapshot.ts'
-import type { MissionContext, RunContext, Snapshot, TaskContext } from '../../machines/snapshot.ts'
+import type {
+  MissionContext,
+  QueueContext,
+  RunContext,
+  Snapshot,
+  TaskContext,
+} from '../../machines/snapshot.ts'
 import type { Entry } from './facts.ts'
 import { chainHash } from '../../support/hash-chain.ts'
 import { Ledger } from './ledger.ts'
@@ -22,6 +28,11 @@ export class State {
   /** Undefined for a draft. */
   get mission(): Snapshot<MissionContext> | undefined {
     return this.snapshots.get('mission') as Snapshot<MissionContext> | undefined
+  }
+
+  /** Undefined until it is first used. */
+  get queue(): Snapshot<QueueContext> | undefined {
+    return this.snapshots.get('queue') as Snapshot<QueueContext> | undefined
   }
 
   get run(): Snapshot<RunContext> | undefined {

@@ -17,6 +17,8 @@ const phrases = {
   approved: 'accepts',
   rejected: 'rejects',
   conflict: 'does not merge',
+  deferred: 'merges after',
+  groupFailed: 'a group of tasks fails together, so the cause is sought',
   merged: 'merged',
   added: 'added',
   redBefore: 'failing before the mission',
@@ -82,6 +84,12 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
       ]
     case 'conflicted':
       return [['conflict', fact.task, null, someOf(fact.files, 3) || commands(fact.checks)]]
+    case 'deferred':
+      return [['deferred', fact.task, null, ledger.task(fact.behind).spec.id]]
+    case 'group_failed': {
+      const ids = fact.tasks.map((task) => ledger.task(task).spec.id)
+      return [['groupFailed', null, null, `${someOf(fact.commands, 3)}, with ${someOf(ids, 5)}`]]
+    }
     case 'merged':
       return [['merged', fact.task]]
     case 'baseline':

@@ -1,7 +1,6 @@
 // Implements the host port, for code that runs inside the host.
 import type { Backends } from '../../actors/ports/delegation.ts'
 import type { Account, Agents, Host, Outage } from '../../actors/ports/host.ts'
-import type { Notes } from '../../actors/ports/notes.ts'
 import type { Settings } from '../../schemas/settings.ts'
 import { faultText } from '../../support/refusal.ts'
 import { createAgents } from './members/agents.ts'
@@ -44,7 +43,7 @@ export const userHomeOf = (ctx: Context): string => cliLinkOf(ctx)?.userHome ?? 
 export async function connectHost(
   ctx: Context,
   { home, settings, plannerAccount, onPlannerWaiting }: ConnectOptions,
-): Promise<Host & { backends: Backends; owners: Notes }> {
+): Promise<Host & { backends: Backends }> {
   const dsh = await probe(ctx)
   const link = cliLinkOf(ctx)
   const release = link?.release ?? dsh.APP_IDENTITY.version

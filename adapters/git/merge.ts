@@ -19,18 +19,22 @@ async function writeAttributes(store: GitStore, tree: string, directory: string)
 }
 
 /** Three-way merge of two trees over the commit `base`. The conflicts are raw names. */
-export function mergeTrees(
+export async function mergeTrees(store: GitStore, base: string, ours: string, theirs: string) {
+  // Each side becomes a child of `base`, which forces the merge base.
+  const made = await Promise.all([store.commit(ours, base, 'ours'), store.commit(theirs, base, 'theirs')])
+  return mergeCommits(store, made[0].commit, made[1].commit)
+}
+
+function mergeCommits(
   store: GitStore,
-  base: string,
   ours: string,
   theirs: string,
 ): Promise<{ tree: string; conflicts: string[]; versions: Version[] }> {
   return store.withTemporary(async (directory) => {
     const attributes = join(directory, 'files')
-    // Each side becomes a child of `base`, which forces the merge base. The sides get names in a Git
-    // directory of their own, because commit ids in conflict markers would give each try another tree.
-    const side = async (name: string, tree: string): Promise<void> =>
-      writeFile(join(directory, name), `${(await store.commit(tree, base, name)).commit}\n`)
+    // The sides get names in a Git directory of their own, because commit ids in conflict markers would give
+    // each try another tree.
+    const side = (name: string, commit: string) => writeFile(join(directory, name), `${commit}\n`)
     await mkdir(attributes)
     await Promise.all([
       side('MISSION_HEAD', ours),
@@ -87,11 +91,10 @@ export async function merge(
   store: GitStore,
   { head, base, work, message }: { head: string; base: string; work: string; message: string },
 ): Promise<Merge> {
-  const theirs = await store.treeOf(work)
   const merged =
     head === base
-      ? { tree: theirs, conflicts: [], versions: [] }
-      : await mergeTrees(store, base, await store.treeOf(head), theirs)
+      ? { tree: await store.treeOf(work), conflicts: [], versions: [] }
+      : await mergeCommits(store, head, work)
   const { tree, choices } = await withChoices(store, merged.tree, merged.versions)
   return { ...(await store.commit(tree, head, message)), conflicts: merged.conflicts.map(shown), choices }
 }

@@ -12,6 +12,8 @@ const file = join(directory, 'langgraph.sqlite')
 const [start, cpu] = [performance.now(), process.cpuUsage()]
 let firstMs
 let accepted = 0
+// Half of all the writing, checking and reviewing, with a second round for every fifth task.
+let untilCrash = (size * 3 * 1.2) / 2
 
 const stages = {
   work: ({ task, round = 0 }) => ({ round: round + 1, commit: String(task).padStart(40, '0') }),
@@ -26,7 +28,7 @@ const builder = new StateGraph(
 for (const [name, stage] of Object.entries(stages))
   builder.addNode(name, async (state) => {
     firstMs ??= performance.now() - start
-    if (mode === 'crash' && accepted >= size / 2) process.kill(process.pid, 'SIGKILL')
+    if (mode === 'crash' && name !== 'merge' && untilCrash-- <= 0) process.kill(process.pid, 'SIGKILL')
     return stage(state)
   })
 builder.addEdge(START, 'work').addEdge('work', 'check').addEdge('check', 'review').addEdge('merge', END)

@@ -4,7 +4,7 @@ import type { Job, JobKind } from '../messages.ts'
 import { lifts, missionRemedies, taskRemedies } from '../remedies.ts'
 import { bounds } from '../rules.ts'
 import { stateOf, type MissionContext, type TaskContext } from '../snapshot.ts'
-import { missionIn, taskIn } from './witness.ts'
+import { missionIn, taskIn, unmerged } from './witness.ts'
 import type { Cell, WitnessedMission, WitnessedTask, World } from './witness.ts'
 
 type Task = Cell<TaskContext, WitnessedTask>
@@ -102,16 +102,42 @@ export const missionInvariants = {
       ),
   },
   'merged-once': {
-    statement: 'Accepted work is merged exactly once, one merge at a time, and never reopens.',
+    statement: 'Accepted work is merged exactly once, and never reopens.',
     holds: (seen) =>
       seen.mission.record.head === seen.mission.snapshot.context.head &&
-      seen.mission.record.running.filter(({ kind }) => kind === 'merge').length <= 1 &&
       starts(seen, 'merge', ({ fate }) => fate === 'open') &&
       seen.touched.every(
         ({ was, now }) =>
           (now.record.fate === 'merged') === (stateOf(now.snapshot) === 'accepted') &&
           (was?.record.fate !== 'merged' || now.record.fate === 'merged'),
       ),
+  },
+  'head-was-green': {
+    statement:
+      'The head moves only to a group that was checked as it lands. Merge jobs that run together agree on one order, and hold only approved work that has not changed since they began.',
+    holds({ after, mission: { record } }) {
+      const merges = record.running.filter(({ kind }) => kind === 'merge')
+      const groups = merges.map((job) => unmerged(after, job))
+      const isApproved = (task: WitnessedTask) =>
+        task.fate === 'open' && isGreen(task) && (!task.reviewed || task.acceptedBy !== null)
+      return groups.every(
+        (group, at) =>
+          group.at(-1) === merges[at]!.task &&
+          group.every((task) => isApproved(taskIn(after, task).record)) &&
+          groups.every((other) => group.every((task, place) => task === (other[place] ?? task))),
+      )
+    },
+  },
+  'group-blames-nobody': {
+    statement:
+      'A group that is red, or cannot be checked, costs none of its tasks a round or a retry, and blocks none.',
+    holds({ input: { event }, before, touched }) {
+      if (event.type !== 'finish' || !['red', 'fault'].includes(event.result.type)) return true
+      const job = missionIn(before)!.record.running.find(({ id }) => id === event.job)!
+      const cost = ({ snapshot: { context } }: Task) =>
+        [context.reworks, context.conflicts, context.faults, context.cause].join()
+      return unmerged(before, job).length < 2 || touched.every(({ was, now }) => cost(was!) === cost(now))
+    },
   },
   'replacement-keeps-criteria': {
     statement: 'A replacement covers every criterion of the task that it replaces.',

@@ -1,6 +1,6 @@
 // What an onlooker knows from inputs and effects alone. The invariants hold the machines to this
 // record, so a machine cannot pass by keeping false books. The runtime never needs it.
-import { isRoot, numberOf } from '../messages.ts'
+import { groupOf, isRoot, numberOf } from '../messages.ts'
 import type { Address, Decision, Effect, Input, Job, NewTask, TaskCause } from '../messages.ts'
 import { lifts, taskRemedies } from '../remedies.ts'
 import type { MissionContext, Snapshot, TaskContext } from '../snapshot.ts'
@@ -53,6 +53,10 @@ export const taskIn = (world: World, task: number) =>
   world(`task/${task}`) as Cell<TaskContext, WitnessedTask>
 export const rootIn = (world: World) =>
   (world('mission') ?? world('run')) as Cell<{ live: Job[] }, WitnessedRoot> | undefined
+
+/** The tasks whose work a merge job would still bring to the head. */
+export const unmerged = (world: World, job: Job): number[] =>
+  job.kind === 'merge' ? groupOf(job).filter((task) => taskIn(world, task).record.fate !== 'merged') : []
 
 /** The id of the job that an input reports on. */
 export function jobNamedBy({ to, event }: Input): number | null {
@@ -142,9 +146,9 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
   mission.running = runningAfter(mission.running, input, effects)
 
   if (job && job.task !== null) {
-    if (event.type === 'red') note(job.task, turnedDown)
+    if (event.type === 'red' && job.kind === 'check') note(job.task, turnedDown)
     if (event.type === 'reject') note(job.task, { ...turnedDown, challenged: false })
-    if (event.type === 'conflict') note(job.task, noEvidence)
+    if (event.type === 'conflict') note(event.task ?? job.task, noEvidence)
     if (event.type === 'green') note(job.task, { green: event.checked ? 'checked' : 'unchecked' })
     if (
       event.type === 'accept' &&
@@ -152,7 +156,7 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
     )
       note(job.task, { acceptedBy: job.member })
     if (event.type === 'merged') {
-      note(job.task, { fate: 'merged' })
+      for (const each of unmerged(world, job)) note(each, { fate: 'merged' })
       mission.head = event.head
     }
   } else if (input.to === 'mission') {

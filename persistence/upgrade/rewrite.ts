@@ -69,24 +69,22 @@ export function rewriteStore(db: Database): void {
     `UPDATE snapshots SET snapshot = json_set(snapshot, '$.context.green', json(?))
      WHERE mission = ? AND address = ? AND json_valid(snapshot)`,
   )
+  const insert = db.prepare('INSERT INTO snapshots VALUES (?, ?, ?, ?)')
   for (const { key, kind } of missions) {
     const replay = new Replay(kind)
     rewriteJournal(db, key, replay)
     if (!replay.snapshots.has('run')) {
-      // A mission keeps its snapshots, except that a task now remembers its green checks after a rejection.
+      // A mission keeps its snapshots. A task now remembers its green checks after a rejection, and the queue is new.
       for (const [address, { context }] of replay.snapshots as Map<Address, Old>)
         if (context.rejected && context.green) setGreen.run(JSON.stringify(context.green), key, address)
+      const queue = replay.snapshots.get('queue')
+      if (queue) insert.run(key, 'queue', 0, JSON.stringify(persisted(queue)))
       continue
     }
     for (const table of ['snapshots', 'outbox']) db.prepare(`DELETE FROM ${table} WHERE mission = ?`).run(key)
     for (const [address, snapshot] of replay.snapshots) {
       const ended = Number(!isRoot(address) && snapshot.status !== 'active')
-      db.prepare('INSERT INTO snapshots VALUES (?, ?, ?, ?)').run(
-        key,
-        address,
-        ended,
-        JSON.stringify(persisted(snapshot)),
-      )
+      insert.run(key, address, ended, JSON.stringify(persisted(snapshot)))
     }
     if (replay.untold)
       db.prepare('INSERT INTO outbox VALUES (?, 1, ?)').run(key, JSON.stringify(replay.untold))

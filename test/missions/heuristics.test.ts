@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { newFailures } from '../../verification/check-output.ts'
 import { classify } from '../../verification/classify.ts'
 import { evidenceOf } from '../../verification/fail-first.ts'
+import { BaseFiles } from '../../verification/base-files.ts'
 import { Definitions } from '../../verification/check-definitions.ts'
 import { inScope, isTest } from '../../verification/file-kinds.ts'
 import { missionBudget, specOf } from '../../actors/mission/specs.ts'
@@ -112,7 +113,10 @@ describe("a check's definition", () => {
     'index.js': 'a',
     'src/index.js': 'a',
   }
-  const changedFor = (line, edits) => new Definitions(...change(files, edits)).changedFor(line)
+  function changedFor(line, edits) {
+    const [submission, objects] = change(files, edits)
+    return new Definitions(submission, objects, new BaseFiles(objects)).changedFor(line)
+  }
 
   test.each([
     ['npm test', 'package.json', manifest({ ...scripts, test: 'true' })],

@@ -40,10 +40,16 @@ const plantedBugs = {
   'independent-verdict': forced('task', 'mayReview', true),
   'never-past-red': forced('task', 'isGreen', true),
   'rework-is-bounded': replaced('task', 'countRework', assign({ submission: null })),
-  'one-job-at-a-time': without('task', 'dropJob'),
+  'one-job-at-a-time': replaced(
+    'mission',
+    'dropJob',
+    assign({ live: ({ context, event }) => context.live.filter(({ task }) => task !== event.task) }),
+  ),
   'stale-changes-nothing': forced('mission', 'isLive', true),
   'prerequisites-first': forced('task', 'hasNeeds', false),
   'merged-once': replaced('mission', 'advanceHead', assign({ uncovered: [] })),
+  'head-was-green': forced('queue', 'followsLine', true),
+  'group-blames-nobody': forced('queue', 'isFirst', true),
   'replacement-keeps-criteria': replaced(
     'task',
     'inherit',

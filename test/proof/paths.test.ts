@@ -45,6 +45,9 @@ describe('the runtime, restarted after each step', () => {
         send(input)
         await run.compare()
 
+        // A restart empties the merge queue, and what was found out about a group cannot be brought back.
+        const hasGroups = inputs.some(({ event }) => event.job?.ahead)
+        if (hasGroups && run.driver.state.queue?.context.line.length > 0) continue
         // A restart ends the jobs. Bring them back to where they were, so that the path can go on.
         const again = run.mission.running.flatMap((job) => {
           const dispatch = pathJobs.get(job.id)

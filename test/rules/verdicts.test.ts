@@ -13,25 +13,32 @@ const broken = [
   task('b', { scope: ['b.txt'], needs: ['a'] }),
 ]
 
-test('a setup that is amended during the final checks has them run again under it', async () => {
-  const r = await rig()
-  const hung = Promise.withResolvers()
-  const lines = []
-  intercept(r, async ({ line }, signal) => {
-    lines.push(line)
-    if (line !== 'test -f a.txt' || r.status(id).tasks[1].state !== 'accepted' || lines.includes('test -d .'))
-      return
-    hung.resolve()
-    await once(signal, 'abort')
-  })
-  const id = await r.launch({ tasks: [task('a'), task('b', { needs: ['a'] })] })
-  await hung.promise
-  await r.decide(id, { action: 'amend', changes: { setup: 'test -d .' } })
-  expect((await r.rested(id)).state).toBe('completed')
-  expect(lines.slice(lines.indexOf('test -d .'))).toEqual(
-    expect.arrayContaining(['test -f a.txt', 'test -f b.txt']),
-  )
-})
+test.each([
+  ['ahead of their turn', 1],
+  ['in their turn', 2],
+])(
+  'a setup that is amended while the final checks run %s has them run again under it',
+  async (_, hanging) => {
+    const r = await rig()
+    const hung = Promise.withResolvers()
+    const lines = []
+    let finalRuns = 0
+    intercept(r, async ({ line, directory }, signal) => {
+      lines.push(line)
+      if (line !== 'test -f a.txt' || !existsSync(join(directory, 'b.txt')) || ++finalRuns > hanging) return
+      if (finalRuns < hanging) return { exitCode: 1, output: '' }
+      hung.resolve()
+      await once(signal, 'abort')
+    })
+    const id = await r.launch({ tasks: [task('a'), task('b', { needs: ['a'] })] })
+    await hung.promise
+    await r.decide(id, { action: 'amend', changes: { setup: 'test -d .' } })
+    expect((await r.rested(id)).state).toBe('completed')
+    expect(lines.slice(lines.indexOf('test -d .'))).toEqual(
+      expect.arrayContaining(['test -f a.txt', 'test -f b.txt']),
+    )
+  },
+)
 
 test("a repair stays within the mission's scopes", async () => {
   let reply

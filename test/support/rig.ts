@@ -46,6 +46,7 @@ export async function rig(
 ) {
   const turns = []
   const told = []
+  const tell = async (_, text) => void told.push(text)
   const host = {
     releaseFault: async () => undefined,
     agents: {
@@ -85,7 +86,7 @@ export async function rig(
         return { exitCode, timedOut: false, output }
       },
     },
-    owners: { keepOpen: () => () => {}, wake: async (_, text) => void told.push(text) },
+    owners: { keepOpen: () => () => {}, wake: tell, inform: tell },
     backends: { registered: () => ({ providers }), facts: async () => ({ providers }) },
   }
   vi.stubEnv('MUSTER_HOME', home)

@@ -90,3 +90,42 @@ test('a halted job does not wait for the same check that another job runs', asyn
   hanging.resolve({ exitCode: 0, timedOut: false, output: '', inSetup: false, outdated: [] })
   expect((await first).outcome).toBe('green')
 })
+
+const [group, other] = ['group', 'other'].map((name) => ({ commit: name, tree: name }))
+const alone = { work: { task: 'a', before: base }, submission: 'a' }
+
+test.each([
+  ['passed', { exitCode: 0 }, 1],
+  ['failed', {}, 2],
+])('the run of a group that %s is not made again for the same tree', async (_, end, runs) => {
+  const { checker, orders } = checkerWith(() => end)
+  await checker.run(work, 'npm test', signal, { group: ['a'], purpose: 'final' })
+  await checker.run(work, 'npm test', signal, { group: ['a'] })
+  expect(orders).toHaveLength(1)
+  await checker.run(work, 'npm test', signal, alone)
+  expect(orders).toHaveLength(runs)
+})
+
+test("a group's flaky failure counts against nobody, and its warm pass is not the final one", async () => {
+  const { checker, orders } = checkerWith(() => ({ exitCode: Number(orders.length === 1) }))
+  expect((await checker.run(work, 'npm test', signal, { group: ['a', 'b'] })).outcome).toBe('red')
+  expect(await checker.run(work, 'npm test', signal, alone)).toMatchObject({ outcome: 'green', flaky: {} })
+  await checker.run(work, 'npm test', signal, { purpose: 'final' })
+  expect(orders.at(-1)).toMatchObject({ commit: 'work', clean: true, warm: false })
+})
+
+test.each([
+  ['in the same way', group, ['a', 'b'], {}, 1],
+  ['in another way', group, ['a', 'b'], { output: 'FAIL: product' }, 2],
+  ['beside another check', group, ['a', 'b'], { overlapped: true }, 2],
+  ['on warm output', group, ['a', 'b'], { warm: true }, 2],
+  ['without this work', other, ['b', 'c'], {}, 2],
+])('how often a culprit runs after a group failed %s', async (_, on, held, end, runs) => {
+  const { checker, orders } = checkerWith(({ commit }) => ({
+    output: 'FAIL: sum',
+    ...(commit !== 'work' && end),
+  }))
+  await checker.run(on, 'npm test', signal, { group: held })
+  expect((await checker.run(work, 'npm test', signal, alone)).outcome).toBe('red')
+  expect(orders.filter(({ commit }) => commit === 'work')).toHaveLength(runs)
+})

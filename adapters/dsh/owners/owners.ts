@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
 import type { Caller, CommandReply, Owners, Route } from '../../../actors/ports/host.ts'
-import type { Notes } from '../../../actors/ports/notes.ts'
 import { asReply, refusal } from '../../../support/refusal.ts'
 import { isMember } from '../members/agents.ts'
 import type { Agent, AgentSetup, Message } from '../api.ts'
@@ -32,7 +31,7 @@ export function createOwners(
   runner: CommandRunner,
   reopen: Reopen,
   planners?: Planners,
-): Owners & Notes & { agentOf(id: string): Promise<Agent> } {
+): Owners & { agentOf(id: string): Promise<Agent> } {
   const { dsh } = providers
   const { ctx } = dsh
   const { keepOpen, isKeptOpen, resume } = createKeepAlive(dsh)

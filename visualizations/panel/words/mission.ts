@@ -64,6 +64,11 @@ export const missionWords = {
   'event.approved': ['{name} accepts', '{name} 评审通过'],
   'event.rejected': ['{name} rejects', '{name} 评审驳回'],
   'event.conflict': ['does not merge', '无法合并'],
+  'event.deferred': ['merges after', '排在其后合并'],
+  'event.groupFailed': [
+    'A group of tasks fails together; seeking the cause',
+    '一组任务合并后未通过，正在查找原因',
+  ],
   'event.merged': ['merged', '已合并'],
   'event.added': ['added', '已添加'],
   'event.redBefore': ['Failing before the mission', '行动开始前已不通过'],
