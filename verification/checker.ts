@@ -53,6 +53,9 @@ export class Checker {
   readonly #withFixedPort = new Set<string>()
   /** The commands that have failed on warm output alone. */
   readonly #needsCold = new Set<string>()
+  readonly #ranWarm = new Set<string>()
+  /** Those of them that have then failed on the result. A warm pass may have hidden the cause, so none counts any more. */
+  readonly #needsClean = new Set<string>()
   /** The commit on which each command last ran, and how often that has changed. */
   readonly #latest = new Map<string, { commit: string; changes: number }>()
 
@@ -66,7 +69,8 @@ export class Checker {
     this.#objects = objects
   }
 
-  run(on: Revision, command: string, signal: AbortSignal, options: RunOptions = {}): Promise<CheckRun> {
+  run(on: Revision, command: string, signal: AbortSignal, given: RunOptions = {}): Promise<CheckRun> {
+    const options: RunOptions = this.#needsClean.has(command) ? { purpose: 'final', ...given } : given
     const { queue, purpose, group } = options
     const setup = setupOf(this.#journal.ledger)
     const order = {
@@ -96,6 +100,8 @@ export class Checker {
       signal.throwIfAborted()
       const run = { command, tree: on.tree, ...found, ms: awakeTime() - startedAt }
       this.#journal.record({ type: 'ran', key: blamesNobody ? groupKey : key, run })
+      if (purpose === 'final' && run.outcome === 'red' && !blamesNobody && this.#ranWarm.has(command))
+        this.#needsClean.add(command)
       if (purpose !== 'control') this.#report(run)
       return run
     }
@@ -146,6 +152,7 @@ export class Checker {
     const alone = order.alone || fixedPort || this.#journal.ledger.flakes.get(order.command)?.beside
     const end = await this.#executor.check({ ...order, alone, fixedPort }, signal)
     const { command, commit } = order
+    if (end.warm) this.#ranWarm.add(command)
     const latest = this.#latest.get(command) ?? { commit, changes: 0 }
     this.#latest.set(command, { commit, changes: latest.changes + Number(latest.commit !== commit) })
     if (end.failedTeardown !== undefined)

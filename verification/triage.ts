@@ -37,7 +37,7 @@ const cheapMs = 5000
 const probesBefore = 3
 const placeholder = 'muster-placeholder'
 
-const failsAlike = (a: string, b: string) => complaintsIn(a).isSubsetOf(complaintsIn(b))
+export const failsAlike = (a: string, b: string) => complaintsIn(a).isSubsetOf(complaintsIn(b))
 
 /** Whether one run is enough to tell that the work is at fault. */
 async function isPlain(
@@ -49,10 +49,11 @@ async function isPlain(
   if (failedBuild.test(output)) return true
   if (timedOut) return !overlapped
   const { flake, failedInGroup, knownFailures } = history
-  if (!flake && failedInGroup !== undefined && failsAlike(output, failedInGroup)) return true
   const failing = failuresIn(output)
+  const isAmong = (known = '') => !flake && failing.size > 0 && failing.isSubsetOf(failuresIn(known))
+  if (isAmong(failedInGroup)) return true
   if (overlapped) return false
-  if (!flake && failing.size > 0 && failing.isSubsetOf(failuresIn(knownFailures))) return true
+  if (isAmong(knownFailures)) return true
   // A new line that fails only now and then is the work's fault too.
   const places = placesIn(output)
   if (!trial.before || places.length === 0) return false

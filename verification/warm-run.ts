@@ -2,12 +2,13 @@
 import type { CheckEnd } from '../actors/ports/executor.ts'
 import { failedBuild } from './check-output.ts'
 import { isGreen } from './classify.ts'
+import { failsAlike } from './triage.ts'
 import type { Trial } from './trial.ts'
 
 interface WarmRun {
   /** The run that stands. If it failed, it was cold. */
   end: CheckEnd
-  /** It is the second run that failed. */
+  /** It is the second run that failed in this way. */
   isRepeat?: boolean
   /** The command fails only when it is warm. */
   needsCold?: true
@@ -23,7 +24,7 @@ export async function confirmedCold(trial: Trial, first: CheckEnd): Promise<Warm
   // The cold run is also the second run that a failure gets anyway.
   const alone = !isSteady && first.overlapped
   const end = await trial.execute({ alone })
-  if (!holds(end)) return { end, isRepeat: !isGreen(first) }
+  if (!holds(end)) return { end, isRepeat: !isGreen(first) && failsAlike(end.output, first.output) }
   if (isSteady || (first.timedOut && !alone)) return { end, needsCold: true }
   return holds(await trial.execute({ warm: true, alone })) ? { end, flake: first } : { end, needsCold: true }
 }

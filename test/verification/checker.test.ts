@@ -117,6 +117,7 @@ test("a group's flaky failure counts against nobody, and its warm pass is not th
 test.each([
   ['in the same way', group, ['a', 'b'], {}, 1],
   ['in another way', group, ['a', 'b'], { output: 'FAIL: product' }, 2],
+  ['without naming a test', group, ['a', 'b'], { output: '' }, 2],
   ['beside another check', group, ['a', 'b'], { overlapped: true }, 2],
   ['on warm output', group, ['a', 'b'], { warm: true }, 2],
   ['without this work', other, ['b', 'c'], {}, 2],
@@ -128,4 +129,20 @@ test.each([
   await checker.run(on, 'npm test', signal, { group: held })
   expect((await checker.run(work, 'npm test', signal, alone)).outcome).toBe('red')
   expect(orders.filter(({ commit }) => commit === 'work')).toHaveLength(runs)
+})
+
+test('a warm pass no longer counts once the check has failed on the result', async () => {
+  const { checker } = checkerWith(({ warm }) => ({ warm, exitCode: Number(!warm) }))
+  const outcomeOf = async (on, options) => (await checker.run(on, 'npm test', signal, options)).outcome
+  expect([
+    await outcomeOf(work),
+    await outcomeOf(other, { purpose: 'final' }),
+    await outcomeOf(work),
+  ]).toEqual(['green', 'red', 'red'])
+})
+
+test('a failure of warm output does not confirm another one from clean', async () => {
+  const ends = [{ warm: true, output: 'FAIL: stale' }, { output: 'FAIL: timing' }]
+  const { checker } = checkerWith(() => ends.shift() ?? { exitCode: 0 })
+  expect(await checker.run(work, 'npm test', signal)).toMatchObject({ outcome: 'green', flaky: {} })
 })

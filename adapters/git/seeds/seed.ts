@@ -203,10 +203,7 @@ async function plantPart(site: Site, seed: StoredSeed, part: Part, changes: Chan
 export async function plantSeed(site: Site, seed: StoredSeed, use: SeedUse): Promise<boolean> {
   const changes = await changesIn(site, seed.snapshot, use.commit)
   if (!changes) return false
-  // A document is rarely an input, and a compiler that embeds one knows that it does.
-  const telling = changes
-    .filter(({ path, status }) => status === 'deleted' || !path.endsWith('.md'))
-    .map(({ path, status }) => ({ path: shown(path), status }))
+  const telling = changes.map(({ path, status }) => ({ path: shown(path), status }))
   const planted: Part[] = []
   for (const part of seed.parts) if (await plantPart(site, seed, part, telling, use)) planted.push(part)
   if (planted.some(({ tool }) => !tool.cache)) {

@@ -46,6 +46,10 @@ const ownerOf = (path: string, { manifests }: Output): string | undefined =>
 const matchesOf = (files: readonly string[], pattern: RegExp): Set<string> =>
   new Set(files.flatMap((file) => pattern.exec(file)?.[0] ?? []))
 
+/** A document is rarely an input, and a compiler that embeds one knows that it does. */
+const withoutDocuments = (changes: readonly Change[]) =>
+  changes.filter(({ path, status }) => status === 'deleted' || !path.endsWith('.md'))
+
 function crateName(manifest: string): string | undefined {
   const table = manifest.split(/^\s*(?=\[)/m).find((text) => text.startsWith('[package]'))
   return /^\s*name\s*=\s*["']([\w-]+)/m.exec(table ?? '')?.[1]
@@ -71,14 +75,16 @@ const cargo: Toolchain = {
       const name = crateName(output.manifests.get(manifest)!)
       return units.filter((unit) => posix.basename(unit).slice(0, -17) === name)
     }
-    const owners = changes.map(({ path }) => (path.endsWith('.rs') ? ownerOf(path, output) : undefined))
+    const own = [...output.manifests.keys()].flatMap(unitsOf)
     // Build scripts and macros read other files without saying so. What comes from a registry cannot, and stays.
-    if (owners.includes(undefined)) return [...output.manifests.keys()].flatMap(unitsOf)
-    return changes.flatMap(({ status }, at) => {
-      const own = unitsOf(owners[at]!)
-      const hasScript = own.some((unit) => posix.dirname(unit).endsWith('/build'))
-      return status === 'modified' && !hasScript ? [] : own
-    })
+    const readsAnything =
+      own.some((unit) => posix.dirname(unit).endsWith('/build')) ||
+      [...output.manifests.values()].some((text) => /^\s*proc[-_]macro\s*=\s*true/m.test(text))
+    const owners = (readsAnything ? changes : withoutDocuments(changes)).map(({ path }) =>
+      path.endsWith('.rs') ? ownerOf(path, output) : undefined,
+    )
+    // Cargo itself would miss a deleted file, and any change to a vendored package.
+    return owners.includes(undefined) ? own : [...new Set(owners as string[])].flatMap(unitsOf)
   },
 }
 
@@ -113,7 +119,9 @@ const maven: Toolchain = {
   products: (files) => files.filter((file) => /(^|\/)target\/((test-)?classes|maven-status)\//.test(file)),
   // Maven leaves the classes of deleted sources, and may miss a changed module. So whole modules go.
   stale(changes, output) {
-    const owners = changes.map(({ path }) => (path.endsWith('.java') ? ownerOf(path, output) : undefined))
+    const owners = withoutDocuments(changes).map(({ path }) =>
+      path.endsWith('.java') ? ownerOf(path, output) : undefined,
+    )
     if (owners.includes(undefined)) return 'all'
     const stale = new Set(owners as string[])
     for (const manifest of stale) {
@@ -145,7 +153,7 @@ const cmake: Toolchain = {
     ),
   // A header that comes or goes may change what an unchanged `#include` finds.
   stale: (changes) =>
-    changes.every(({ path, status }) =>
+    withoutDocuments(changes).every(({ path, status }) =>
       (status === 'modified' ? /\.[ch](c|h|pp|xx)?$/ : /\.c(c|pp|xx)?$/).test(path),
     )
       ? []
@@ -175,7 +183,9 @@ const typescript: Toolchain = {
   renewsManifests: true,
   // It leaves what it made of a deleted source.
   stale: (changes) =>
-    changes.every(({ path, status }) => status !== 'deleted' && /\.[cm]?tsx?$/.test(path)) ? [] : 'all',
+    withoutDocuments(changes).every(({ path, status }) => status !== 'deleted' && /\.[cm]?tsx?$/.test(path))
+      ? []
+      : 'all',
 }
 
 export const toolchains: readonly Toolchain[] = [cargo, go, maven, cmake, typescript]
