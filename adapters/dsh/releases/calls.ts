@@ -73,13 +73,19 @@ export function selectRoute(agent: Agent, route: Route): boolean {
   return agent.model === undefined
 }
 
+/** The host takes over 10 ms to describe its settings, so those who ask in one round of the event loop share that. */
+const described = new WeakMap<Context, Map<string, unknown>>()
+
 /** What the user has set for a provider's plugin, with its defaults. */
 export function providerSettings(ctx: Context, namespace: string): unknown {
   const settings = ctx.get('settings')
   if (!settings) return undefined
-  return 'get' in settings
-    ? settings.get(namespace)
-    : settings.describe().find(({ ns }) => ns === namespace)?.value
+  if ('get' in settings) return settings.get(namespace)
+  if (!described.has(ctx)) {
+    described.set(ctx, new Map(settings.describe().map(({ ns, value }) => [ns, value])))
+    void nextRound().then(() => described.delete(ctx))
+  }
+  return described.get(ctx)?.get(namespace)
 }
 
 /** Lists the host's subagent backends, and which policies each can enforce. */

@@ -27,12 +27,10 @@ export async function inheritedRoute(ctx: Context, owner: string | null): Promis
 /** The variable from which each provider takes its key. */
 function keyNames(ctx: Context): Map<string, string> {
   const providers = ctx.get('llm').listConfigurableProviders()
-  const namespaces = new Set(providers.map(({ settingsNs }) => settingsNs))
-  const settings = new Map([...namespaces].map((name) => [name, providerSettings(ctx, name)]))
   const named = providers.flatMap(({ provider, settingsNs, settingsPath }) => {
     const key = [...settingsPath, 'apiKeyEnv'].reduce(
       (section, name) => (section as Record<string, unknown> | undefined)?.[name],
-      settings.get(settingsNs),
+      providerSettings(ctx, settingsNs),
     )
     return typeof key === 'string' ? [[provider, key] as const] : []
   })
