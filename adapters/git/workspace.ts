@@ -10,7 +10,7 @@ import type {
   WorkOrigin,
   Workspace,
 } from '../../actors/ports/repository.ts'
-import { KeyedQueue } from '../../support/concurrency.ts'
+import { allOf, KeyedQueue } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import { remove } from '../../support/scratch.ts'
 import { captureTree, rewrittenFiles, unchangedTree, type CaptureSource } from './capture.ts'
@@ -24,7 +24,7 @@ import { dueInstall } from './package-managers.ts'
 import { createMemberGit, retireMemberGit } from './member-git.ts'
 import type { MissionFiles } from './mission-files.ts'
 import { endProcesses, markerOf } from './processes.ts'
-import { dateFiles } from './seeds/dates.ts'
+import { dateFiles, outdateOutput } from './seeds/dates.ts'
 import { plantSeed, takeSeed, type Site, type StoredSeed } from './seeds/seed.ts'
 import { buildCaches } from './seeds/toolchains.ts'
 import { setupEditsIn, withoutSetupEdits, type SetupEdits } from './setup-edits.ts'
@@ -151,7 +151,10 @@ export class GitWorkspace implements Workspace {
         await checkOut(context, commit, false, [])
       }
       const submodules = await checkOutSubmodules(store, context, commit, inputs.submodules)
-      await createMemberGit(mission, this.path, commit, this.#index)
+      await allOf([
+        createMemberGit(mission, this.path, commit, this.#index),
+        ...(options.forCheck || clean ? [outdateOutput(context)] : []),
+      ])
       if (inputs.root) await linkNeighbours(inputs.root, this.path, this.#top)
       // A setup that is not run again may have put its products into the temporary folder.
       const keepsProducts = reusable.setup?.installsOnly === false

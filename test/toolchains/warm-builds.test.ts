@@ -164,7 +164,7 @@ test('Cargo runs a build script again for a file that it reads without saying so
   )
   expect(await m.check('printf 3 > a/term.txt')).toMatchObject({ ...red('left: 3'), warm: true })
   // Cargo's output serves another command too.
-  const other = await m.check('touch a.md', [], { command: 'cargo test -p base --lib' })
+  const other = await m.check(`echo >> ${cargo.sourceOf('a')}`, [], { command: 'cargo test -p base --lib' })
   expect(other).toMatchObject({ exitCode: 0, warm: true, output: expect.not.stringContaining('Compiling') })
 })
 
