@@ -7,13 +7,15 @@ import { whenStarted } from '../adapters/dsh/releases/calls.ts'
 import { serveWeb } from '../adapters/dsh/web/serve.ts'
 import { openUpgradedStore } from '../persistence/store.ts'
 import { messageOf } from '../support/refusal.ts'
+import { Approvals } from './approvals.ts'
 import { openCatalogs } from './config/catalogs.ts'
 import type { LoadedConfig } from './config/load.ts'
 import { openOverrides } from './config/overrides.ts'
 import { musterHome } from './home.ts'
 import { PrimaryUsage } from './primary-usage.ts'
-import { offerToOwners } from './primary.ts'
+import { offerTools } from './primary.ts'
 import { openRuntime } from './runtime.ts'
+import { offerCommand } from './swarm-command.ts'
 
 export type Hosted = Awaited<ReturnType<typeof startHosted>>
 
@@ -38,7 +40,9 @@ export async function startHosted(ctx: Context, row: unknown, fixedConfig?: Load
   const runs = new Runs(missions, host)
   const usage = new PrimaryUsage(missions, host.owners)
   services.onWake = (conversation, mission) => usage.woken(conversation, mission)
-  offerToOwners(runtime, host.owners, usage)
+  const primaries = { ...runtime, usage, approvals: new Approvals(store) }
+  offerCommand(primaries, host.owners)
+  offerTools(primaries, host.owners)
   const panel = () => import('../visualizations/panel/backend/backend.ts')
   serveWeb(ctx, async () => (await panel()).panelBackend(missions, services, catalogs.live), logError)
 
@@ -56,5 +60,5 @@ export async function startHosted(ctx: Context, row: unknown, fixedConfig?: Load
     await missions.close()
     store.close()
   })
-  return { ...runtime, host, usage, config, runs, catalogs }
+  return { ...primaries, host, config, runs, catalogs }
 }

@@ -1,9 +1,9 @@
-// Gives the user's conversations the /agent-swarm command and the primary's three tools.
+// Gives the user's conversations the primary's three tools.
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import * as z from 'zod'
-import { order, type MissionCommand } from '../actors/mission/commands.ts'
-import { directPlan } from '../actors/mission/direct.ts'
+import { order } from '../actors/mission/commands.ts'
+import { checkedPlan } from '../actors/mission/launch.ts'
 import { planningMessage } from '../actors/mission/planning.ts'
 import {
   controlArguments,
@@ -14,6 +14,7 @@ import {
 } from '../actors/mission/primary-tools.ts'
 import { taskNamed } from '../actors/mission/specs.ts'
 import { startMission } from '../actors/mission/start.ts'
+import { belongsTo, latestOf } from '../actors/mission/location.ts'
 import type { Caller, Owners } from '../actors/ports/host.ts'
 import { noticeViews } from '../actors/view/notices.ts'
 import { overview, statusText, taskReport } from '../actors/view/text.ts'
@@ -22,20 +23,17 @@ import { limits } from '../schemas/limits.ts'
 import { planSchema } from '../schemas/plan.ts'
 import { isOrIsIn } from '../support/paths.ts'
 import { asReply, refusal, Refusal } from '../support/refusal.ts'
-import { fenced, lines, someOf } from '../support/text.ts'
+import { lines, paragraphs, someOf } from '../support/text.ts'
 import { meantArguments, toolArguments } from '../schemas/tool-schema.ts'
 import { validate } from '../schemas/validate.ts'
+import type { Approvals } from './approvals.ts'
 import type { PrimaryUsage } from './primary-usage.ts'
 import type { Runtime } from './runtime.ts'
 
-const decision = (action: string): MissionCommand => ({ type: 'decide', control: { action }, by: 'user' })
-
-/** After /agent-swarm, these words are commands and not goals. */
-const shortcuts = new Map<string, MissionCommand>([
-  ['apply', { type: 'apply' }],
-  ['undo', { type: 'undo' }],
-  ...['pause', 'resume', 'stop'].map((action) => [action, decision(action)] as const),
-])
+export interface Primaries extends Runtime {
+  usage: PrimaryUsage
+  approvals: Approvals
+}
 
 /** Refuses what would refuse the launch, before the primary spends tokens on a plan. */
 export async function planningPrompt(
@@ -83,19 +81,24 @@ async function rootFor({ services }: Runtime, { directory }: Caller, workspace: 
 }
 
 /** The conversation's own missions come first, then the others of its repository. */
-async function missionFor(
-  { missions: { store }, services }: Runtime,
+export async function missionFor(
+  { missions, services: { repositories } }: Runtime,
   caller: Caller,
   id?: string,
 ): Promise<string> {
+  const { store } = missions
   const [own] =
     id === undefined
       ? store.missions({ kind: 'mission', owner: caller.conversation, limit: 1 })
       : [store.mission(id)]
   if (own?.kind === 'mission' && own.owner === caller.conversation) return own.id
-  const root = await services.repositories.rootOf(caller.directory)
-  const [near] = id === undefined ? store.missions({ kind: 'mission', root, limit: 1 }) : [own]
-  if (near?.kind === 'mission' && near.root === root) return near.id
+  const root = await repositories.rootOf(caller.directory)
+  const near = id === undefined ? await latestOf(store, repositories, root) : own
+  if (
+    near?.kind === 'mission' &&
+    (id === undefined || (await belongsTo(repositories, missions.stateOf(id), root)))
+  )
+    return near.id
   throw refusal(
     'unknown_mission',
     `This project has no mission${id === undefined ? ' yet' : ` "${id}"`}.`,
@@ -103,56 +106,35 @@ async function missionFor(
   )
 }
 
-export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUsage): void {
-  const { missions, services } = runtime
+export function offerTools(runtime: Primaries, owners: Owners): void {
+  const { missions, services, usage, approvals } = runtime
   const tool: Owners['tool'] = (spec, handle) =>
     owners.tool(spec, (...call) => handle(...call).catch(asReply))
-
-  /** The conversation owns the mission like one that it has planned, so its agent answers the notices. */
-  async function startDirectly(task: string, { conversation, directory }: Caller): Promise<string> {
-    const root = await services.repositories.rootOf(directory)
-    const plan = directPlan(task, await services.projectFile(root))
-    const id = await startMission(missions, services, { root, owner: conversation, plan, direct: true })
-    const text = `Mission ${id} is running.\n\nThe user has given its team this task:\n${fenced(task)}`
-    // The mission does not depend on the note, and the conversation may be in the middle of a long turn.
-    owners.inform(conversation, text).catch(() => {})
-    return 'The task goes straight to the team.'
-  }
-
-  owners.command(
-    {
-      name: 'agent-swarm',
-      description: 'Have a team of agents reach a goal, with checked and reviewed work',
-      hint: 'a goal; --direct and one task; apply, undo, pause, resume, stop; or nothing, for the status',
-    },
-    async (input, caller) => {
-      const shortcut = shortcuts.get(input)
-      if (shortcut) return { text: (await order(missions, await missionFor(runtime, caller), shortcut)).text }
-      const [word = ''] = input.split(/\s/, 1)
-      if (word === '--direct') return { text: await startDirectly(input.slice(word.length).trim(), caller) }
-      if (input !== '' && input !== 'status') {
-        const prompt = await planningPrompt(runtime, input, caller)
-        usage.planning(caller.conversation)
-        return { text: 'Planning the mission.', prompt }
-      }
-      const id = await missionFor(runtime, caller).catch(() => undefined)
-      return {
-        text: id
-          ? statusText(missionView(missions.stateOf(id)))
-          : 'There is no mission yet. Start one: /agent-swarm <goal>',
-      }
-    },
-  )
 
   tool(launchTool, async (args, caller) => {
     const plan = validate(z.looseObject({}), meantArguments(planSchema, args))
     const root = await rootFor(runtime, caller, plan.workspace)
     const owner = caller.conversation
-    const id = await startMission(missions, services, { root, owner, plan }).finally(() => {
-      // A launch that fails may leave a draft too.
-      const [latest] = missions.store.missions({ kind: 'mission', owner, limit: 1 })
-      if (latest?.state === 'draft' && latest.root === root) usage.drafted(owner, latest.id)
-    })
+    const needsApproval = approvals.isRequired(owner)
+    // The user is shown only a plan that could start.
+    if (needsApproval) await checkedPlan(services, root, plan)
+    if (needsApproval) plan.draft = true
+    const id = await startMission(missions, services, { root, owner, plan, held: needsApproval }).finally(
+      () => {
+        // A launch that fails may leave a draft too.
+        const [latest] = missions.store.missions({ kind: 'mission', owner, limit: 1 })
+        if (latest?.state === 'draft' && latest.root === root) usage.drafted(owner, latest.id)
+      },
+    )
+    if (needsApproval) {
+      approvals.drafted(owner, id)
+      const note = paragraphs(
+        `The plan ${id} waits for you. Start it with /agent-swarm launch`,
+        statusText(missionView(missions.stateOf(id))),
+      )
+      owners.inform(owner, note).catch(() => {}) // It is delivered once this turn has ended.
+      return { text: `Saved as the draft ${id}. The user reads it and launches it.`, endsTurn: true }
+    }
     if (plan.draft === true)
       return {
         text: `${overview(missions.stateOf(id))}\nThe user can edit it in the panel. swarm_control launch starts it.`,
@@ -167,7 +149,12 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
   tool(controlTool, async (args, caller) => {
     const { mission, ...control } = toolArguments(controlArguments, args)
     const id = await missionFor(runtime, caller, mission)
-    const { text } = await order(missions, id, { type: 'decide', control, by: 'primary' })
+    const { text } = await order(missions, id, {
+      type: 'decide',
+      control,
+      by: 'primary',
+      at: await services.repositories.rootOf(caller.directory).catch(() => undefined),
+    })
     const { state, attention } = missions.store.mission(id)!
     if (state === 'running' && attention === 0)
       return { text: `${text} You will be woken when you are needed.`, endsTurn: true }
@@ -179,8 +166,11 @@ export function offerToOwners(runtime: Runtime, owners: Owners, usage: PrimaryUs
   })
 
   tool(observeTool, async (args, caller) => {
-    const { task, mission } = toolArguments(observeArguments, args)
-    const state = missions.stateOf(await missionFor(runtime, caller, mission))
+    const { task, mission, run: line } = toolArguments(observeArguments, args)
+    const id = await missionFor(runtime, caller, mission)
+    if (line)
+      return { text: (await order(missions, id, { type: 'try', line, tasks: task ? [task] : [] })).text }
+    const state = missions.stateOf(id)
     return { text: task === undefined ? overview(state) : taskReport(state, taskNamed(state.ledger, task)) }
   })
 }

@@ -13,6 +13,7 @@ import { entryNamed } from '../specialists/layers.ts'
 import { memberPolicy } from './config/member-policy.ts'
 import { readProjectFile, withProjectFile } from './config/project-file.ts'
 import { musterHome } from './home.ts'
+import { runHook } from './hook.ts'
 import { probeRemote, remoteExecutor } from './remote.ts'
 
 /** Muster's parts, put together once for each process. */
@@ -33,6 +34,7 @@ export function openRuntime(
     presence: new Presence(),
     remoteExecutor,
     probeRemote,
+    runHook,
     projectFile: readProjectFile,
     config(conversation, project) {
       const own = config(conversation)

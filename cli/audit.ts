@@ -3,8 +3,8 @@ import { missionIdOf, withStore } from './lookup.ts'
 import { show, type GlobalOptions } from './output.ts'
 
 export const auditCommand = (id: string | undefined, options: GlobalOptions) =>
-  withStore((store) => {
-    const result = audit(store, id ?? missionIdOf(store, id, options))
+  withStore(async (store) => {
+    const result = audit(store, id ?? (await missionIdOf(store, id, options)))
     const { finding, entries, steps } = result
     if (finding) process.exitCode = 1
     show(options, { ...result, ok: !finding }, () =>

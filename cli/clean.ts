@@ -13,7 +13,7 @@ export const cleanCommand = (options: GlobalOptions) =>
     const kept: Fault[] = []
     const busy: string[] = []
     for (const { id, root } of store.missions({ kind: 'mission' })) {
-      const repository = repositories.repository(root, id)
+      const repository = repositories.repository(root, id, store.firstRoot(id))
       if (!(await repository.hasDirectories())) continue
       const lease = store.isLeased(id) ? undefined : store.lease(id)
       if (!lease) {

@@ -1,4 +1,6 @@
-import { repositoryOf, headOf } from '../actors/mission/services.ts'
+import { diffRange, type DiffChoice, type DiffRange } from '../actors/delivery/diff-range.ts'
+import { repositoryOf } from '../actors/mission/services.ts'
+import type { Store } from '../actors/ports/store.ts'
 import type { State } from '../actors/runtime/state.ts'
 import { gitRepositories, patchOf } from '../adapters/git/index.ts'
 import { musterHome } from '../app/home.ts'
@@ -8,19 +10,27 @@ import { printable } from '../support/printable.ts'
 import { say, show, type GlobalOptions } from './output.ts'
 import { requireTask } from './status.ts'
 
-function rangeOf(state: State, task: string | undefined) {
-  if (task !== undefined) return requireTask(state, task).work
-  const base = state.ledger.launched && state.ledger.missionSpec.base
-  return base ? { base: base.commit, commit: headOf(state).commit } : null
+interface DiffOptions extends GlobalOptions, DiffChoice {
+  task?: string
+  stat?: boolean
 }
 
-export const diffCommand = (
-  id: string | undefined,
-  options: GlobalOptions & { task?: string; stat?: boolean },
-) =>
-  withState(id, options, async (state) => {
+async function workSoFar(state: State, store: Store, task: string): Promise<DiffRange | null> {
+  const { work } = requireTask(state, task)
+  if (!store.isLeased(state.row.id)) return work
+  const [{ openRuntime }, { workOf }] = await Promise.all([
+    import('../app/runtime.ts'),
+    import('../actors/view/live.ts'),
+  ])
+  return workOf(openRuntime(store).missions, state, task)
+}
+
+export const diffCommand = (id: string | undefined, options: DiffOptions) =>
+  withState(id, options, async (state, store) => {
     const repository = repositoryOf(gitRepositories(musterHome()), state)
-    const range = rangeOf(state, options.task)
+    const range = await (options.task === undefined
+      ? diffRange(state, repository, options)
+      : workSoFar(state, store, options.task))
     const listChanges = async () => (range ? repository.changes(range.base, range.commit) : [])
     if (options.stat) {
       const changes = await listChanges()
@@ -31,7 +41,9 @@ export const diffCommand = (
         ),
       )
     }
-    const patch = range ? await patchOf(musterHome(), state.row.root, range.base, range.commit) : ''
+    const patch = range
+      ? await patchOf(musterHome(), state.ledger.firstRoot ?? state.row.root, range.base, range.commit)
+      : ''
     if (options.json) {
       const diff = patch.toString()
       return show(options, { id: state.row.id, changes: await listChanges(), diff }, () => diff)

@@ -52,7 +52,7 @@ export const inspectCommand = (given: string | undefined, options: GlobalOptions
         `"${options.inspector}" is not a web address.`,
         'Give one that starts with https://.',
       )
-    const id = missionIdOf(store, given, options)
+    const id = await missionIdOf(store, given, options)
     if (!store.mission(id)) throw unknownMission(id)
     // The path is random, so only someone who was shown the address can open it.
     const path = `/${randomUUID()}/`

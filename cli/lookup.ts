@@ -3,6 +3,8 @@ import { dirname, join, resolve } from 'node:path'
 import { isRunId } from '../actors/runtime/run-facts.ts'
 import type { Store } from '../actors/ports/store.ts'
 import { loadState, type State } from '../actors/runtime/state.ts'
+import { latestOf } from '../actors/mission/location.ts'
+import { isSameRepository } from '../adapters/git/identity.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'
 import { openUpgradedStore } from '../persistence/store.ts'
@@ -37,11 +39,15 @@ export async function withStore<Value>(use: (store: Store) => Value | Promise<Va
 }
 
 /** The given id, or else the repository's latest mission. */
-export function missionIdOf(store: Store, id: string | undefined, options: GlobalOptions): string {
+export async function missionIdOf(
+  store: Store,
+  id: string | undefined,
+  options: GlobalOptions,
+): Promise<string> {
   if (isRunId(id)) throw refusal('usage', `${id} is a delegation, not a mission.`, `See "muster runs ${id}".`)
   if (id !== undefined) return id
   const root = repositoryRootOf(options)
-  const [latest] = store.missions({ kind: 'mission', root, limit: 1 })
+  const latest = await latestOf(store, { isSame: isSameRepository }, root)
   if (latest) return latest.id
   throw refusal('unknown_mission', `${root} has no mission yet.`, 'Start one with "muster run".')
 }
@@ -50,4 +56,12 @@ export const withState = <Value>(
   id: string | undefined,
   options: GlobalOptions,
   use: (state: State, store: Store) => Value | Promise<Value>,
-) => withStore((store) => use(loadState(store, missionIdOf(store, id, options)).state, store))
+) => withStore(async (store) => use(loadState(store, await missionIdOf(store, id, options)).state, store))
+
+/** For a command whose words are a text, perhaps after an id. */
+export function idAndText(words: readonly string[]): [id: string | undefined, text: string] {
+  const id = /^[md]-\w+$/.test(words[0] ?? '') ? words[0] : undefined
+  const text = words.slice(id === undefined ? 0 : 1).join(' ')
+  if (text.trim()) return [id, text]
+  throw refusal('usage', 'There is no text.', 'Say what you want, in quotes.')
+}

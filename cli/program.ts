@@ -33,6 +33,15 @@ const inHost = (hosted: Command) =>
     .option('--config <file>', 'specialists and settings, as YAML or JSON')
     .option('--dsh <path>', 'the DSH to run in (default: MUSTER_DSH, a dsh on PATH, or the pinned one)')
 
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value]
+const resultOption = () =>
+  new Option('--result <number>', 'an earlier verified result, counted from 1').argParser(Number)
+const choosing = (chooser: Command) =>
+  chooser
+    .option('--task <id>', 'only this task and its prerequisites; may be repeated', repeated)
+    .addOption(resultOption())
+const asking = (driving: Command) => inHost(driving).option('-y, --yes', 'ask nothing, even in a terminal')
+
 const status = () => import('./status.ts')
 const control = () => import('./control.ts')
 const runs = () => import('./runs.ts')
@@ -43,7 +52,7 @@ command(
   'init',
   async () => (await import('./init/command.ts')).initCommand,
 )
-inHost(
+asking(
   command(
     'run [goal]',
     'Run a mission from a goal or a plan',
@@ -57,15 +66,52 @@ inHost(
         "the goal is one task, with muster.yaml's checks; no planner takes part",
       ).conflicts('plan'),
     )
-    .option('--apply', 'apply the result when the mission completes'),
+    .option('--apply', 'apply the result when the mission completes')
+    .addOption(new Option('--draft', 'print the plan, and start nothing').conflicts('apply')),
 )
-inHost(
+asking(
   command(
     'resume [id]',
     'Go on with a mission, or launch a draft',
     'resume',
     async () => (await import('./run.ts')).resumeCommand,
   ).option('--apply', 'apply the result when the mission completes'),
+)
+command(
+  'watch [id]',
+  "Follow a mission: its members' tool calls, the checks' output and the changes so far",
+  'watch --task dedupe',
+  async () => (await import('./watch.ts')).watchCommand,
+).option('--task <id>', 'follow one task, with its diff')
+command(
+  'steer <text...>',
+  'Add a requirement to a running mission; an id may come first, also that of a delegation',
+  'steer "Also keep numeric strings as seconds"',
+  async () => (await control()).steerCommand,
+).option('--task <id>', 'for this task alone')
+asking(
+  command(
+    'revise <text...>',
+    'Have a finished result changed, applied or not; an id may come first',
+    'revise "Throw on a negative duration"',
+    async () => (await import('./run.ts')).reviseCommand,
+  ).option('--task <id>', 'the task that it is about'),
+)
+asking(
+  command(
+    'sync [id]',
+    'Move the result onto your present files, and verify it again',
+    'sync',
+    async () => (await import('./run.ts')).syncCommand,
+  ),
+)
+choosing(
+  command(
+    'try [words...]',
+    'Open a shell, or run a command, in a copy of the result with its dependencies',
+    'try -- npm test',
+    async () => (await import('./try.ts')).tryCommand,
+  ).usage('[options] [id] [-- command]'),
 )
 command(
   'list',
@@ -86,19 +132,32 @@ command(
   async () => (await import('./diff.ts')).diffCommand,
 )
   .option('--task <id>', "show one task's work, accepted or not")
+  .addOption(new Option('--last', 'only what changed since the result before').conflicts('task'))
+  .addOption(resultOption().conflicts('task'))
   .option('--stat', 'list only the changed files')
 command(
   'report [id]',
-  'Write an account fit for a pull request',
-  'report > pr.md',
+  'Write an account of the mission, in Markdown',
+  'report --short | gh pr create --fill --body-file -',
   async () => (await status()).reportCommand,
+).option('--short', 'only the text for a pull request')
+choosing(
+  inHost(
+    command(
+      'apply [id]',
+      'Merge the result into your files, staging nothing',
+      'apply --branch fix-search',
+      async () => (await control()).applyCommand,
+    ),
+  ),
 )
-command(
-  'apply [id]',
-  'Merge the result into your files, staging nothing',
-  'apply --branch fix-search',
-  async () => (await control()).applyCommand,
-).option('--branch <name>', 'create a branch with one commit for each task instead')
+  .option('--branch <name>', 'create or update a branch with one commit for each task instead')
+  .option(
+    '--include <path>',
+    'put your uncommitted edits to this path on the branch too; may be repeated',
+    repeated,
+  )
+  .option('--no-check', 'do not check files that differ from the verified result')
 command(
   'undo [id]',
   'Take back what apply changed, keeping later edits',
@@ -136,12 +195,6 @@ command(
   'runs --all',
   async () => (await runs()).runsCommand,
 ).option('--all', 'of every directory')
-command(
-  'steer <id> <message>',
-  'Send a message to the agents of a delegation or a strategy',
-  'steer d-3f9a1c0b27de "Leave the public API alone"',
-  async () => (await runs()).steerCommand,
-)
 for (const [name, description] of [
   ['doctor', "Check the host and a config, and try the project's checks"],
   ['explain', 'Show what a config comes to: specialists, routes and strategies'],

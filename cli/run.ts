@@ -1,22 +1,25 @@
-// `run` and `resume` check what they can at once, and then start a host to do the rest.
+// The commands that drive a mission check what they can at once, and then start a host to do the rest.
 import { fileURLToPath } from 'node:url'
 import { isRunId } from '../actors/runtime/run-facts.ts'
 import { runInChosenHost } from '../adapters/dsh/launcher/choose-host.ts'
 import { musterHome } from '../app/home.ts'
 import { refusal } from '../support/refusal.ts'
-import type { HostRequest, HostCommand } from './in-host/request.ts'
-import { repositoryRootOf, withState } from './lookup.ts'
+import type { HostRequest, HostCommand, Question } from './in-host/request.ts'
+import { findRepositoryRoot, idAndText, repositoryRootOf, withState } from './lookup.ts'
 import { print, say, type OutputLine, type GlobalOptions } from './output.ts'
 import { showStatus } from './status.ts'
 
 export interface LaunchOptions extends GlobalOptions {
   config?: string | undefined
   dsh?: string | undefined
+  yes?: boolean
 }
 
 interface RunOptions extends LaunchOptions {
   plan?: string
   direct?: boolean
+  draft?: boolean
+  task?: string
   apply?: boolean
 }
 
@@ -30,7 +33,8 @@ export async function inHost(command: HostCommand, options: LaunchOptions): Prom
   const loader = () => import('../app/config/load.ts')
   const config =
     options.config === undefined ? undefined : await (await loader()).loadConfigFile(options.config)
-  const request: HostRequest = { ...command, json: options.json, config }
+  const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY) && !options.yes && !options.json
+  const request: HostRequest = { ...command, json: options.json, config, interactive }
   // A reader that has gone, as after "| head", must not end the mission.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners('error').on('error', () => {})
@@ -40,6 +44,8 @@ export async function inHost(command: HostCommand, options: LaunchOptions): Prom
     musterHome: musterHome(),
     say,
     onOutput: (line: unknown) => print(line as OutputLine),
+    onQuestion: async (question: unknown, signal: AbortSignal) =>
+      (await import('./terminal.ts')).answer(question as Question, signal),
   }
   process.exitCode = await runInChosenHost(options.dsh, run)
 }
@@ -70,16 +76,16 @@ async function planOfTask(task: string, options: GlobalOptions) {
 }
 
 export async function runCommand(goal: string | undefined, options: RunOptions): Promise<void> {
-  const { apply = false } = options
-  if (options.plan !== undefined) {
-    const { plan, root } = await readPlan(options.plan, goal, options)
-    return inHost({ type: 'plan', root, plan, apply }, options)
+  const { apply = false, draft = false } = options
+  if (options.plan !== undefined || options.direct) {
+    const { plan, root } = await (options.plan === undefined
+      ? planOfTask(goal ?? '', options)
+      : readPlan(options.plan, goal, options))
+    return inHost({ type: 'plan', root, plan: draft ? { ...plan, draft } : plan, apply }, options)
   }
-  if (options.direct)
-    return inHost({ type: 'plan', ...(await planOfTask(goal ?? '', options)), apply }, options)
   if (!goal?.trim())
     throw refusal('usage', 'There is nothing to run.', 'Give a goal, or a plan with --plan FILE.')
-  return inHost({ type: 'goal', root: repositoryRootOf(options), goal, apply }, options)
+  return inHost({ type: 'goal', root: repositoryRootOf(options), goal, apply, draft }, options)
 }
 
 export async function resumeCommand(given: string | undefined, options: RunOptions): Promise<void> {
@@ -92,5 +98,19 @@ export async function resumeCommand(given: string | undefined, options: RunOptio
     process.exitCode = Number(state.row.state === 'stopped')
     return undefined
   })
-  if (row) await inHost({ type: 'resume', id: row.id, apply }, options)
+  if (row) await inHost({ type: 'resume', id: row.id, apply, at: findRepositoryRoot(options) }, options)
 }
+
+async function reopen(given: string | undefined, control: object, options: RunOptions): Promise<void> {
+  const id = await withState(given, options, ({ row }) => row.id)
+  const command = { type: 'decide', control, by: 'user' } as const
+  await inHost({ type: 'resume', id, command, apply: false, at: findRepositoryRoot(options) }, options)
+}
+
+export function reviseCommand(words: string[], options: RunOptions): Promise<void> {
+  const [id, reason] = idAndText(words)
+  return reopen(id, { action: 'revise', reason, task: options.task }, options)
+}
+
+export const syncCommand = (id: string | undefined, options: RunOptions) =>
+  reopen(id, { action: 'sync' }, options)

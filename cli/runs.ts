@@ -56,6 +56,3 @@ export const controlRun = (id: string, command: RunCommand, options: GlobalOptio
     await missions.command(id, command).finally(() => missions.close())
     showRun(store, id, options)
   })
-
-export const steerCommand = (id: string, message: string, options: GlobalOptions) =>
-  controlRun(id, { action: 'steer', message }, options)

@@ -1,4 +1,8 @@
 // The commands that only read the store. They load no statechart, schema or Git library.
+import type { CommandResult } from '../actors/mission/command-result.ts'
+import { missionsOf } from '../actors/mission/location.ts'
+import type { Store } from '../actors/ports/store.ts'
+import { isSameRepository } from '../adapters/git/identity.ts'
 import { isRunId } from '../actors/runtime/run-facts.ts'
 import type { State } from '../actors/runtime/state.ts'
 import { statusText, taskReport } from '../actors/view/text.ts'
@@ -11,7 +15,7 @@ import {
 } from '../actors/view/mission.ts'
 import { refusal } from '../support/refusal.ts'
 import { lines, paragraphs } from '../support/text.ts'
-import { reportMarkdown } from '../visualizations/report.ts'
+import { reportMarkdown, shortReport } from '../visualizations/report.ts'
 import { repositoryRootOf, withState, withStore } from './lookup.ts'
 import { show, type GlobalOptions } from './output.ts'
 
@@ -35,14 +39,24 @@ function nextStep(view: MissionView, driven: boolean): string | false {
   if (open) return `Decide with: ${suggestedDecision(view, open)}`
   if (state === 'completed')
     return (
-      delivery?.how !== 'applied' && `See it with "muster diff ${id}", and take it with "muster apply ${id}".`
+      (delivery?.how !== 'applied' || delivery.behind === true) &&
+      `See it with "muster diff ${id}", and take it with "muster apply ${id}". For a change to it: muster revise ${id} TEXT`
     )
+  if (state === 'draft') return `Start it with: muster resume ${id}`
   return state !== 'stopped' && !driven && `Nothing drives it now. Go on with: muster resume ${id}`
 }
 
 export function showStatus(state: State, driven: boolean, options: GlobalOptions): void {
   const view = missionView(state)
   show(options, { ...view, driven }, () => paragraphs(statusText(view), nextStep(view, driven)))
+}
+
+export function showOutcome(store: Store, id: string, outcome: CommandResult, options: GlobalOptions): void {
+  const { state } = store.mission(id)!
+  const undriven = state === 'running' && !store.isLeased(id)
+  show(options, { id, state, ...outcome }, () =>
+    lines(outcome.text, undriven && `Go on with: muster resume ${id}`),
+  )
 }
 
 export function requireTask({ ledger }: State, id: string) {
@@ -61,11 +75,10 @@ export async function statusCommand(id: string | undefined, options: GlobalOptio
 }
 
 export const listCommand = (options: GlobalOptions & { all?: boolean }) =>
-  withStore((store) => {
-    const missions = store.missions({
-      kind: 'mission',
-      ...(!options.all && { root: repositoryRootOf(options) }),
-    })
+  withStore(async (store) => {
+    const missions = options.all
+      ? store.missions({ kind: 'mission' })
+      : await missionsOf(store, { isSame: isSameRepository }, repositoryRootOf(options))
     const rows = missions.map(({ id, state, accepted, tasks, createdAt, goal, root }) => {
       const day = new Date(createdAt).toISOString().slice(0, 10)
       const progress = `${accepted}/${tasks}`.padStart(7)
@@ -74,8 +87,8 @@ export const listCommand = (options: GlobalOptions & { all?: boolean }) =>
     show(options, { missions }, () => lines(...rows) || 'No missions yet.')
   })
 
-export const reportCommand = (id: string | undefined, options: GlobalOptions) =>
+export const reportCommand = (id: string | undefined, options: GlobalOptions & { short?: boolean }) =>
   withState(id, options, (state) => {
     const account = reportOf(state)
-    show(options, account, () => reportMarkdown(account))
+    show(options, account, () => (options.short ? shortReport : reportMarkdown)(account))
   })

@@ -99,6 +99,11 @@ export type MissionEvent =
   | { type: 'replace'; task: number; by: NewTask }
   | { type: 'decide'; task: number; decision: Decision }
   | { type: 'add_member' | 'raise_budget' | 'amend' | 'retry' | 'pause' | 'resume' | 'stop' }
+  /** A further criterion for every open task, or for one `only`. The task `coveredBy`, or else a new one, answers for it. */
+  | { type: 'steer'; criterion: number; only: number | null; coveredBy: number | null; tasks: NewTask[] }
+  | { type: 'revise'; tasks: [NewTask] }
+  /** The work has moved onto other files. What did not fit them is missing from `head`, until the new task lands. */
+  | { type: 'sync'; head: string; tasks: NewTask[] }
   // From members
   | { type: 'propose'; tasks: [NewTask] }
   | { type: 'challenge'; task: number }
@@ -125,6 +130,7 @@ export type TaskEvent =
   | { type: 'merge' }
   | { type: 'interrupt' }
   | { type: 'challenge' }
+  | { type: 'steer'; covers: number[] }
   | { type: 'replace'; by: number }
   // From other tasks
   | { type: 'watch'; dependent: number }

@@ -10,18 +10,19 @@ import {
   type TaskEvent,
 } from './messages.ts'
 import { lifts, missionRemedies } from './remedies.ts'
-import { bounds } from './rules.ts'
+import { bounds, wholeAgain } from './rules.ts'
 import type { MissionContext } from './snapshot.ts'
 
 function newTasks(event: MissionEvent): NewTask[] {
-  assertEvent(event, ['launch', 'add', 'propose', 'replace', 'refuted'])
+  assertEvent(event, ['launch', 'add', 'propose', 'replace', 'refuted', 'steer', 'revise', 'sync'])
   if (event.type === 'replace') return [event.by]
   if (event.type === 'refuted') return event.repair ? [event.repair] : []
-  return event.tasks
+  return event.type === 'sync' ? event.tasks.map((task) => ({ ...task, covers: [wholeAgain] })) : event.tasks
 }
 
 const remedy = { guard: 'isRemedy', target: 'settled' } as const
 const checkAgain = { target: 'settled', actions: 'interruptJobs' } as const
+const sync = ['reopen', 'moveHead', 'openTasks'] as const
 const block = (cause: MissionCause) => ({ type: 'block', params: cause }) as const
 
 /** Owns the team, the jobs that run and the head. Every job starts and ends here. */
@@ -30,6 +31,7 @@ export const missionMachine = setup({
   guards: {
     hasOpenTasks: ({ context }) => context.open > 0,
     lacksCover: ({ context }) => context.uncovered.length > 0 || context.head === null,
+    hasHead: ({ context }) => context.head !== null,
     isVerification: ({ event }) => event.type === 'dispatch' && event.job.kind === 'verify',
     hasRoom: ({ context, event }) => {
       assertEvent(event, 'dispatch')
@@ -73,6 +75,25 @@ export const missionMachine = setup({
     passChallenge: emit(({ event }) => {
       assertEvent(event, 'challenge')
       return toTask(event.task, { type: 'challenge' })
+    }),
+    addCriterion: assign(({ context: { uncovered }, event }) => {
+      assertEvent(event, 'steer')
+      return { uncovered: [...uncovered, event.criterion] }
+    }),
+    steerTasks: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'steer')
+      const { criterion, only, coveredBy } = event
+      if (coveredBy !== null) enqueue.emit(toTask(coveredBy, { type: 'steer', covers: [criterion] }))
+      // A task that has ended does not take it.
+      for (const task of only === null ? Array(context.tasks).keys() : [only])
+        if (task !== coveredBy)
+          enqueue.emit({ ...toTask(task, { type: 'steer', covers: [] }), optional: true })
+    }),
+    reopen: assign({ repairs: 0, faults: 0 }),
+    moveHead: assign(({ context, event }) => {
+      assertEvent(event, 'sync')
+      const others = context.uncovered.filter((criterion) => criterion !== wholeAgain)
+      return { head: event.head, uncovered: event.tasks.length > 0 ? [...others, wholeAgain] : others }
     }),
     startJob: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'dispatch')
@@ -150,6 +171,7 @@ export const missionMachine = setup({
       initial: 'running',
       on: {
         add: { actions: 'openTasks' },
+        steer: { actions: ['addCriterion', 'steerTasks', 'openTasks'] },
         replace: { actions: ['openTasks', 'replaceTask'] },
         decide: { actions: 'passDecision' },
         add_member: { actions: 'addMember' },
@@ -219,7 +241,12 @@ export const missionMachine = setup({
               description: 'Waits for the owner',
               exit: 'unblock',
               always: { guard: 'hasOpenTasks', target: 'working' },
-              on: { retry: 'settled', amend: remedy, resume: remedy },
+              on: {
+                retry: 'settled',
+                amend: remedy,
+                resume: remedy,
+                sync: { guard: 'hasHead', target: 'settled', actions: sync },
+              },
             },
           },
         },
@@ -234,7 +261,14 @@ export const missionMachine = setup({
         },
       },
     },
-    completed: { type: 'final', entry: ['announce', 'close'] },
+    completed: {
+      description: 'The head is a verified result',
+      entry: ['announce', 'close'],
+      on: {
+        revise: { target: 'active', actions: ['reopen', 'openTasks'] },
+        sync: { target: 'active', actions: sync },
+      },
+    },
     stopped: { type: 'final', entry: 'close' },
   },
 })

@@ -13,6 +13,9 @@ export const bounds = {
   proposals: 8,
 } as const
 
+/** A criterion that only the task of a sync covers: the head holds all accepted work again. */
+export const wholeAgain = -1
+
 export const mayWrite = ({ author, reviewer, reviewed }: TaskContext, member: number | null): boolean =>
   member !== null && (author === null ? !reviewed || member !== reviewer : member === author)
 

@@ -18,7 +18,7 @@ export interface MissionContext {
   live: Job[]
   /** The commit that holds all accepted work. Null before the first merge. */
   head: string | null
-  /** The head on which the final checks were green. */
+  /** The latest head on which the final checks were green. */
   verified: string | null
   repairs: number
   proposals: number

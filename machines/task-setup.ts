@@ -31,6 +31,7 @@ export const taskSetup = setup({
     hasSubmission: ({ context }) => context.submission !== null,
     isRejected: ({ context }) => context.submission !== null && context.submission === context.rejected,
     isGreen: ({ context }) => context.green !== null,
+    isReviewed: ({ context }) => context.reviewed,
     needsVerdict: ({ context }) => context.reviewed && context.verdict === null,
     hasReviewer: ({ context, event }) => 'team' in event && context.authors.length < event.team,
     isChallenged: ({ context }) => context.challenged,
@@ -56,6 +57,10 @@ export const taskSetup = setup({
         covers: [...new Set([...context.covers, ...event.covers])].sort((a, b) => a - b),
         dependents: [...context.dependents, ...event.dependents],
       }
+    }),
+    addCovers: assign(({ context, event }) => {
+      assertEvent(event, 'steer')
+      return { covers: [...context.covers, ...event.covers] }
     }),
     dropNeed: assign({ needs: ({ context }) => context.needs - 1 }),
     addDependent: assign(({ context, event }) => {
@@ -124,6 +129,7 @@ export const taskSetup = setup({
     sendBack: assign({ submission: null, faults: 0, ...noEvidence }),
     countFault: assign({ faults: ({ context }) => context.faults + 1 }),
     forgetEvidence: assign({ rejected: null, ...noEvidence }),
+    forgetVerdict: assign({ verdict: null }),
     // The answer may be that the objection was wrong, so the author may hand in the same work again.
     forgetRejection: assign({ rejected: null }),
     challenge: assign({ challenged: true }),

@@ -6,6 +6,9 @@ const ready = '#task.active.ready'
 const blocked = '#task.active.blocked'
 const remedy = { guard: 'isRemedy', target: 'resuming' } as const
 const stop = ['dropJob', 'leaveQueue'] as const
+const steer = ['addCovers', 'forgetVerdict'] as const
+/** The checks still hold, but the verdict did not know of the new criterion. */
+const reviewAgain = { guard: 'isReviewed', target: 'checked', actions: [...stop, ...steer] } as const
 const block = (cause?: TaskCause) => ({ type: 'block', params: cause }) as const
 const tell = (news: 'met' | 'lost') => ({ type: 'tellDependents', params: news }) as const
 const answer = (news: 'met' | 'lost') => ({ type: 'answerWatch', params: news }) as const
@@ -45,6 +48,7 @@ export const taskMachine = taskSetup.createMachine({
         met: { actions: 'dropNeed' },
         raise_rework: { guard: 'isRaise', actions: 'raiseAllowance' },
         amend: { actions: 'forgetEvidence' },
+        steer: { actions: steer },
         reassign: { guard: 'mayReassign', actions: 'pin' },
         challenge: { guard: 'needsVerdict', actions: 'challenge' },
         replace: { target: 'replaced', actions: [...stop, 'passToSuccessor', 'withdraw'] },
@@ -137,6 +141,7 @@ export const taskMachine = taskSetup.createMachine({
                 ],
                 raise: { target: blocked, actions: block() },
                 interrupt: 'checked',
+                steer: { target: 'checked', actions: ['dropJob', ...steer] },
                 reassign: {
                   guard: and(['namesReviewer', 'mayReassign']),
                   target: 'checked',
@@ -146,7 +151,7 @@ export const taskMachine = taskSetup.createMachine({
             },
             approved: {
               description: 'Waits for the merge queue to take it',
-              on: { merge: 'merging' },
+              on: { merge: 'merging', steer: reviewAgain },
             },
             merging: {
               description: 'In the merge queue',
@@ -161,6 +166,7 @@ export const taskMachine = taskSetup.createMachine({
                   { target: blocked, actions: block('check_faulted') },
                 ],
                 interrupt: 'approved',
+                steer: reviewAgain,
               },
             },
           },

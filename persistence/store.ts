@@ -33,7 +33,9 @@ export function openStore(home: string): Store {
     // A newer release may have upgraded the store since this process opened it.
     knownFormat(file, sql<{ user_version: number }>('PRAGMA user_version').get()!.user_version)
     const { id, goal, state, tasks, accepted, attention, updatedAt } = row
-    const stored = sql<{ key: number; state: string }>('SELECT key, state FROM missions WHERE id = ?').get(id)
+    const stored = sql<{ key: number; state: string; root: string }>(
+      'SELECT key, state, root FROM missions WHERE id = ?',
+    ).get(id)
     const insert = `INSERT INTO missions (${columns}) VALUES (${placeholders})`
     const key = stored?.key ?? sql(insert).run(row).lastInsertRowid
     const update =
@@ -41,6 +43,8 @@ export function openStore(home: string): Store {
     sql(update).run(goal, tasks, accepted, attention, updatedAt, key)
     // Apart, because setting it rewrites an index, and every page is one more to flush.
     if (stored?.state !== state) sql('UPDATE missions SET state = ? WHERE key = ?').run(state, key)
+    if (stored && stored.root !== row.root)
+      sql('UPDATE missions SET root = ? WHERE key = ?').run(row.root, key)
     for (const { seq, body, hash } of journal)
       sql('INSERT INTO journal VALUES (?, ?, ?, ?)').run(key, seq, body, hash)
     for (const [address, snapshot] of snapshots) {
@@ -96,6 +100,15 @@ export function openStore(home: string): Store {
         return sql<MissionRow>(query).all(...given.map((column) => filter[column]), limit)
       },
       mission: (id) => sql<MissionRow>(`SELECT ${columns} FROM missions WHERE id = ?`).get(id),
+      firstRoot: (id) =>
+        sql<{ root: string }>(
+          `SELECT body ->> '$.facts[0].from' AS root FROM journal
+           WHERE ${ofMission} AND instr(body, '"facts":[{"type":"moved"') ORDER BY seq LIMIT 1`,
+        ).get(id)?.root,
+      roots: () =>
+        sql<{ root: string }>("SELECT DISTINCT root FROM missions WHERE kind = 'mission'")
+          .all()
+          .map(({ root }) => root),
       unfinished: () =>
         sql<MissionRow>(
           `SELECT ${columns} FROM missions WHERE key IN

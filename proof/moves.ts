@@ -32,6 +32,9 @@ export const features = {
   cancel: 'cancellations',
   replace: 'replacements',
   add: 'added tasks',
+  steer: 'a further criterion',
+  revise: 'revisions',
+  sync: 'two syncs',
   hold: 'warnings and checkpoints',
 } as const
 export type Feature = keyof typeof features
@@ -87,6 +90,9 @@ const ownerEvents = new Set([
   'launch',
   'add',
   'replace',
+  'steer',
+  'revise',
+  'sync',
   'decide',
   'add_member',
   'raise_budget',
@@ -125,6 +131,8 @@ export function offerTurn(offer: Offer, to: ReturnType<typeof turnOf>): void {
     offer(turn({ type: 'raise', cause }), 'raise')
 }
 
+const nextHead = ({ head }: WitnessedMission) => `h${Number(head?.slice(1) ?? 0) + 1}`
+
 function offerReports(
   offer: Offer,
   id: number,
@@ -154,7 +162,7 @@ function offerReports(
     offer(finish({ type: 'red' }), 'red')
   }
   if (kind === 'merge') {
-    offer(finish({ type: 'merged', head: `h${Number(mission.head?.slice(1) ?? 0) + 1}` }))
+    offer(finish({ type: 'merged', head: nextHead(mission) }))
     offer(finish({ type: 'conflict' }), 'conflict')
     offer(finish({ type: 'red' }), 'red')
   }
@@ -198,6 +206,13 @@ export function taskMoves(scenario: MissionScenario, world: World, task: number,
     offer(decide(task, { type: 'cancel' }), 'cancel')
     for (const allowance of [0, (scenario.tasks[task]?.allowance ?? 0) + 1])
       offer(decide(task, { type: 'raise_rework', allowance }), 'allow')
+    const steer = { type: 'steer', criterion: mission.criteria } as const
+    for (const only of mission.criteria === scenario.criteria ? [task, null] : []) {
+      offer(ofMission({ ...steer, only, coveredBy: task, tasks: [] }), 'steer')
+      const last = newTask({ needs: [task], covers: [steer.criterion] })
+      if (hasRoom(scenario, mission))
+        offer(ofMission({ ...steer, only, coveredBy: null, tasks: [last] }), 'steer')
+    }
     if (!hasRoom(scenario, mission)) return
     offer(ofMission({ type: 'replace', task, by: newTask({ needs: record.needs }) }), 'replace')
     offer(ofMission({ type: 'add', tasks: [newTask({ needs: [task] })] }), 'add')
@@ -233,7 +248,12 @@ export function missionMoves(scenario: MissionScenario, world: World, nextId: Ne
     offer(ofMission({ type: 'raise_budget' }))
     for (const type of ['retry', 'amend'] as const) offer(ofMission({ type }), 'retry')
     if (mission.team === scenario.team) offer(ofMission({ type: 'add_member' }), 'hire')
+    const sync = { type: 'sync', head: nextHead(mission) } as const
+    const maySync = mission.syncs < 2
+    if (maySync) offer(ofMission({ ...sync, tasks: [] }), 'sync')
     if (!room) return
+    if (maySync) offer(ofMission({ ...sync, tasks: [newTask()] }), 'sync')
+    offer(ofMission({ type: 'revise', tasks: [newTask({ needs: [0] })] }), 'revise')
     offer(ofMission({ type: 'propose', tasks: [newTask({ needs: [mission.tasks - 1] })] }), 'propose')
     offer(ofMission({ type: 'add', tasks: [newTask({ covers: range(mission.criteria) })] }), 'add')
   })

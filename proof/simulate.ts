@@ -138,8 +138,13 @@ export function simulate(
     }
   }
 
+  /** Now and then the owner wants more of a completed mission. */
+  const goesOn = () =>
+    stateOf(missionIn(world)!.snapshot) !== 'completed' ||
+    movesOf(null).some(({ input }) => random.next() < 0.3 && send(input))
+
   send(launch(scenario))
-  for (let misses = 0; !broken && missionIn(world)?.snapshot.status === 'active';) {
+  for (let misses = 0; !broken && missionIn(world)!.snapshot.status === 'active' && goesOn();) {
     if (random.next() < 0.01) repeatOneReport()
     misses = tryOneMove() ? 0 : misses + 1
     if (misses % 100 === 99 && !canProgress()) callOwner()

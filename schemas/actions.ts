@@ -15,4 +15,7 @@ export const actions = [
   'replace',
   'reassign',
   'add_member',
+  'steer',
+  'revise',
+  'sync',
 ] as const

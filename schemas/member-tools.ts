@@ -9,6 +9,7 @@ export const memberTools = {
   swarm_submit: z
     .strictObject({
       summary: text.describe('What you did and found. For research, the answer itself.'),
+      message: z.string().max(limits.textChars).optional().describe('Commit message'),
       deliverables: z
         .array(path)
         .max(limits.pathsPerList)

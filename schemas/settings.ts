@@ -90,6 +90,13 @@ export const settingsShape = {
     .array(z.string().regex(/^~?\//, 'Give an absolute path, or one that starts with ~/'))
     .default([])
     .describe('Folders that checks and members may write to, and then all share'),
+  notify: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "A shell command that runs when a mission needs a decision or ends, with the mission's JSON view on stdin",
+    ),
   remote: remoteSchema.optional().describe('Run members and checks on remote workers, through Temporal'),
 }
 

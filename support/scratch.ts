@@ -13,12 +13,12 @@ function isGone(pid: number): boolean {
 }
 
 /** A new directory of this process alone. Those that killed processes left behind are removed. */
-export async function scratchDirectory(parent: string, prefix: string): Promise<string> {
+export async function scratchDirectory(parent: string, prefix: string, discard = remove): Promise<string> {
   await mkdir(parent, { recursive: true })
   const owned = new RegExp(`^${prefix}-(\\d+)-\\w{6}$`)
   for (const name of await readdir(parent)) {
     const pid = owned.exec(name)?.[1]
-    if (pid && isGone(Number(pid))) await remove(join(parent, name))
+    if (pid && isGone(Number(pid))) await discard(join(parent, name))
   }
   return mkdtemp(join(parent, `${prefix}-${process.pid}-`))
 }

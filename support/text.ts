@@ -16,6 +16,8 @@ export const firstLine = (value: string, chars = 100): string => clip(value.trim
 export const someOf = (items: readonly string[], count = 20): string =>
   items.slice(0, count).join(', ') + (items.length > count ? ` and ${items.length - count} more` : '')
 
+export const inTicks = (commands: readonly string[]): string[] => commands.map((command) => `\`${command}\``)
+
 /** With a comma between thousands, whatever the locale. */
 export const figure = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',')
 

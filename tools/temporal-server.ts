@@ -4,12 +4,12 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Connection } from '@temporalio/client'
-import getPort from 'get-port'
+import { freePort } from '../support/free-port.ts'
 import { temporal } from './programs.ts'
 
 /** Its state lies in `directory`, so that it outlives a restart. */
 export async function startTemporal(directory: string) {
-  const port = await getPort({ host: '127.0.0.1' })
+  const port = await freePort()
   const address = `127.0.0.1:${port}`
   const args = [
     ['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)],

@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import getPort from 'get-port'
+import { freePort } from '../support/free-port.ts'
 import { spawnArguments } from '../adapters/dsh/launcher/spawn-arguments.ts'
 import { root } from './dev/checkout.ts'
 import { connectWeb } from './web-client.ts'
@@ -26,7 +26,7 @@ export const webArgs = (port: number) => ['--host', '127.0.0.1', '--port', Strin
 
 /** Resolves once Muster answers. */
 export async function startWeb(env: WebEnvironment, { port = 0 } = {}) {
-  port ||= await getPort({ host: '127.0.0.1' })
+  port ||= await freePort()
   linkCheckout(env.DSH_HOME)
   const profile = ['--profile', 'web', '--patch', join(root, 'cordis.patch.yml')]
   const host = spawn(...spawnArguments(env.MUSTER_DSH, [...profile, ...webArgs(port)]), {

@@ -20,6 +20,11 @@ export interface RunJournal {
   record(fact: { type: 'ran'; key: string; run: CheckRun }): unknown
   /** Tells the owner, unless that was done already. */
   warn(fault: Fault): void
+  /** Shows a run to whoever watches. */
+  watch?(run: { command: string; task: string | null; isComparison: boolean }): {
+    write: (text: string) => void
+    end: () => void
+  }
 }
 
 /** For work that is about to land: the commits that were submitted for it. */
@@ -147,10 +152,18 @@ export class Checker {
       })
   }
 
-  async #execute(order: CheckOrder, signal: AbortSignal): Promise<CheckEnd> {
+  async #execute(
+    order: CheckOrder,
+    task: string | null,
+    isComparison: boolean,
+    signal: AbortSignal,
+  ): Promise<CheckEnd> {
     const fixedPort = order.fixedPort ?? this.#withFixedPort.has(order.command)
     const alone = order.alone || fixedPort || this.#journal.ledger.flakes.get(order.command)?.beside
-    const end = await this.#executor.check({ ...order, alone, fixedPort }, signal)
+    const shown = this.#journal.watch?.({ command: order.command, task, isComparison })
+    const end = await this.#executor
+      .check({ ...order, alone, fixedPort, onOutput: shown?.write }, signal)
+      .finally(shown?.end)
     const { command, commit } = order
     if (end.warm) this.#ranWarm.add(command)
     const latest = this.#latest.get(command) ?? { commit, changes: 0 }
@@ -182,7 +195,12 @@ export class Checker {
       setup: order.setup,
       objects: this.#objects,
       useFixedPort: () => this.#withFixedPort.add(command),
-      execute: (changes) => this.#execute({ ...order, ...changes }, signal),
+      execute: (changes) => {
+        const { commit = on.commit } = changes ?? {}
+        const isComparison =
+          purpose === 'control' || commit !== on.commit || commit === missionSpec.base!.commit
+        return this.#execute({ ...order, ...changes }, work?.task ?? null, isComparison, signal)
+      },
       control: (other) => this.run(other, command, signal, { queue, purpose: 'control' }),
     }
     const clean = purpose === 'final'

@@ -141,7 +141,7 @@ export async function checkSubmission(
   }
   if (checks.every(holds)) checks = await failFirst(subject, checks)
   const remarked = (flag: Flag): Flag =>
-    namedFiles.includes(flag.subject)
+    namedFiles.includes(flag.subject) && [...task.scope, ...task.outputs].includes(flag.subject)
       ? { ...flag, remark: `${flag.remark ? `${flag.remark}; ` : ''}the task names this file` }
       : flag
   return { checks, flags: flags.map(remarked) }

@@ -96,13 +96,41 @@ function costRows(who: string, usage: Usage): string[][] {
   return rows.map((row) => row.map(String))
 }
 
+const flagLines = ({ droppedChecks, tasks }: Pick<Report, 'droppedChecks' | 'tasks'>): string[] => [
+  ...droppedChecks.map((command) => `The mission: check dropped: ${code(command)}`),
+  ...tasks.flatMap((task) => flagsOf(task).map((flag) => `${plain(task.id)}: ${flagText(flag)}`)),
+]
+
+/** The text of a pull request: what changed, how it was checked, and what a reader should look at. */
+export function shortReport(report: Report): string {
+  const { goal, state, checks, taskChecks, droppedChecks } = report
+  const tasks = report.tasks.filter((task) => task.state === 'accepted')
+  const changes = tasks.flatMap(({ rounds, spec }) =>
+    spec.resolves || rounds.at(-1)!.changes.length === 0 ? [] : plain(rounds.at(-1)!.summary),
+  )
+  const ran = [...checks.map(({ command, after }) => ({ command, outcome: after })), ...taskChecks]
+  return paragraphs(
+    plain(goal),
+    section('Changes', list(changes)),
+    section(
+      'Testing',
+      paragraphs(
+        list(ran.map(({ command, outcome }) => `${code(command)}: ${outcome ?? 'not run'}`)),
+        `Written and reviewed by models.${state === 'completed' ? '' : ' The final checks have not passed.'}`,
+      ),
+    ),
+    section(
+      'Worth a look',
+      list(
+        flagLines({ droppedChecks, tasks: tasks.filter(({ rounds }) => rounds.at(-1)!.changes.length > 0) }),
+      ),
+    ),
+  )
+}
+
 export function reportMarkdown(report: Report): string {
   const { id, goal, state, criteria, checks, tasks, accepted, notices, decisions } = report
   const { usage, primaryUsage, minutes } = report
-  const flags = [
-    ...report.droppedChecks.map((command) => `The mission: check dropped: ${code(command)}`),
-    ...tasks.flatMap((task) => flagsOf(task).map((flag) => `${plain(task.id)}: ${flagText(flag)}`)),
-  ]
   return paragraphs(
     `# ${plain(goal)}`,
     `Mission ${code(id)} is ${state}: ${accepted} of ${counted(tasks.length, 'task')} accepted, in ${minutes.toFixed(1)} minutes.`,
@@ -132,7 +160,7 @@ export function reportMarkdown(report: Report): string {
         ]),
       ),
     ),
-    section('Flags', list(flags)),
+    section('Flags', list(flagLines(report))),
     section('Notices', list(notices.map((notice) => `${code(notice.code)} ${plain(notice.message)}`))),
     section('Tasks', paragraphs(...tasks.map(taskSection))),
     section(

@@ -1,7 +1,7 @@
 // The messages that members get. Each assignment stands alone, because its conversation may be new or
 // compacted. Its brief form is for a conversation that still holds an earlier round's.
 import { limits } from '../../schemas/limits.ts'
-import { bullets, clip, counted, fenced, lines, paragraphs, someOf } from '../../support/text.ts'
+import { bullets, clip, counted, fenced, inTicks, lines, paragraphs, someOf } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { TurnOrder } from '../ports/executor.ts'
@@ -9,6 +9,7 @@ import type { Round, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { checkLine, excusedOutputs, findingLine, flagLine, setbackOf } from '../view/evidence.ts'
 import { isVouchedFor } from '../../verification/check.ts'
+import { prerequisitesOf } from './specs.ts'
 
 type Assigned = Pick<TurnOrder, 'message' | 'recap'>
 
@@ -30,14 +31,15 @@ const somePaths = (changes: readonly { path: string }[], count: number) =>
     count,
   )
 
-const quoted = (commands: readonly string[]) => commands.map((command) => `\`${command}\``)
-
 function introduction({ kind, member }: Job, state: State, task: TaskRecord): string {
   const { ledger } = state
   const { goal, criteria } = ledger.missionSpec
   const { name, role } = ledger.member(member)
   const { id, objective, acceptance, review } = task.spec
-  const covered = state.task(task.index).context.covers.map((index) => criteria[index]!)
+  const covered = state.task(task.index).context.covers.flatMap((index) => criteria[index] ?? [])
+  const added = ledger.required
+    .filter((each) => each.task === null || ledger.successorOf(ledger.task(each.task)) === task)
+    .map(({ text }) => text)
   // With this count, a task that was amended back to an earlier form does not pass for known.
   const amendments = ledger.decisions.filter(
     (each) => each.action === 'amend' && (each.task === task.index || each.task === null),
@@ -49,21 +51,25 @@ function introduction({ kind, member }: Job, state: State, task: TaskRecord): st
     ),
     `The task${amendments > 0 ? `, after ${counted(amendments, 'amendment')}` : ''}:\n${objective}`,
     bullets('It must satisfy:', [...covered, ...acceptance, ...(kind === 'review' ? review : [])]),
+    bullets(
+      'The user has added these since the plan, and a later wish wins. The work must meet them as far as they touch this task:',
+      added.filter((text) => !covered.includes(text)),
+    ),
   )
 }
 
-function prerequisites(ledger: Ledger, { spec }: TaskRecord): string {
-  const done = [...new Set(spec.needs.map((id) => ledger.successorOf(ledger.tasksById.get(id)!)))].filter(
-    ({ merged }) => merged,
-  )
+function prerequisites(ledger: Ledger, task: TaskRecord): string {
+  const done = prerequisitesOf(ledger, task).filter(({ merged }) => merged)
   const listed = done.slice(0, 40)
-  const results = listed.map(({ spec: { id }, rounds, findings }) => {
+  const results = listed.map(({ spec: { id, objective }, rounds, findings }) => {
     const { summary, changes } = rounds.at(-1)!
     const found = findings
       .filter((index) => ledger.findings[index]!.judgeable)
       .map((index) => findingLine(ledger, index))
     const files = changes.length > 0 && `Files: ${somePaths(changes, 10)}`
-    return lines(`${id}: ${clip(lines(summary, ...found), 24_000 / listed.length)}`, files)
+    const asked =
+      task.spec.origin === 'follow-up' && `Its task was: ${clip(objective, 12_000 / listed.length)}`
+    return lines(`${id}: ${clip(lines(summary, ...found), 24_000 / listed.length)}`, files, asked)
   })
   const more = done.length > listed.length ? [`${done.length - listed.length} more; see swarm_observe.`] : []
   return bullets('Accepted before it, and already in your directory:', [...results, ...more])
@@ -105,13 +111,14 @@ export function workAssignment(job: Job, state: State): Assigned {
   const shared = ledger.missionSpec.checks.filter((command) => !checks.includes(command))
   const setback = setbackOf(ledger, task)
   const { allowance, reworks } = state.task(task.index).context
+  const { subjects = [] } = ledger.missionSpec.base!
   const left = Math.max(0, allowance - reworks)
   const standing = paragraphs(
     introduction(job, state, task),
-    bullets('Checks that must pass:', quoted(checks)),
+    bullets('Checks that must pass:', inTicks(checks)),
     bullets(
       "The mission's checks, which you must not break. One that fails before your work does not hold you up:",
-      quoted(shared),
+      inTicks(shared),
     ),
     lines(
       scope.length > 0 && `Change only: ${[...new Set([...scope, ...outputs])].join(', ')}`,
@@ -121,6 +128,9 @@ export function workAssignment(job: Job, state: State): Assigned {
     ),
     prerequisites(ledger, task),
     replaced(ledger, task),
+    subjects.length > 0 &&
+      !task.spec.resolves &&
+      `Give swarm_submit a commit message in the style of these:\n${fenced(lines(...subjects.slice(0, 3)))}`,
   )
   const news = (since: number) =>
     paragraphs(
@@ -157,7 +167,7 @@ function isResolution(job: Job, task: TaskRecord): boolean {
   return !task.rounds.some(({ at, amended }) => amended && at >= judged.at)
 }
 
-/** `diffs.since` is the change since `judgedBefore`. */
+/** `diffs.since` is the change since `judgedBefore`, or else since a sync's merged files. */
 export function reviewAssignment(
   job: Job,
   state: State,
@@ -174,10 +184,11 @@ export function reviewAssignment(
       `${heading}\n${fenced(diff, 'diff')}`,
       Buffer.byteLength(diff) >= limits.reviewDiffBytes - 4 && `The diff is cut short. ${seeAll}`,
     )
+  const isSync = task.spec.resolves !== undefined && !judgedBefore(job, task)
   const resolution =
-    isResolution(job, task) &&
+    (isSync ? diffs.since !== undefined : isResolution(job, task)) &&
     paragraphs(
-      'You accepted this work, and then it did not fit other work that was accepted meanwhile. Judge only how that was resolved: both must still do what they were meant to.',
+      `${isSync ? "This work was accepted, and then it did not fit the user's own changes" : 'You accepted this work, and then it did not fit other work that was accepted meanwhile'}. Judge only how that was resolved: both must still do what they were meant to.`,
       diffs.since
         ? shown('The resolution, against the merged files:', diffs.since)
         : 'The merged files were not changed.',

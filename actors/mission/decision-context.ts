@@ -26,6 +26,7 @@ export class DecisionContext {
   readonly driver: Driver
   readonly services: Services
   readonly control: Control
+  readonly by: string
   readonly subject: TaskRecord | undefined
   /** The decision and its reason. It is recorded with the first thing that it changes. */
   readonly unrecorded: Fact[]
@@ -34,6 +35,7 @@ export class DecisionContext {
     this.driver = driver
     this.services = services
     this.control = control
+    this.by = by
     this.subject = control.task === undefined ? undefined : taskNamed(driver.ledger, control.task)
     const { action, reason } = control
     this.unrecorded = [{ type: 'decision', action, task: this.subject?.index ?? null, reason, by }]
@@ -95,12 +97,12 @@ export class DecisionContext {
 
   /** For a decision that changes only the ledger, which no machine would refuse. */
   needActive(): void {
-    if (this.driver.state.mission?.status !== 'active') this.refuse()
+    if (!this.driver.state.isUnderWay) this.refuse()
   }
 
   refuse(): never {
     const { state } = this.driver
-    const task = state.mission?.status === 'active' ? this.subject : undefined
+    const task = state.isUnderWay ? this.subject : undefined
     const cause = task && state.task(task.index).context.cause
     const subject = task
       ? `the task "${task.spec.id}" is ${this.stateOf(task)}`

@@ -5,7 +5,9 @@ import type { Driver } from '../runtime/driver.ts'
 import * as mission from './mission-decisions.ts'
 import { DecisionContext } from './decision-context.ts'
 import { amendDraft } from './drafts.ts'
+import { revise, steer } from './follow-ups.ts'
 import type { Services } from './services.ts'
+import { sync } from './sync.ts'
 import * as task from './task-decisions.ts'
 
 type Decide = (context: DecisionContext) => string | Promise<string>
@@ -47,6 +49,9 @@ const decisions: Record<Action, Decide> = {
   replace: task.replace,
   reassign: task.reassign,
   add_member: mission.addMember,
+  steer: unchanging(steer),
+  revise: unchanging(revise),
+  sync: unchanging(either(notForTask, sync)),
 }
 
 export const decide = async (

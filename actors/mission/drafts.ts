@@ -6,10 +6,17 @@ import { faultsIn, faultText, refusal, type Fault } from '../../support/refusal.
 import { bullets, lines } from '../../support/text.ts'
 import type { Driver } from '../runtime/driver.ts'
 import type { Fact } from '../runtime/facts.ts'
+import { previewOf } from './plan-preview.ts'
 import type { Services } from './services.ts'
 
 /** `edit` runs once muster.yaml is read, so that no other edit comes between it and the record. */
-async function revise(driver: Driver, services: Services, edit: () => unknown, ...facts: Fact[]) {
+async function save(
+  driver: Driver,
+  services: Services,
+  marks: { edited: boolean; held?: boolean | undefined },
+  edit: () => unknown,
+  ...facts: Fact[]
+) {
   const { state, id } = driver
   const project: { checks: string[] } | readonly Fault[] = await services
     .projectFile(state.row.root)
@@ -18,12 +25,26 @@ async function revise(driver: Driver, services: Services, edit: () => unknown, .
     throw refusal('not_a_draft', `Mission ${id} is ${state.row.state}.`, 'Start a new one.')
   const plan = edit()
   const faults = 'checks' in project ? planFaults(plan, project.checks) : [...project]
-  driver.record(...facts, { type: 'draft', plan, faults })
-  return driver.ledger.draft!
+  driver.record(...facts, { type: 'draft', plan, faults, ...marks })
+  const saved = driver.ledger.draft!
+  const preview = await previewOf(services, state.row, plan).catch(() => undefined)
+  if (preview && driver.ledger.draft === saved) driver.record({ type: 'previewed', preview })
+  return saved
 }
 
-export async function saveDraft(driver: Driver, services: Services, plan: unknown, revision?: number) {
-  const saved = await revise(driver, services, () => {
+interface Save {
+  plan: unknown
+  revision?: number | undefined
+  by?: 'primary' | 'user'
+  held?: boolean | undefined
+}
+
+export async function saveDraft(
+  driver: Driver,
+  services: Services,
+  { plan, revision, by = 'user', held }: Save,
+) {
+  const saved = await save(driver, services, { edited: by === 'user', held }, () => {
     if (revision === undefined || revision === driver.ledger.draft?.revision) return plan
     throw refusal(
       'draft_outdated',
@@ -47,9 +68,10 @@ function amended(written: unknown, { task: id, changes }: Control): unknown {
 
 export async function amendDraft(driver: Driver, services: Services, control: Control, by: string) {
   const decision: Fact = { type: 'decision', action: 'amend', task: null, reason: control.reason, by }
-  const { faults } = await revise(
+  const { faults } = await save(
     driver,
     services,
+    { edited: by === 'user' },
     () => amended(driver.ledger.draft?.plan, control),
     decision,
   )

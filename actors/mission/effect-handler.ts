@@ -8,10 +8,12 @@ import { Meter } from '../runtime/meter.ts'
 import type { EffectHandler } from '../ports/effect-handler.ts'
 import type { MissionRepository } from '../ports/repository.ts'
 import type { Executor } from '../ports/executor.ts'
+import { allOf } from '../../support/concurrency.ts'
 import type { Fault } from '../../support/refusal.ts'
 import { Checker, type RunJournal } from '../../verification/checker.ts'
 import { HostJobs } from './host-jobs.ts'
 import { Messenger } from '../runtime/messenger.ts'
+import { runNotify } from './notifier.ts'
 import { repositoryOf, type Services } from './services.ts'
 import { Turns } from './turns.ts'
 import { closingNote, wakeMessage } from './wake-message.ts'
@@ -22,6 +24,7 @@ interface Parts {
   meter: Meter
   turns: Turns
   hostJobs: HostJobs
+  unsubscribe: () => void
 }
 
 /** Runs the effects of a mission on a repository. */
@@ -29,7 +32,7 @@ export class MissionEffects implements EffectHandler {
   readonly #driver: Driver
   readonly #services: Services
   readonly #messenger: Messenger
-  #parts: Promise<Parts> | undefined
+  #parts: { reopened: number; ready: Promise<Parts> } | undefined
   #baseline: { done: Promise<unknown>; controller: AbortController } | undefined
 
   constructor(driver: Driver, services: Services) {
@@ -58,9 +61,14 @@ export class MissionEffects implements EffectHandler {
   }
 
   async perform(effect: Order, signal: AbortSignal): Promise<void> {
-    if (effect.type === 'notify') return this.#messenger.notify(signal)
-    if (!this.#driver.ledger.launched) return
-    const parts = await (this.#parts ??= this.#gather())
+    const driver = this.#driver
+    if (effect.type === 'notify') {
+      await allOf([this.#messenger.notify(signal), runNotify(driver, this.#services)])
+      return
+    }
+    // A `close` that failed is repeated by the next driver, and a revision may have come between.
+    if (!driver.ledger.launched || (effect.type === 'close' && driver.state.isUnderWay)) return
+    const parts = await this.#currentParts()
     const { turns, hostJobs } = parts
     if (effect.type === 'close') return this.#close(parts)
     if (effect.type === 'nudge') return turns.nudge(effect.job, signal)
@@ -77,8 +85,22 @@ export class MissionEffects implements EffectHandler {
 
   async dispose(): Promise<void> {
     this.#messenger.dispose()
+    await this.#disposeOf(this.#parts?.ready)
+    this.#services.presence.forget(this.#driver.id)
+  }
+
+  /** A revision or a sync gets new ones, since the old are closed or know other files of the user's. */
+  #currentParts(): Promise<Parts> {
+    const { reopened } = this.#driver.ledger
+    if (this.#parts?.reopened !== reopened)
+      this.#parts = { reopened, ready: this.#disposeOf(this.#parts?.ready).then(() => this.#gather()) }
+    return this.#parts.ready
+  }
+
+  async #disposeOf(ready: Promise<Parts> | undefined): Promise<void> {
     await this.#endBaseline()
-    const parts = await this.#parts
+    const parts = await ready
+    parts?.unsubscribe()
     await parts?.hostJobs.lookahead.dispose()
     parts?.meter.dispose()
     await parts?.executor.dispose?.()
@@ -99,12 +121,13 @@ export class MissionEffects implements EffectHandler {
       ledger: driver.ledger,
       record: (fact) => driver.record(fact),
       warn: (fault) => this.#warn(fault),
+      watch: (run) => presence.check(driver.id, run),
     }
     const meter = new Meter(driver)
     const turns = new Turns({ driver, repository, meter, presence }, executor)
     const hostJobs = new HostJobs(driver, repository, new Checker(journal, executor, repository))
-    driver.subscribe(() => hostJobs.lookahead.update())
-    return { repository, executor, meter, turns, hostJobs }
+    const unsubscribe = driver.subscribe(() => hostJobs.lookahead.update())
+    return { repository, executor, meter, turns, hostJobs, unsubscribe }
   }
 
   /**
@@ -131,6 +154,7 @@ export class MissionEffects implements EffectHandler {
     await executor.release?.()
     const { kept } = await repository.release({ measure: false })
     for (const fault of kept) this.#warn(fault)
+    if (this.#driver.state.missionState === 'stopped') await runNotify(this.#driver, this.#services)
   }
 
   #warn(fault: Fault): void {

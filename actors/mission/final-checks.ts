@@ -17,7 +17,7 @@ import { headOf } from './services.ts'
 import { freshId, missionScope, specOf } from './specs.ts'
 
 /** A command, the kind of machine that runs it, and the number of merges after which it was last green. */
-interface FinalCheck {
+export interface FinalCheck {
   command: string
   queue?: string | undefined
   merges: number
@@ -72,7 +72,9 @@ export class FinalChecks {
         opensTasks(effects) ? { type: 'tasks', tasks: [spec] } : { type: 'trouble', task: null, text },
       ])
     }
-    const text = 'It was never green, so no merge is to blame.'
+    const text = ledger.isSynced
+      ? 'It fails on your own files too, so the work is not to blame. Mend them, and sync again.'
+      : 'It was never green, so no merge is to blame.'
     const input = { to: 'mission', event: { type: 'refuted', job: job.id, repair: null } } as const
     this.#driver.send(input, final, { type: 'trouble', task: null, text })
   }
@@ -82,7 +84,7 @@ export class FinalChecks {
     { command, merges, queue }: FinalCheck,
     signal: AbortSignal,
   ): Promise<TaskRecord | undefined> {
-    const { accepted, missionSpec } = this.#driver.ledger
+    const { accepted, missionSpec, results, isSynced } = this.#driver.ledger
     const isGreenAfter = async (count: number) => {
       const head: Revision = accepted[count - 1]?.merged ?? missionSpec.base!
       const { outcome, output } = await this.#checker.run(head, command, signal, { queue })
@@ -94,7 +96,14 @@ export class FinalChecks {
     let [green, red] = [merges, accepted.length]
     // A task that landed in a group was checked on the group's last commit.
     while (accepted[green - 1]?.inGroup) green++
-    if (!(await isGreenAfter(green))) return undefined
+    if (!(await isGreenAfter(green))) {
+      // It was green before the sync. A check of the mission's that was red without the work is the work's to mend.
+      const wasRed = results.some(({ baseline }) =>
+        baseline?.some((run) => run.command === command && isFailure(run)),
+      )
+      const task = accepted[merges - 1] ?? (wasRed ? accepted.at(-1) : undefined)
+      return isSynced ? task : undefined
+    }
     while (red - green > 1) {
       const middle = (green + red) >> 1
       if (await isGreenAfter(middle)) green = middle
@@ -106,7 +115,7 @@ export class FinalChecks {
   #repairOf({ command, output }: CheckRun, culprit: TaskRecord): TaskSpec {
     const { ledger } = this.#driver
     const objective = paragraphs(
-      `The check \`${command}\` has failed since the task "${culprit.spec.id}" was merged. Make it pass again, and keep what that task did: ${firstLine(culprit.spec.objective, 500)}`,
+      `The check \`${command}\` ${culprit.isMoved ? `fails now that the task "${culprit.spec.id}" stands on the user's latest changes. Keep those. Make` : `has failed since the task "${culprit.spec.id}" was merged. Make`} it pass again, and keep what that task did: ${firstLine(culprit.spec.objective, 500)}`,
       fenced(excerpt(output, 4000)),
     )
     const id = freshId(ledger, 'repair')
@@ -114,7 +123,7 @@ export class FinalChecks {
     const checks = [...new Set([command, ...culprit.spec.checks])].slice(0, limits.checksPerList)
     const task = taskSchema.parse({ id, objective, checks, needs: [culprit.spec.id] })
     return specOf(
-      { ...task, scope: missionScope(ledger), queue: culprit.spec.queue },
+      { ...task, scope: ledger.reopened > 0 ? [] : missionScope(ledger), queue: culprit.spec.queue },
       'repair',
       ledger.missionSpec.settings,
     )

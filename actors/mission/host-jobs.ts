@@ -21,7 +21,7 @@ export class HostJobs {
   readonly #merges: Merges
 
   constructor(driver: Driver, objects: ObjectStore, checker: Checker) {
-    const stack = new Stack(objects)
+    const stack = new Stack(driver.ledger, objects)
     this.lookahead = new Lookahead(driver.state, stack, checker)
     this.#driver = driver
     this.#means = { objects, checker, bases: new BaseFiles(objects) }

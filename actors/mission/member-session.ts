@@ -77,7 +77,16 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
   }
 
   attach(capture: CaptureFiles): void {
+    const { driver, job, base } = this
     this.#capture = capture
+    // A worker sends its files only with a submission.
+    if (driver.ledger.missionSpec.settings.remote) return
+    this.#services.presence.live(driver.id).captures.set(driver.ledger.task(job.task).spec.id, async () => {
+      const captured = this.isLive && (await capture([]))
+      // The directory may have gone to another task meanwhile.
+      if (!captured || !this.isLive) throw jobOver()
+      return { commit: captured.commit, base }
+    })
   }
 
   override mail(): Promise<string[]> {
@@ -88,6 +97,16 @@ export class MemberSession extends BaseSession implements JobSession, ToolCaller
   override observe(activity: Activity): void {
     super.observe(activity)
     if (activity.type === 'called' && activity.failed) this.#failedCall ??= activity.tool
+    if (activity.type === 'tool.started' && this.isLive) {
+      const { id, ledger } = this.driver
+      const [task, source] = [ledger.task(this.job.task).spec.id, ledger.member(this.job.member).name]
+      this.#services.presence.log(id, {
+        kind: 'tool',
+        task,
+        source,
+        text: `${activity.tool} ${activity.input}`,
+      })
+    }
     if (activity.type === 'tool.ended')
       this.runs.push({ tool: activity.tool, input: clip(activity.input, 300), ok: activity.ok })
   }

@@ -41,6 +41,12 @@ export async function launchDraft(context: DecisionContext): Promise<string> {
   const { driver, services, unrecorded } = context
   const { draft } = driver.ledger
   if (!draft || driver.state.missionState !== 'draft') return context.refuse()
+  if (draft.held && context.by !== 'user')
+    throw refusal(
+      'decision_refused',
+      'The user wants to launch this plan themselves.',
+      'Tell them to use /agent-swarm launch.',
+    )
   try {
     const checked = await checkedPlan(services, driver.state.row.root, draft.plan)
     await launchMission(driver, checked, services, ...unrecorded)

@@ -28,6 +28,8 @@ export interface Services {
   remoteExecutor?(driver: Driver, repository: MissionRepository): Promise<Executor | undefined>
   /** Refuses when remote workers could not be reached. */
   probeRemote(settings: RemoteSettings, repository: MissionRepository): Promise<void>
+  /** Runs the user's `notify` command. Rejects with the cause if it fails. */
+  runHook(command: string, directory: string, input: string): Promise<void>
   /** A conversation was woken about a mission. */
   onWake?(conversation: string, mission: string): void
 }
@@ -35,5 +37,5 @@ export interface Services {
 /** The mission's head: the snapshot, and all work that has been accepted onto it. */
 export const headOf = ({ ledger }: State) => ledger.accepted.at(-1)?.merged ?? ledger.missionSpec.base!
 
-export const repositoryOf = (repositories: Repositories, { row }: State): MissionRepository =>
-  repositories.repository(row.root, row.id)
+export const repositoryOf = (repositories: Repositories, { row, ledger }: State): MissionRepository =>
+  repositories.repository(row.root, row.id, ledger.firstRoot)

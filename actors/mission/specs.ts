@@ -55,11 +55,11 @@ export const specOf = (
 })
 
 /** Whether the owner wrote the task's scope, as opposed to a member or Muster itself. */
-export const isOwners = ({ origin }: TaskSpec): boolean => origin === 'plan' || origin === 'owner'
+export const isOwners = ({ origin }: TaskSpec): boolean => origin !== 'member' && origin !== 'repair'
 
 /** What the owner allowed any task to change. What one task's scope excludes stays excluded. */
 export function missionScope({ tasks }: Ledger): string[] {
-  const specs = tasks.map(({ spec }) => spec).filter(isOwners)
+  const specs = tasks.map(({ spec }) => spec).filter((spec) => isOwners(spec) && spec.origin !== 'follow-up')
   if (specs.some(({ scope }) => scope.length === 0)) return []
   const patterns = specs.flatMap(({ scope, outputs }) => [
     ...(scope.every(isExclusion) ? ['**'] : []),
@@ -79,6 +79,11 @@ export function taskNamed({ tasksById }: Ledger, id: string): TaskRecord {
   if (task) return task
   throw refusal('unknown_task', `There is no task "${id}".`, suggest(id, tasksById.keys()))
 }
+
+/** The tasks that answer for those which this one needs. */
+export const prerequisitesOf = (ledger: Ledger, { spec }: TaskRecord): TaskRecord[] => [
+  ...new Set(spec.needs.map((id) => ledger.successorOf(ledger.tasksById.get(id)!))),
+]
 
 export function memberNamed({ members }: Ledger, name: string): number {
   const index = members.findIndex((member) => member.name.toLowerCase() === name.toLowerCase())

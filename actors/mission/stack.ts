@@ -1,24 +1,24 @@
-import { firstLine, paragraphs } from '../../support/text.ts'
 import type { Merge, ObjectStore, Revision } from '../ports/repository.ts'
+import type { Ledger } from '../runtime/ledger.ts'
 import type { TaskRecord } from '../runtime/records.ts'
-
-export const commitMessage = ({ spec }: TaskRecord, summary = ''): string =>
-  paragraphs(`${spec.id}: ${firstLine(spec.objective, 60)}`, summary).replaceAll('\0', '')
+import { commitMessage } from './commit-message.ts'
 
 export const submissionOf = ({ rounds }: TaskRecord): string => rounds.at(-1)!.commit
 
 /** Makes each task's commit on a parent once, so that groups which begin alike share their commits. */
 export class Stack {
+  readonly #ledger: Ledger
   readonly #objects: ObjectStore
   readonly #made = new Map<TaskRecord, Map<string, Promise<Merge>>>()
 
-  constructor(objects: ObjectStore) {
+  constructor(ledger: Ledger, objects: ObjectStore) {
+    this.#ledger = ledger
     this.#objects = objects
   }
 
   put(task: TaskRecord, { commit: head }: Revision): Promise<Merge> {
-    const { base, commit: work, summary } = task.rounds.at(-1)!
-    const request = { head, base, work, message: commitMessage(task, summary) }
+    const { base, commit: work } = task.rounds.at(-1)!
+    const request = { head, base, work, message: commitMessage(this.#ledger, task) }
     const key = JSON.stringify(request)
     const made = this.#made.get(task) ?? new Map<string, Promise<Merge>>()
     this.#made.set(task, made)

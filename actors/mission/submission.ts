@@ -5,7 +5,7 @@ import { isReport } from '../../schemas/report-files.ts'
 import { conflictMarkers, someOf } from '../../support/text.ts'
 import { stateOf } from '../../machines/snapshot.ts'
 import type { Candidate } from '../../verification/submission-checks.ts'
-import type { Submission } from '../runtime/facts.ts'
+import type { Submission, TaskSpec } from '../runtime/facts.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Flag } from '../../verification/check.ts'
 import type { Change, ObjectStore } from '../ports/repository.ts'
@@ -24,7 +24,7 @@ export async function unfitFaults(
   missing: readonly string[],
   objects: ObjectStore,
 ): Promise<Fault[]> {
-  const conflict = rounds.at(-1)?.conflict
+  const conflict = rounds.at(-1)?.conflict ?? spec.resolves
   const copies = new Set(conflict?.choices.flatMap(({ accepted, submitted }) => [accepted, submitted]))
   const { true: undecided = [], false: paths = [] } = Object.groupBy(
     changes.map(({ path }) => path),
@@ -102,6 +102,12 @@ async function settledConflicts({ rounds }: TaskRecord, objects: ObjectStore): P
   return [...flags.values()]
 }
 
+/** A follow-up may change what the mission itself has written, since its tests hold what the user no longer wants. */
+function namedFiles({ accepted }: Ledger, spec: TaskSpec): string[] {
+  const earlier = spec.origin === 'follow-up' ? accepted.flatMap(({ rounds }) => rounds.at(-1)!.changes) : []
+  return isOwners(spec) ? [...spec.scope, ...spec.outputs, ...earlier.map(({ path }) => path)] : []
+}
+
 /** A task's latest submission, with all that verification needs to know of the mission. */
 export async function candidateOf(state: State, task: TaskRecord, objects: ObjectStore): Promise<Candidate> {
   const { ledger } = state
@@ -112,7 +118,7 @@ export async function candidateOf(state: State, task: TaskRecord, objects: Objec
     task: spec,
     work,
     base: ledger.heads.get(work.base)!,
-    namedFiles: isOwners(spec) ? [...spec.scope, ...spec.outputs] : [],
+    namedFiles: namedFiles(ledger, spec),
     taskChecks: ledger.tasks
       .filter(({ index, successor }) => successor === null && stateOf(state.task(index)) !== 'cancelled')
       .flatMap((each) => each.spec.checks),

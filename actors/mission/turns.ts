@@ -8,7 +8,6 @@ import { conversationOf } from '../view/mission.ts'
 import { instructions, judgedBefore, nudgeFor, reviewAssignment, workAssignment } from './assignments.ts'
 import { setupOf } from '../../verification/checked-mission.ts'
 import { MemberSession, type MemberServices } from './member-session.ts'
-import { commitMessage } from './stack.ts'
 import { headOf } from './services.ts'
 
 /** The jobs that a member does: it is handed its assignment, and the end of its turn goes to the machines. */
@@ -49,7 +48,7 @@ export class Turns {
             ...workAssignment(job, state),
             work: {
               origin: { job: job.id, task: task.spec.id, base },
-              message: commitMessage(task),
+              message: `Work on ${task.spec.id}`,
               files: task.spec.outputs,
             },
           }
@@ -78,8 +77,10 @@ export class Turns {
   async #diffs(job: MemberJob, base: string, commit: string) {
     const { driver, repository } = this.#services
     const diff = (from: string) => repository.diff(from, commit, { maxBytes: limits.reviewDiffBytes })
-    const earlier = judgedBefore(job, driver.ledger.task(job.task))
-    const [whole, since] = await Promise.all([diff(base), earlier && diff(earlier.from)])
+    const task = driver.ledger.task(job.task)
+    const merged = task.spec.resolves?.work
+    const from = judgedBefore(job, task)?.from ?? (merged?.base === base ? merged.commit : undefined)
+    const [whole, since] = await Promise.all([diff(base), from === undefined ? from : diff(from)])
     return { whole, since }
   }
 

@@ -63,4 +63,5 @@ export const closingNote = (state: State, notices: readonly Notice[]): string | 
     `Mission ${state.row.id} is complete. Take its result with /agent-swarm apply`,
     completion(state),
     described(state, notices).text,
+    'The result is not in the project until it is applied. To have it changed, say so here or use /agent-swarm revise.',
   )

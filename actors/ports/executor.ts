@@ -56,6 +56,8 @@ export interface CheckOrder {
   /** $PORT stays as the user has it. */
   fixedPort?: boolean
   variables?: Record<string, string>
+  /** Gets its output as it comes, unless it runs on a worker. */
+  onOutput?: ((text: string) => void) | undefined
 }
 
 export interface CheckEnd extends CommandEnd {

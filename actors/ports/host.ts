@@ -208,6 +208,7 @@ export interface ShellCommand {
   folders?: WorkspaceFolders | undefined
   env: Readonly<Record<string, string>>
   timeoutMs: number
+  onOutput?: ((text: string) => void) | undefined
 }
 
 export interface CommandEnd {

@@ -12,6 +12,8 @@ export interface ProjectSnapshot extends Revision {
   head: string | null
   /** Whether the snapshot holds uncommitted edits. */
   dirty: boolean
+  /** The latest subjects in the history, as examples of its style. */
+  subjects?: string[]
   /** What was left out: nested repositories, huge files, edits inside submodules. */
   warnings: Fault[]
 }
@@ -159,7 +161,7 @@ export interface ObjectStore {
   filesWith(commit: string, word: string, options?: { anyCase?: boolean }): Promise<string[]>
   /** A child of `onto` in which `paths` are as in `from`; one that `from` lacks is removed. */
   overlay(onto: string, from: string, paths: readonly string[]): Promise<Revision>
-  /** Applies the change from `base` to `work` onto `head`, as one commit whose only parent is `head`. */
+  /** Applies the change from `base` to `work` onto `head`, as one child of `head`. Both descend from `base`. */
   merge(request: { head: string; base: string; work: string; message: string }): Promise<Merge>
   /** `remote` is a URL, a path, or the name of one of the repository's remotes. */
   remote(remote: string, signal?: AbortSignal): Remote
@@ -182,31 +184,78 @@ export interface WrittenChanges {
   skipped: string[]
 }
 
+/** The change from `base` to `result`. The files that it goes onto may hold earlier versions of it, those `given`. */
+export interface Transfer {
+  base: string
+  result: string
+  given?: readonly string[] | undefined
+}
+
+/** Moves changes between commits that need share no history. */
+export interface History {
+  /** Applies the change onto a commit. By default the new commit is a child of that one, with the message of `result`. */
+  graft(change: Transfer, onto: string, commit?: { message: string; parents?: string[] }): Promise<Merge>
+  /** The snapshot without what its files hold of the versions that were given. */
+  without(snapshot: ProjectSnapshot, base: string, given: readonly string[]): Promise<ProjectSnapshot>
+  /** The user's commit with these of the snapshot's uncommitted files, as one more commit if there are any. */
+  committed(snapshot: ProjectSnapshot, paths: readonly string[], message: string): Promise<Revision>
+  commonAncestor(one: string, other: string): Promise<string | undefined>
+}
+
+export interface ApplyOptions extends Pick<Transfer, 'given'> {
+  checked?: readonly string[] | undefined
+}
+
+export interface BranchUpdate {
+  warnings: Fault[]
+  /** The working tree that has it checked out. */
+  checkout: string | undefined
+  /** Whether it descends from the commit that the user is on. */
+  holdsHead: boolean
+}
+
 /** The only ways in which a result reaches the user's repository. */
 export interface ResultDelivery {
   /** The files on which `apply` would refuse now. It writes nothing to the working tree. */
-  conflicts(base: string, result: string): Promise<string[]>
-  /** Merges the result into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. */
-  apply(base: string, result: string): Promise<WrittenChanges>
-  /** Takes back what `apply` changed, and keeps later edits. */
+  conflicts(base: string, result: string, given?: Transfer['given']): Promise<string[]>
+  /**
+   * Merges the change into the working tree. Refuses with `apply_conflict` and writes nothing on a conflict. With
+   * `checked`, it writes only if the files would then be one of those trees, and otherwise returns them as `unchecked`.
+   */
+  apply(
+    base: string,
+    result: string,
+    options?: ApplyOptions,
+  ): Promise<WrittenChanges & { unchecked?: Revision }>
+  /** Takes back what `apply` changed, and keeps later edits. What it has to skip, a later undo tries again. */
   undo(): Promise<WrittenChanges>
-  /** Creates a branch in the user's repository with one commit for each from `base` to `result`. */
-  branch(name: string, base: ProjectSnapshot, result: string): Promise<{ commits: number; warnings: Fault[] }>
+  /** The working tree at `from` is now this one, so what was applied there is undone here. */
+  movedFrom(from: string): Promise<void>
+  /** The command that brings the user's dependencies in line with a commit, if they are not. */
+  installer(commit: string): Promise<string | undefined>
+  /** The commit of one of the user's branches, if it exists. Refuses a name that no branch can have. */
+  branchTip(name: string): Promise<Revision | undefined>
+  /** Creates the branch, or moves it on from `was`. Where it is checked out, the files follow. */
+  setBranch(name: string, commit: string, was?: string): Promise<BranchUpdate>
 }
 
 /** A repository with no checkout behind it: commits arrive by `fetch`, and dependencies come from `setup`. */
 export interface WorkerRepository extends ObjectStore, Workspaces {}
 
 /** One mission in one of the user's repositories. Most code needs only one of its parts. */
-export interface MissionRepository extends ObjectStore, Workspaces, ResultDelivery {
+export interface MissionRepository extends ObjectStore, Workspaces, History, ResultDelivery {
   /** Commits the user's files as they are. Refuses, with the cause, a repository that cannot be worked on. */
   snapshot(): Promise<ProjectSnapshot>
+  /** Directories for one use, with the user's dependencies as they are now. Nothing of them stays. */
+  withScratch<Value>(use: (workspaces: Workspaces, files: ProjectSnapshot) => Promise<Value>): Promise<Value>
 }
 
 export interface Repositories {
   /** The top of the working tree that holds `directory`. Refuses with `not_a_repository`. */
   rootOf(directory: string): Promise<string>
-  /** Touches nothing until a method is called. */
-  repository(root: string, mission: string): MissionRepository
+  /** Whether `root` is another worktree of the repository at `other`, or that one itself after a move. */
+  isSame(root: string, other: string, commitThere: () => string | null): Promise<boolean>
+  /** Touches nothing until a method is called. `firstRoot` is where the mission began. */
+  repository(root: string, mission: string, firstRoot?: string): MissionRepository
   workerRepository(mission: string): WorkerRepository
 }

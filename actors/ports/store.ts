@@ -75,6 +75,10 @@ export interface Store {
   /** Newest first. */
   missions(filter?: MissionFilter): MissionRow[]
   mission(id: string): MissionRow | undefined
+  /** Where a mission that has moved began, found without reading its journal into memory. */
+  firstRoot(id: string): string | undefined
+  /** Each folder that has a mission. */
+  roots(): string[]
   /** Missions that can run or have effects left, whether or not anyone drives them. */
   unfinished(): MissionRow[]
   journal(mission: string, range?: { after?: number; until?: number }): JournalRow[]

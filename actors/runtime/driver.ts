@@ -146,6 +146,12 @@ export class Driver {
     if (this.#failure) throw this.#failure
   }
 
+  /** Resolves once the directories of a mission that has just ended are cleared away. */
+  async tidy(): Promise<void> {
+    await this.stored()
+    await this.#effects.closed()
+  }
+
   /** Hears of entries once they are stored, and with none when an effect has ended. */
   subscribe(listener: (entries: readonly Entry[]) => void): () => void {
     this.#listeners.add(listener)

@@ -74,6 +74,11 @@ export class Effects {
     for (const { effect, controller } of this.#running.values()) if (matches(effect)) controller.abort()
   }
 
+  /** Resolves once no `close` is under way. */
+  async closed(): Promise<void> {
+    await this.#resources.get('close')
+  }
+
   async drain(): Promise<void> {
     while (!this.idle) await Promise.all(this.#running.keys())
   }

@@ -32,8 +32,40 @@ export interface Member {
 }
 
 export interface TaskSpec extends Task {
-  origin: 'plan' | 'owner' | 'member' | 'repair'
+  /** A `follow-up` comes of the user's steer, revise or sync. */
+  origin: 'plan' | 'owner' | 'member' | 'repair' | 'follow-up'
   replaces?: string
+  /** For the task of a sync: the merged files that it starts from, and the tasks whose work only those hold. */
+  resolves?: { work: Work; files: string[]; choices: Choice[]; carries: number[] }
+}
+
+/** What a draft comes to, with its defaults. */
+export interface PlanPreview {
+  criteria: string[]
+  checks: string[]
+  setup?: string | undefined
+  tasks: Pick<Task, 'id' | 'objective' | 'needs' | 'checks' | 'scope' | 'acceptance'>[]
+  /** Null: the conversation's own model, which only a host knows. */
+  members: { name: string; role?: string | undefined; model: string | null }[]
+  budget: Budget
+}
+
+/** One accepted task in the history of a head. With `carriedBy`, that task's commit holds its work. */
+export interface Landed {
+  task: number
+  head: Revision
+  carriedBy?: number | undefined
+}
+
+/** Work that the user was given: the change from `base` to `commit`, which is that of these tasks. */
+export interface Given {
+  base: string
+  commit: string
+  tasks: number[]
+  /** `commit` is the user's files, in which a sync found that work. */
+  isSnapshot?: true
+  /** `included` are the user's uncommitted files that they asked to have on it. */
+  branch?: { name: string; tip: string; included: string[] }
 }
 
 /** A call of a host tool, as the host recorded it. */
@@ -53,6 +85,8 @@ export interface Submission extends Work {
   tree: string
   author: number
   summary: string
+  /** For its commit. */
+  message?: string | undefined
   changes: Change[]
   deliverables: string[]
 }
@@ -73,20 +107,36 @@ export interface Reservation {
   most: Tokens
 }
 
-export type Delivery = { how: 'applied' | 'undone'; files: number } | { how: 'branch'; branch: string }
+/** `left` counts the files that an undo could not restore. `unverified`: the user chose to skip a check. */
+export type Delivery =
+  | { how: 'applied'; files: number; unverified?: true }
+  | { how: 'undone'; files: number; left?: number }
+  | { how: 'branch'; branch: string; unverified?: true }
 
 export type Fact =
   | RunFact
-  | { type: 'draft'; plan: unknown; faults: Fault[] }
+  /** `edited`: the user has had a hand in it. `held`: only the user may launch it; if absent, that stays as it was. */
+  | { type: 'draft'; plan: unknown; faults: Fault[]; edited?: boolean; held?: boolean | undefined }
+  | { type: 'previewed'; preview: PlanPreview }
   | { type: 'launched'; spec: MissionSpec }
   | { type: 'members'; members: Member[] }
   | { type: 'tasks'; tasks: TaskSpec[] }
   | { type: 'amended'; task: number; changes: Partial<TaskSpec> }
   | {
       type: 'spec_amended'
-      changes: Partial<Pick<MissionSpec, 'checks' | 'setup' | 'teardown' | 'budget' | 'settings'>>
+      changes: Partial<
+        Pick<MissionSpec, 'criteria' | 'checks' | 'setup' | 'teardown' | 'budget' | 'settings'>
+      >
     }
   | { type: 'decision'; action: string; task: number | null; reason: string; by: string }
+  /** A criterion that the user added, for one task or for all. */
+  | { type: 'required'; text: string; task: number | null }
+  /** The work now stands on `base`. `given` is what the user's files held of it. */
+  | { type: 'synced'; base: ProjectSnapshot; history: Landed[]; given?: Given | undefined; isWhole: boolean }
+  /** The mission goes on in another folder of its repository. */
+  | { type: 'moved'; from: string; to: string }
+  /** The user's `notify` command has run for the notices up to this count. */
+  | { type: 'notified'; notices: number }
   | { type: 'saved'; task: number; job: number; work: Work }
   /** An author's job goes to a remote worker, which may save work that a later process must collect. */
   | { type: 'dispatched'; origin: WorkOrigin }
@@ -134,7 +184,7 @@ export type Fact =
   /** A notice that asks for no decision. An `urgent` one is told even if the notice beside it has closed. */
   | { type: 'warning'; key: string; code: string; message: string; urgent?: true }
   | { type: 'told'; notices: number[] }
-  | { type: 'delivered'; delivery: Delivery }
+  | { type: 'delivered'; delivery: Delivery; given?: Given }
 
 /** A fault that stops nothing. Its key is what is wrong, so the ledger can tell that it was said already. */
 export const warningOf = ({ code, what, next }: Fault): Fact => ({

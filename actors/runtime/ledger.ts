@@ -3,10 +3,20 @@ import type { Fault } from '../../support/refusal.ts'
 import type { CheckRun, Flake } from '../../verification/check.ts'
 import type { RecordedRun } from '../../verification/reuse.ts'
 import type { Effect, MissionCause, TaskCause } from '../../machines/messages.ts'
-import type { MissionSpec, Delivery, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
+import { Deliveries } from './deliveries.ts'
+import type { MissionSpec, Entry, Fact, Reservation, TaskSpec } from './facts.ts'
 import type { Tokens } from '../ports/host.ts'
 import type { Revision, WorkOrigin } from '../ports/repository.ts'
-import type { DecisionRecord, Finding, JobRecord, MemberRecord, Notice, TaskRecord } from './records.ts'
+import type {
+  DecisionRecord,
+  Draft,
+  Finding,
+  JobRecord,
+  MemberRecord,
+  Notice,
+  TaskRecord,
+  Version,
+} from './records.ts'
 import type { RunSpec } from './run-facts.ts'
 import { costOf, noUsage, spend } from './usage.ts'
 
@@ -18,12 +28,22 @@ const without = (all: readonly string[], kept: readonly string[]) => [
 export class Ledger {
   seq = 0
   at = 0
-  draft: { revision: number; plan: unknown; faults: Fault[] } | null = null
+  draft: Draft | null = null
   readonly members: MemberRecord[] = []
   readonly tasks: TaskRecord[] = []
   readonly tasksById = new Map<string, TaskRecord>()
   /** Accepted tasks, in the order of their merges. */
-  readonly accepted: TaskRecord[] = []
+  accepted: TaskRecord[] = []
+  /** Each head that was verified, oldest first. */
+  readonly results: Version[] = []
+  /** How often a revision or a sync has set the mission going again. */
+  reopened = 0
+  /** The criteria that the user added. */
+  readonly required: { text: string; task: number | null }[] = []
+  /** Where the repository was at first, if the mission has moved since. */
+  firstRoot: string | undefined
+  /** How many of the notices the user's `notify` command has run for. */
+  notified = 0
   /** The snapshot and each merge since, by commit. */
   readonly heads = new Map<string, Revision>()
   readonly jobs = new Map<number, JobRecord>()
@@ -33,7 +53,9 @@ export class Ledger {
   readonly notices: Notice[] = []
   readonly warned = new Set<string>()
   readonly decisions: DecisionRecord[] = []
-  readonly deliveries: Delivery[] = []
+  readonly deliveries = new Deliveries()
+  /** While the conflicts of a sync are unresolved: the work as it last was whole. */
+  beforeSync: Version | undefined
   readonly reservations = new Map<number, Reservation>()
   readonly usage = noUsage()
   readonly primaryUsage = noUsage()
@@ -86,6 +108,23 @@ export class Ledger {
     return member
   }
 
+  /** The accepted work as it stands, verified or not. */
+  get version(): Version {
+    if (this.beforeSync) return this.beforeSync
+    const base = this.missionSpec.base!
+    const history = this.accepted.map(({ index, merged, carriedBy }) => ({
+      task: index,
+      head: merged!,
+      carriedBy,
+    }))
+    return { base, head: history.at(-1)?.head ?? base, history, baseline: this.baseline }
+  }
+
+  /** Whether the work has moved from the files that it was first verified or written on. */
+  get isSynced(): boolean {
+    return this.accepted.some(({ isMoved }) => isMoved)
+  }
+
   /** The task that answers for this one now: itself, or its latest replacement. */
   successorOf(task: TaskRecord): TaskRecord {
     while (task.successor !== null) task = this.task(task.successor)
@@ -101,7 +140,15 @@ export class Ledger {
     if (skipped > 0) for (const job of this.jobs.values()) job.startedAt += skipped
     this.seq = seq
     this.at = at
+    if (input?.event.type === 'revise' || input?.event.type === 'sync')
+      [this.final, this.reopened] = [null, this.reopened + 1]
     for (const fact of facts) this.#learn(fact)
+    if (
+      this.launched &&
+      input?.event.type === 'verified' &&
+      input.event.head !== this.results.at(-1)?.head.commit
+    )
+      this.results.push(this.version)
     for (const effect of effects) this.#follow(effect, until)
   }
 
@@ -142,7 +189,7 @@ export class Ledger {
       index: this.tasks.length,
       spec,
       rounds: [],
-      work: null,
+      work: spec.resolves?.work ?? null,
       savedBy: 0,
       merged: null,
       successor: null,
@@ -182,6 +229,17 @@ export class Ledger {
     this.flakes.set(command, { ...kept, beside: known?.beside || flake.beside })
   }
 
+  #sync({ base, history, given, isWhole }: Extract<Fact, { type: 'synced' }>): void {
+    this.beforeSync = isWhole ? undefined : this.version
+    this.#missionSpec = { ...this.missionSpec, base }
+    this.baseline = null
+    this.accepted = history.map(({ task, head: merged, carriedBy }) =>
+      Object.assign(this.task(task), { merged, carriedBy, inGroup: undefined, isMoved: true }),
+    )
+    for (const head of [base, ...history.map((each) => each.head)]) this.heads.set(head.commit, head)
+    if (given) this.deliveries.given.push(given)
+  }
+
   #amendRound(task: number, changes: Partial<TaskRecord['rounds'][number]>): void {
     Object.assign(this.task(task).rounds.at(-1) ?? {}, changes)
   }
@@ -189,12 +247,13 @@ export class Ledger {
   #learn(fact: Fact): unknown {
     const { at } = this
     switch (fact.type) {
-      case 'draft':
-        return (this.draft = {
-          revision: (this.draft?.revision ?? 0) + 1,
-          plan: fact.plan,
-          faults: fact.faults,
-        })
+      case 'draft': {
+        const { plan, faults, edited = false, held = this.draft?.held ?? false } = fact
+        const { revision = 0, edited: wasEdited = false } = this.draft ?? {}
+        return (this.draft = { revision: revision + 1, plan, faults, edited: edited || wasEdited, held })
+      }
+      case 'previewed':
+        return Object.assign(this.draft ?? {}, { preview: fact.preview })
       case 'launched':
         this.draft = null
         if (fact.spec.base) this.heads.set(fact.spec.base.commit, fact.spec.base)
@@ -220,6 +279,17 @@ export class Ledger {
         const { type: _, ...decision } = fact
         return this.decisions.push({ at, ...decision })
       }
+      case 'required':
+        for (const { index, merged } of fact.task === null ? this.tasks : [this.task(fact.task)])
+          if (!merged) this.#amendRound(index, { amended: true })
+        this.#missionSpec = { ...this.missionSpec, criteria: [...this.missionSpec.criteria, fact.text] }
+        return this.required.push({ text: fact.text, task: fact.task })
+      case 'synced':
+        return this.#sync(fact)
+      case 'moved':
+        return (this.firstRoot ??= fact.from)
+      case 'notified':
+        return (this.notified = fact.notices)
       case 'saved':
         return Object.assign(this.task(fact.task), { work: fact.work, savedBy: fact.job })
       case 'dispatched':
@@ -253,6 +323,9 @@ export class Ledger {
       }
       case 'merged':
         Object.assign(this.task(fact.task), { merged: fact.head, inGroup: fact.inGroup })
+        for (const task of this.task(fact.task).spec.resolves?.carries ?? [])
+          this.task(task).carriedBy = fact.task
+        if (this.task(fact.task).spec.resolves) this.beforeSync = undefined
         this.heads.set(fact.head.commit, fact.head)
         return this.accepted.push(this.task(fact.task))
       case 'baseline':
@@ -315,7 +388,7 @@ export class Ledger {
         this.untold = ''
         return fact.notices.forEach((id) => (this.notices[id]!.told = true))
       case 'delivered':
-        return this.deliveries.push(fact.delivery)
+        return this.deliveries.add(fact.delivery, this.version, fact.given)
       case 'run_spec':
         return (this.runSpec = fact.spec)
       case 'routed':

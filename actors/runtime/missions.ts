@@ -11,11 +11,14 @@ import { loadState, State, unknownMission } from './state.ts'
 export interface Controller {
   handler(driver: Driver): EffectHandler
   /** Carries out a command. Both it and the reply are plain JSON, as they may cross processes. */
-  execute(driver: Driver, command: unknown): Promise<unknown>
+  execute(driver: Driver, command: unknown, closing: AbortSignal): Promise<unknown>
 }
 
 /** How long a mission that this process could not finish with is left alone. */
 const backoffMs = 60_000
+
+const shuttingDown = () =>
+  refusal('shutting_down', 'The host is shutting down.', 'Try again once it is back.')
 
 export const newMissionId = (): string => `m-${randomBytes(4).toString('hex')}`
 
@@ -29,7 +32,7 @@ export class Missions {
   /** Commands that are under way. These promises never reject. */
   readonly #commands = new Set<Promise<unknown>>()
   #poll: NodeJS.Timeout | undefined
-  #closing = false
+  readonly #closed = new AbortController()
 
   constructor(store: Store) {
     this.store = store
@@ -88,6 +91,12 @@ export class Missions {
     }
   }
 
+  /** Asks whoever drives the mission. Undefined if nobody does. */
+  async askDriver(id: string, question: unknown): Promise<unknown> {
+    if (this.driverOf(id)) return this.driverOf(id)!.running ? this.#execute(id, question) : undefined
+    return this.store.isLeased(id) ? (await ask(this.store, id, question))?.value : undefined
+  }
+
   /** Drives the mission from here, unless another process does. */
   async take(id: string): Promise<boolean> {
     while (this.driverOf(id)?.running === false) await this.#open.get(id)?.gone
@@ -103,7 +112,7 @@ export class Missions {
     for (const { id, kind, updatedAt } of this.store.unfinished()) {
       const last = this.#adopted.get(id)
       const lately = last && (last.failed || last.updatedAt === updatedAt) && Date.now() - last.at < backoffMs
-      if (lately || this.#closing || this.#open.has(id) || !this.#kinds.has(kind)) continue
+      if (lately || this.#closed.signal.aborted || this.#open.has(id) || !this.#kinds.has(kind)) continue
       const fail = (error: unknown) => {
         this.#adopted.set(id, { at: Date.now(), updatedAt, failed: true })
         report(error)
@@ -116,7 +125,7 @@ export class Missions {
 
   /** Finishes the commands under way, halts every job and keeps its work. The next driver goes on. */
   async close(): Promise<void> {
-    this.#closing = true
+    this.#closed.abort(shuttingDown())
     if (this.#commands.size > 0) await Promise.all(this.#commands)
     await Promise.all([...this.#open.values()].flatMap(({ driver, gone }) => [driver.close(), gone]))
   }
@@ -128,8 +137,7 @@ export class Missions {
   }
 
   #refuseIfClosing(): void {
-    if (this.#closing)
-      throw refusal('shutting_down', 'The host is shutting down.', 'Try again once it is back.')
+    this.#closed.signal.throwIfAborted()
   }
 
   #drive(row: MissionRow, load: () => { state: State; hash: string }): boolean {
@@ -178,7 +186,9 @@ export class Missions {
   }
 
   #execute(id: string, command: unknown): Promise<unknown> {
-    const outcome = this.#using(id, (driver) => this.#kindOf(driver.state.row).execute(driver, command))
+    const outcome = this.#using(id, (driver) =>
+      this.#kindOf(driver.state.row).execute(driver, command, this.#closed.signal),
+    )
     return this.#track(outcome)
   }
 
@@ -189,7 +199,7 @@ export class Missions {
   }
 
   #serve(): void {
-    if (this.#closing) return
+    if (this.#closed.signal.aborted) return
     const driven = this.drivers.flatMap((driver) => (driver.running ? [driver.id] : []))
     try {
       for (const { id, mission, body } of this.store.inbox.take(driven))

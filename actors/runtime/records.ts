@@ -3,10 +3,10 @@ import type { Budget } from '../../schemas/budget.ts'
 import type { Job, MemberJob, MissionCause, RunCause, TaskCause } from '../../machines/messages.ts'
 import type { Fault } from '../../support/refusal.ts'
 import type { AgentResult, Switch } from './run-facts.ts'
-import type { CheckResult, Flag } from '../../verification/check.ts'
-import type { Member, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
+import type { CheckResult, CheckRun, Flag } from '../../verification/check.ts'
+import type { Landed, Member, PlanPreview, Submission, TaskSpec, ToolRun, Verdict, Work } from './facts.ts'
 import type { Outage, Route } from '../ports/host.ts'
-import type { Choice, Revision } from '../ports/repository.ts'
+import type { Choice, ProjectSnapshot, Revision } from '../ports/repository.ts'
 import type { Usage } from './usage.ts'
 
 /** One submission and what became of it. */
@@ -47,6 +47,10 @@ export interface TaskRecord {
   merged: Revision | null
   /** Its commit was checked only together with later ones. */
   inGroup?: true | undefined
+  /** A sync has moved its commit, so it was never checked where it stands. */
+  isMoved?: true
+  /** After a sync, the task whose commit holds its work. */
+  carriedBy?: number | undefined
   successor: number | null
   /** Checks that it, or a task that it replaces, once had and no longer has. */
   dropped: string[]
@@ -71,6 +75,27 @@ export interface TaskRecord {
   route?: Route | null
   answer?: AgentResult
   failure?: Fault | undefined
+}
+
+export interface Draft {
+  revision: number
+  plan: unknown
+  faults: Fault[]
+  /** The user has had a hand in it. */
+  edited: boolean
+  /** Only the user may launch it. */
+  held: boolean
+  /** Absent while it has faults. */
+  preview?: PlanPreview
+}
+
+/** A head, and how it came about. */
+export interface Version {
+  base: ProjectSnapshot
+  head: Revision
+  history: Landed[]
+  /** The mission's checks on `base`. */
+  baseline: CheckRun[] | null
 }
 
 export interface MemberRecord extends Member {

@@ -60,6 +60,11 @@ export class State {
     return this.mission ? stateOf(this.mission) : 'draft'
   }
 
+  /** Launched, and neither completed nor stopped. */
+  get isUnderWay(): boolean {
+    return !['draft', 'completed', 'stopped'].includes(this.missionState)
+  }
+
   task(index: number): Snapshot<TaskContext> {
     const snapshot = this.snapshots.get(`task/${index}`)
     if (!snapshot) throw new Error(`Task ${index} has no snapshot`)

@@ -1,9 +1,11 @@
-import getPort from 'get-port'
+import { freePort } from '../../support/free-port.ts'
 import type { CheckOrder, Setup } from '../ports/executor.ts'
 import type { CommandEnd, Shell } from '../ports/host.ts'
 import type { CheckoutOptions, Workspace } from '../ports/repository.ts'
 
-export type Variables = Pick<CheckOrder, 'variables' | 'fixedPort'>
+export type Variables = Pick<CheckOrder, 'variables' | 'fixedPort' | 'onOutput'>
+
+type JobShell = Pick<Shell, 'run' | 'release'>
 
 interface Preparation extends CheckoutOptions {
   /** Is called if the plan's setup runs, once the files are there. */
@@ -13,21 +15,25 @@ interface Preparation extends CheckoutOptions {
 /** One check or assignment in a workspace, from its setup to its teardown. All its commands have the same port. */
 export class WorkspaceJob {
   readonly workspace: Workspace
-  readonly #shell: Shell
+  readonly #shell: JobShell
+  readonly #onOutput: Variables['onOutput']
   readonly #variables: Record<string, string>
   #tearDown: (() => Promise<CommandEnd>) | undefined
 
-  private constructor(workspace: Workspace, shell: Shell, variables: Record<string, string>) {
+  private constructor(workspace: Workspace, shell: JobShell, { variables = {}, onOutput }: Variables) {
+    this.#onOutput = onOutput
     this.workspace = workspace
     this.#shell = shell
     this.#variables = variables
   }
 
-  static async open(workspace: Workspace, shell: Shell, { variables, fixedPort }: Variables = {}) {
-    return new WorkspaceJob(workspace, shell, {
-      ...variables,
-      ...(!fixedPort && { PORT: String(await getPort()) }),
-    })
+  static async open(
+    workspace: Workspace,
+    shell: JobShell,
+    { variables, fixedPort, onOutput }: Variables = {},
+  ) {
+    const port = !fixedPort && { PORT: String(await freePort()) }
+    return new WorkspaceJob(workspace, shell, { variables: { ...variables, ...port }, onOutput })
   }
 
   /** Where its commands run. */
@@ -62,7 +68,10 @@ export class WorkspaceJob {
   /** A script of several lines stops at the first that fails, as it does in CI. */
   async run(script: string, timeoutMs: number, signal: AbortSignal, teardown?: string): Promise<CommandEnd> {
     const line = script.includes('\n') ? `set -e; ${script}` : script
-    const { tearDown, ...end } = await this.#shell.run({ ...this.place, line, teardown, timeoutMs }, signal)
+    const { tearDown, ...end } = await this.#shell.run(
+      { ...this.place, line, teardown, timeoutMs, onOutput: this.#onOutput },
+      signal,
+    )
     this.#tearDown = tearDown ?? this.#tearDown
     signal.throwIfAborted() // A command that we killed has not failed.
     return end

@@ -2,6 +2,7 @@
 import { flakeText, isFailure, type CheckResult, type Flag } from '../../verification/check.ts'
 import { onOldCode } from '../../verification/fail-first.ts'
 import { bullets, clip, excerpt, fenced, lines, someOf, tail } from '../../support/text.ts'
+import type { Choice } from '../ports/repository.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Round, TaskRecord } from '../runtime/records.ts'
 
@@ -67,20 +68,31 @@ function failureText(check: CheckResult, chars: number, isLocal: boolean): strin
   )
 }
 
-function conflictText({ files, choices }: NonNullable<Round['conflict']>): string {
-  const marked = files.filter((file) => !choices.some(({ path }) => path === file))
+/** For conflicts that have no markers. `ours` and `theirs` name the two versions. */
+export function choicesText(choices: readonly Choice[], ours: string, theirs: string): string {
   const version = (copy?: string) => (copy ? `is ${copy}` : 'has no such file')
+  return bullets(
+    'Markers cannot show these conflicts of binary content, deletion, name or mode. Make each file what it should be, then delete the copies:',
+    choices
+      .slice(0, 50)
+      .map(
+        ({ path, accepted, submitted }) =>
+          `${path}: ${ours} ${version(accepted)}, and ${theirs} ${version(submitted)}`,
+      ),
+  )
+}
+
+export const markedFiles = (files: readonly string[], choices: readonly Choice[]): string =>
+  someOf(
+    files.filter((file) => !choices.some(({ path }) => path === file)),
+    50,
+  )
+
+function conflictText({ files, choices }: NonNullable<Round['conflict']>): string {
+  const marked = markedFiles(files, choices)
   return lines(
-    `It conflicts with work that was accepted meanwhile. The files now hold both${marked.length > 0 ? `, with conflict markers in: ${someOf(marked, 50)}` : ''}. Keep what both sides meant.`,
-    bullets(
-      'Markers cannot show these conflicts of binary content, deletion, name or mode. Make each file what it should be, then delete the copies:',
-      choices
-        .slice(0, 50)
-        .map(
-          ({ path, accepted, submitted }) =>
-            `${path}: the accepted version ${version(accepted)}, and yours ${version(submitted)}`,
-        ),
-    ),
+    `It conflicts with work that was accepted meanwhile. The files now hold both${marked && `, with conflict markers in: ${marked}`}. Keep what both sides meant.`,
+    choicesText(choices, 'the accepted version', 'yours'),
   )
 }
 

@@ -33,6 +33,7 @@ const phrases = {
   untold: 'the planner could not be told, which is tried again',
   slept: 'goes on after a sleep',
   warning: 'warning',
+  synced: 'moved onto your present files',
   delivered: 'delivered',
   completed: 'completed',
 }
@@ -122,6 +123,8 @@ function ofFact(fact: Fact, ledger: Ledger): Happening[] {
       const job = ledger.jobs.get(fact.job)
       return job && fact.outage ? [['waiting', job.task, job.member, outageText(fact.outage)]] : []
     }
+    case 'synced':
+      return [['synced', null]]
     case 'untold':
       return [['untold', null, null, fact.text]]
     case 'warning':

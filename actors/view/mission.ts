@@ -1,7 +1,6 @@
 // The one view model of the CLI, the tools and the panel. Plain JSON.
 import type { Budget } from '../../schemas/budget.ts'
 import { criterionId } from '../../schemas/criteria.ts'
-import type { Fault } from '../../support/refusal.ts'
 import { firstLine } from '../../support/text.ts'
 import type { Job } from '../../machines/messages.ts'
 import { stateOf, type TaskState } from '../../machines/snapshot.ts'
@@ -10,7 +9,7 @@ import type { Outage } from '../ports/host.ts'
 import type { Change } from '../ports/repository.ts'
 import type { MissionRow } from '../ports/store.ts'
 import type { Presence, Signal } from '../runtime/presence.ts'
-import type { TaskRecord } from '../runtime/records.ts'
+import type { Draft, TaskRecord } from '../runtime/records.ts'
 import type { State } from '../runtime/state.ts'
 import { goalOf } from '../runtime/summary.ts'
 import { routeName, type Usage } from '../runtime/usage.ts'
@@ -66,9 +65,11 @@ export interface MissionView extends Omit<MissionRow, 'tasks'> {
   primaryUsage: Usage
   budget: Budget
   minutes: number
-  /** The latest apply, undo or branch. */
-  delivery: Delivery | null
-  draft: { revision: number; plan: unknown; faults: Fault[] } | null
+  /** The latest apply, undo or branch. `behind`: it was of an earlier result, or of only some tasks. */
+  delivery: (Delivery & { behind?: true }) | null
+  /** How many verified results it has had. */
+  results: number
+  draft: Draft | null
 }
 
 export interface RoundView {
@@ -142,7 +143,9 @@ export function taskEvidence(state: State, task: TaskRecord): TaskEvidence {
   return {
     ...taskView(state, task),
     spec: task.spec,
-    criteria: state.task(task.index).context.covers.map((index) => ledger.missionSpec.criteria[index]!),
+    criteria: state
+      .task(task.index)
+      .context.covers.flatMap((index) => ledger.missionSpec.criteria[index] ?? []),
     basis: task.merged && (checked ? 'checks' : 'review evidence'),
     rounds: task.rounds.map(({ at, author, summary, commit, changes, checks, flags, verdict, conflict }) => ({
       at,
@@ -192,6 +195,15 @@ function memberViews(state: State, presence: Presence | undefined): MemberView[]
   })
 }
 
+function deliveryOf({ ledger }: State): MissionView['delivery'] {
+  const last = ledger.deliveries.latest
+  if (!last || last.how === 'undone') return last ?? null
+  const given = ledger.deliveries.given.findLast(({ isSnapshot }) => !isSnapshot)!
+  const isLatest =
+    given.base === ledger.missionSpec.base!.commit && given.tasks.length === ledger.accepted.length
+  return isLatest ? last : { ...last, behind: true }
+}
+
 export function missionView(state: State, presence?: Presence): MissionView {
   const { ledger, row, mission } = state
   const { criteria = [], checks = [], budget = {} } = ledger.launched ? ledger.missionSpec : {}
@@ -223,7 +235,8 @@ export function missionView(state: State, presence?: Presence): MissionView {
     primaryUsage: ledger.primaryUsage,
     budget,
     minutes: ledger.ms / 60_000,
-    delivery: ledger.deliveries.at(-1) ?? null,
+    delivery: deliveryOf(state),
+    results: ledger.results.length,
     draft: ledger.draft,
   }
 }

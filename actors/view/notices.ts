@@ -2,6 +2,7 @@ import { criterionId } from '../../schemas/criteria.ts'
 import { clip, counted, fenced, lines, someOf, excerpt } from '../../support/text.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import { missionRemedies, taskRemedies, type Remedy } from '../../machines/remedies.ts'
+import { wholeAgain } from '../../machines/rules.ts'
 import { everyOpenNotice, machineCauseOf, openNotices } from '../runtime/open-notices.ts'
 import type { Ledger } from '../runtime/ledger.ts'
 import type { Notice, TaskRecord } from '../runtime/records.ts'
@@ -62,9 +63,11 @@ function failing(ledger: Ledger): string {
 }
 
 function aboutMission({ ledger, mission }: State, cause: MissionCause): string {
-  const uncovered = (mission?.context.uncovered ?? []).map(
-    (index) => `${criterionId(index)} ("${clip(ledger.missionSpec.criteria[index]!, 200)}")`,
-  )
+  if (cause === 'criteria_uncovered' && ledger.beforeSync)
+    return 'The conflicts of the last sync are not resolved, and no added task can do that. Sync again, or stop the mission: its last verified result stays.'
+  const uncovered = (mission?.context.uncovered ?? [])
+    .filter((index) => index !== wholeAgain)
+    .map((index) => `${criterionId(index)} ("${clip(ledger.missionSpec.criteria[index]!, 200)}")`)
   switch (cause) {
     case 'criteria_uncovered':
       return `No task is left, and ${uncovered.length > 0 ? `no accepted work covers ${someOf(uncovered)}` : 'none was accepted'}.`

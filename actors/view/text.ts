@@ -8,6 +8,7 @@ import type { State } from '../runtime/state.ts'
 import { outageText, routeName, type Usage } from '../runtime/usage.ts'
 import { checkLine, findingLine, flagLine, setbackOf } from './evidence.ts'
 import { missionView, taskEvidence, type MissionView, type TaskView } from './mission.ts'
+import { planText } from './plan-text.ts'
 
 function money(usd: number): string {
   return usd > 0 ? `, $${usd.toFixed(usd < 1 ? 4 : 2)}` : ''
@@ -62,12 +63,23 @@ function taskLines(tasks: readonly TaskView[]): string[] {
   ]
 }
 
+function deliveryLine(delivery: NonNullable<MissionView['delivery']>): string {
+  if (delivery.how === 'undone')
+    return delivery.left ? `partly undone, with ${counted(delivery.left, 'file')} left` : 'undone'
+  const where = delivery.how === 'branch' ? `on the branch ${delivery.branch}` : 'applied'
+  return `${delivery.behind ? 'a part or an earlier version is ' : ''}${where}${delivery.unverified ? ', unverified' : ''}`
+}
+
 export function statusText(view: MissionView): string {
   const { id, state, goal, tasks, accepted, notices, members, checks, criteria } = view
   const { usage, primaryUsage, draft, delivery } = view
   const heading = `Mission ${id} is ${state === 'draft' ? 'a draft' : state}: ${firstLine(goal, 200)}`
   if (draft)
-    return paragraphs(heading, bullets('It cannot launch:', draft.faults.slice(0, 20).map(faultText)))
+    return paragraphs(
+      heading,
+      draft.preview && planText(draft.preview),
+      bullets('It cannot launch:', draft.faults.slice(0, 20).map(faultText)),
+    )
   const listed = notices.slice(0, 8)
   const busy = members.flatMap(({ name, job }) =>
     job ? [`${name} (${job.kind} ${job.task}${job.place ? ` on ${job.place}` : ''})`] : [],
@@ -96,7 +108,8 @@ export function statusText(view: MissionView): string {
       red.length > 0 && `Failing before the mission: ${someOf(red, 5)}`,
       `The members' usage: ${usageLine(usage)}`,
       primaryUsage.requests > 0 && `The planner's usage: ${usageLine(primaryUsage)}`,
-      delivery && `Result: ${delivery.how === 'branch' ? `on the branch ${delivery.branch}` : delivery.how}`,
+      view.results > 1 && `Verified results: ${view.results}`,
+      delivery && `Result: ${deliveryLine(delivery)}`,
     ),
   )
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { mkdir, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { WrittenChanges } from '../../actors/ports/repository.ts'
@@ -18,14 +19,17 @@ import { Pack, packIn, sides } from './versions.ts'
 const format = 2
 
 export interface ApplyJournal<Entry = FileVersions> {
+  /** Absent: the store's first. */
+  root?: string
   entries: Entry[]
   /** The working tree before and after, as commits. */
   before: string
   after: string
   /** An apply's folder moves here when it is done. */
   keepAs?: string
-  /** An undo removes this folder of an apply when it is done. */
+  /** When an undo is done, this folder of an apply keeps only the files that were `left` or skipped. */
   undoes?: string
+  left?: string[]
 }
 
 type StoredJournal = (ApplyJournal & { format: number }) | (ApplyJournal<LooseVersions> & { format?: never })
@@ -33,7 +37,7 @@ type StoredJournal = (ApplyJournal & { format: number }) | (ApplyJournal<LooseVe
 export const pendingFolder = (store: GitStore): string => join(store.directory, 'journal')
 const listIn = (folder: string): string => join(folder, 'journal.json')
 
-async function publish(folder: string, journal: ApplyJournal): Promise<void> {
+export async function publish(folder: string, journal: ApplyJournal): Promise<void> {
   await allOf([...sides.map((side) => packIn(folder, side)), folder, dirname(folder)].map(flush))
   await writeDurably(listIn(folder), JSON.stringify({ format, ...journal }))
 }
@@ -62,6 +66,17 @@ async function discard(folder: string): Promise<void> {
   await remove(folder)
 }
 
+async function keepOnly(folder: string, paths: ReadonlySet<string>): Promise<void> {
+  const applied = paths.size > 0 ? await readJournal(folder) : undefined
+  if (!applied) return discard(folder)
+  await publish(folder, { ...applied, entries: applied.entries.filter(({ path }) => paths.has(path)) })
+}
+
+/** The working tree that a journal is about. One that is gone has moved to `present`. */
+function rootOf(store: GitStore, { root = store.firstRoot }: ApplyJournal, present: string): string {
+  return existsSync(join(root, '.git')) ? root : present
+}
+
 /** If a write fails, the others are taken back. */
 async function carryOut(
   store: GitStore,
@@ -82,7 +97,7 @@ async function carryOut(
     const what = `Writing to the working tree failed (${messageOf(error)}). ${state}`
     throw refusal('apply_failed', what, 'Remove the cause, then run the command again.', error)
   })
-  if (journal.undoes) await discard(journal.undoes)
+  if (journal.undoes) await keepOnly(journal.undoes, new Set([...(journal.left ?? []), ...skipped]))
   if (journal.keepAs) {
     await mkdir(dirname(journal.keepAs), { recursive: true })
     await rename(folder, journal.keepAs)
@@ -102,7 +117,7 @@ export async function finishJournal(
 ): Promise<(WrittenChanges & { journal: ApplyJournal }) | undefined> {
   const journal = await readJournal(pendingFolder(store))
   if (!journal) return discard(pendingFolder(store)).then(() => undefined)
-  return { journal, ...(await carryOut(store, root, journal, { isRepeat: true })) }
+  return { journal, ...(await carryOut(store, rootOf(store, journal, root), journal, { isRepeat: true })) }
 }
 
 /** The pending folder must hold the packs. Once the list is there too, the change outlives this process. */

@@ -1,5 +1,8 @@
+import type { Transfer } from '../../actors/ports/repository.ts'
+import { each } from './disk.ts'
 import { FileTree } from './file-tree.ts'
 import { git, type GitContext } from './git.ts'
+import { mergeBase } from './merge-base.ts'
 import { mergeTrees } from './merge.ts'
 import { openProject } from './project.ts'
 import { stageProject } from './snapshot.ts'
@@ -30,19 +33,20 @@ async function obstacles(tree: FileTree, differences: readonly Difference[]): Pr
   return found.flat()
 }
 
-/** Merges the change from `base` to `result` with the working tree, in the store alone. */
+/** Merges the change with the working tree, in the store alone. */
 export function withPlan<T>(
   store: GitStore,
   root: string,
-  base: string,
-  result: string,
+  change: Transfer,
   job: (plan: ApplyPlan) => Promise<T>,
 ): Promise<T> {
   return store.withTemporary(async (directory) => {
     const { context, files } = await stageProject(store, await openProject(root), directory)
     // Ignored files take part where the change names them, so that one which is already right is no conflict.
     const staged = new Set(files)
-    const unseen = (await store.differences(base, result)).filter(({ path }) => !staged.has(path))
+    const { base, result, given = [] } = change
+    const named = await each(new Set([result, ...given]), (version) => store.differences(base, version))
+    const unseen = named.flat().filter(({ path }) => !staged.has(path))
     const tree = new FileTree(root)
     const hidden = await tree.filter(unseen, ({ path }) => {
       const found = tree.inspect(path)
@@ -53,11 +57,18 @@ export function withPlan<T>(
       hidden.map(({ path }) => path),
     )
     const now = await git(context, ['write-tree', '--missing-ok'])
-    const { tree: merged, conflicts } = await mergeTrees(store, base, now, await store.treeOf(result))
+    // To apply the same result again brings back whatever of it is missing.
+    const from = await mergeBase(store, { base, given: given.filter((version) => version !== result) }, now)
+    const { tree: merged, conflicts } = await mergeTrees(store, from, now, await store.treeOf(result))
     const all = await store.differences(now, merged)
     const isSubmodule = ({ mode, oldMode }: Difference): boolean => [mode, oldMode].includes(submoduleMode)
     const differences = all.filter((difference) => !isSubmodule(difference))
-    const foreign = new Set(hidden.filter(({ status }) => status === 'added').map(({ path }) => path))
+    const applied = new Set(
+      from === base ? [] : (await store.differences(base, from)).map(({ path }) => path),
+    )
+    const foreign = new Set(
+      hidden.flatMap(({ status, path }) => (status === 'added' && !applied.has(path) ? path : [])),
+    )
     const blocked = new Set([
       // Git moves a file that collides with a directory aside, under the name of its side.
       ...conflicts.map((path) => path.replace(/~(MISSION|TASK)_HEAD$/, '')),

@@ -1,11 +1,12 @@
 import { copyFile, link, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { WrittenChanges } from '../../actors/ports/repository.ts'
+import type { ResultDelivery, Transfer, WrittenChanges } from '../../actors/ports/repository.ts'
 import { allOf } from '../../support/concurrency.ts'
 import { refusal } from '../../support/refusal.ts'
 import {
   finishJournal,
   pendingFolder,
+  publish,
   readJournal,
   writeThroughJournal,
   type ApplyJournal,
@@ -92,32 +93,35 @@ async function recover(
   return outcome?.journal[kind]?.startsWith(`${appliedFolder(mission)}/`) ? outcome : undefined
 }
 
-export const conflictsOf = (store: GitStore, root: string, base: string, result: string): Promise<string[]> =>
-  withPlan(store, root, base, result, async ({ conflicts }) => conflicts.map(shown))
+export const conflictsOf = (store: GitStore, root: string, change: Transfer): Promise<string[]> =>
+  withPlan(store, root, change, async ({ conflicts }) => conflicts.map(shown))
 
 export async function applyToWorkingTree(
   mission: MissionFiles,
   root: string,
-  base: string,
-  result: string,
-): Promise<WrittenChanges> {
+  change: Transfer,
+  checked?: readonly string[],
+): ReturnType<ResultDelivery['apply']> {
   const { store } = mission
   const recovered = await recover(mission, root, 'keepAs')
-  return withPlan(store, root, base, result, async (plan) => {
+  return withPlan(store, root, change, async (plan) => {
     if (plan.conflicts.length > 0) {
       throw refusal(
         'apply_conflict',
         `The result conflicts with your files: ${listed(plan.conflicts)}. Nothing was written.`,
-        'Move or revert those and apply again, or take the result with `muster apply --branch NAME`.',
+        'Have the team resolve that with `muster sync`, or move or revert those files and apply again.',
       )
     }
     const untouched = { changes: [], skipped: plan.submodules.map(shown) }
+    if (plan.differences.length > 0 && checked?.includes(plan.merged) === false)
+      return { ...untouched, unchecked: await store.commit(plan.merged, change.result, 'With your files') }
     const entries = await entriesFor(store, root, plan, plan.differences)
     if (entries.length === 0) return combined([recovered, untouched])
     const before = await store.commit(plan.now, null, 'Before apply')
     const after = await store.commit(plan.merged, before.commit, 'After apply')
     const keepAs = join(appliedFolder(mission), String(((await applies(mission))[0] ?? 0) + 1))
     const done = await writeThroughJournal(store, root, {
+      root,
       entries,
       before: before.commit,
       after: after.commit,
@@ -152,22 +156,38 @@ async function undoOne(
   })
   await sharePacks(folder, pendingFolder(store))
   if (edited.size > 0) {
-    await withPlan(store, root, applied.after, applied.before, async (plan) => {
+    await withPlan(store, root, { base: applied.after, result: applied.before }, async (plan) => {
       const conflicts = new Set(plan.conflicts)
       const clean = plan.differences.filter(
         ({ path, status }) => edited.has(path) && status === 'modified' && !conflicts.has(path),
       )
       for (const entry of await entriesFor(store, root, plan, clean)) entries.push(entry)
-      for (const { path } of clean) edited.delete(path)
+      const unsettled = new Set([...conflicts, ...plan.differences.map(({ path }) => path)])
+      for (const { path } of clean) unsettled.delete(path)
+      // The user may have taken the change out themselves, and kept their other edits.
+      for (const { path, old, new: next } of applied.entries)
+        if (!unsettled.has(path) && old && next) edited.delete(path)
     })
   }
   const done = await writeThroughJournal(store, root, {
+    root,
     entries,
     before: applied.after,
     after: applied.before,
     undoes: folder,
+    left: [...edited],
   })
   return combined([done, { changes: [], skipped: [...edited].map(shown) }])
+}
+
+export async function moveApplies(mission: MissionFiles, from: string, root: string): Promise<void> {
+  await finishJournal(mission.store, root)
+  for (const number of await applies(mission)) {
+    const folder = join(appliedFolder(mission), String(number))
+    const applied = await readJournal(folder)
+    if (applied && (applied.root ?? mission.store.firstRoot) === from)
+      await publish(folder, { ...applied, root })
+  }
 }
 
 export async function undo(mission: MissionFiles, root: string): Promise<WrittenChanges> {
@@ -175,7 +195,9 @@ export async function undo(mission: MissionFiles, root: string): Promise<Written
   for (const number of await applies(mission)) {
     const folder = join(appliedFolder(mission), String(number))
     const applied = await readJournal(folder)
-    if (applied) outcomes.push(await undoOne(mission.store, root, folder, applied))
+    // What was applied in another worktree is undone there.
+    if (applied && (applied.root ?? mission.store.firstRoot) === root)
+      outcomes.push(await undoOne(mission.store, root, folder, applied))
   }
   if (outcomes.some(Boolean)) return combined(outcomes)
   throw refusal(

@@ -3,13 +3,18 @@ import { rmdir } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import type { MissionRepository, Repositories, WorkerRepository } from '../../actors/ports/repository.ts'
 import { messageOf, type Fault } from '../../support/refusal.ts'
-import { applyToWorkingTree, conflictsOf, undo } from './apply.ts'
-import { branch } from './branch.ts'
+import { scratchDirectory } from '../../support/scratch.ts'
+import { applyToWorkingTree, conflictsOf, moveApplies, undo } from './apply.ts'
+import { branchTip, setBranch } from './branch.ts'
 import { each, namesIn, removeTree, slug } from './disk.ts'
 import { requireGit } from './doctor.ts'
 import { explain } from './failures.ts'
 import { finishJournal } from './apply-journal.ts'
+import { historyOf } from './history.ts'
+import { isSameRepository } from './identity.ts'
 import { MissionFiles } from './mission-files.ts'
+import { dueInstall } from './package-managers.ts'
+import { manifestsOf } from './workspace-inputs.ts'
 import { rootOf } from './project.ts'
 import { openRemote } from './remote.ts'
 import { toolchainsOf } from './seeds/detection.ts'
@@ -60,9 +65,33 @@ function openStore(mission: MissionFiles, root: string | null): WorkerRepository
   }
 }
 
+/** A scratch mission is named after the folder of its records. */
+async function withScratch<Value>(
+  store: GitStore,
+  root: string,
+  use: Parameters<MissionRepository['withScratch']>[0],
+) {
+  const missionAt = (folder: string) => new MissionFiles(store, basename(folder))
+  const discard = async (folder: string) => {
+    const mission = missionAt(folder)
+    if ((await release(mission, false)).kept.length === 0) await each([folder, mission.directory], removeTree)
+  }
+  const folder = await scratchDirectory(join(store.directory, 'missions'), 'scratch', discard)
+  try {
+    const repository = openRepository(missionAt(folder), root)
+    return (await use(repository, await repository.snapshot())) as Value
+  } finally {
+    await discard(folder)
+  }
+}
+
 function openRepository(mission: MissionFiles, root: string): MissionRepository {
   const { store } = mission
-  const locked = <T>(job: () => Promise<T>): Promise<T> => withWorkingTreeLock(store, job).catch(explain)
+  async function locked<T>(job: () => Promise<T>): Promise<T> {
+    // In a folder that is gone, every file would look restored, and the record of an apply would be dropped.
+    if (!existsSync(join(root, '.git'))) await rootOf(root)
+    return withWorkingTreeLock(store, job).catch(explain)
+  }
   return {
     ...openStore(mission, root),
     snapshot: () =>
@@ -74,10 +103,18 @@ function openRepository(mission: MissionFiles, root: string): MissionRepository 
         await Promise.all([pinning, mission.saveInputs(inputs)])
         return snapshot
       }),
-    conflicts: (base, result) => locked(() => conflictsOf(store, root, base, result)),
-    apply: (base, result) => locked(() => applyToWorkingTree(mission, root, base, result)),
+    withScratch: (use) => withScratch(store, root, use),
+    ...historyOf(store),
+    conflicts: (base, result, given) => locked(() => conflictsOf(store, root, { base, result, given })),
+    apply: (base, result, { given, checked } = {}) =>
+      locked(() => applyToWorkingTree(mission, root, { base, result, given }, checked)),
     undo: () => locked(() => undo(mission, root)),
-    branch: (name, base, result) => locked(() => branch(store, root, name, base, result)),
+    movedFrom: (from) => locked(() => moveApplies(mission, from, root)),
+    installer: async (commit) =>
+      (await dueInstall(store, mission.inputs, commit, (await manifestsOf(store, commit)).manifests))
+        .installer,
+    branchTip: (name) => locked(() => branchTip(store, root, name)),
+    setBranch: (name, commit, was) => locked(() => setBranch(store, root, name, commit, was)),
   }
 }
 
@@ -89,12 +126,12 @@ export const patchOf = (home: string, root: string, from: string, to: string): P
 
 /** `home` is $MUSTER_HOME. */
 export function gitRepositories(home: string): Repositories {
-  const missionIn = (root: string, mission: string): MissionFiles =>
-    new MissionFiles(storeOf(home, root), mission)
   return {
     rootOf,
-    repository: (root, mission) => openRepository(missionIn(root, mission), root),
+    isSame: isSameRepository,
+    repository: (root, mission, firstRoot = root) =>
+      openRepository(new MissionFiles(storeOf(home, firstRoot), mission, root), root),
     // All of a worker's missions share one store, so a project's history is fetched once.
-    workerRepository: (mission) => openStore(missionIn('worker', mission), null),
+    workerRepository: (mission) => openStore(new MissionFiles(storeOf(home, 'worker'), mission), null),
   }
 }

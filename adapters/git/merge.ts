@@ -10,6 +10,12 @@ import { readText, withEntries } from './trees.ts'
 /** One version of a conflicting file: stage 1 is the base's, 2 ours and 3 theirs. */
 type Version = Record<'mode' | 'object' | 'stage' | 'path', string>
 
+interface MergedTree {
+  tree: string
+  conflicts: string[]
+  versions: Version[]
+}
+
 /** Git reads merge attributes from a working tree only. */
 async function writeAttributes(store: GitStore, tree: string, directory: string): Promise<void> {
   await each(await store.matching(tree, [attributeFiles]), async ({ path, object }) => {
@@ -25,11 +31,7 @@ export async function mergeTrees(store: GitStore, base: string, ours: string, th
   return mergeCommits(store, made[0].commit, made[1].commit)
 }
 
-function mergeCommits(
-  store: GitStore,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string; conflicts: string[]; versions: Version[] }> {
+function mergeCommits(store: GitStore, ours: string, theirs: string): Promise<MergedTree> {
   return store.withTemporary(async (directory) => {
     const attributes = join(directory, 'files')
     // The sides get names in a Git directory of their own, because commit ids in conflict markers would give
@@ -66,7 +68,7 @@ const sides = { 2: 'accepted', 3: 'submitted' } as const
  * Git leaves one side of a binary file, a deletion, a rename or a mode in place, and marks nothing. So each side's
  * version is put beside such a file, where the author must deal with it.
  */
-async function withChoices(store: GitStore, tree: string, versions: readonly Version[]) {
+export async function withChoices(store: GitStore, { tree, conflicts, versions }: MergedTree) {
   const choices: Choice[] = []
   const copies: Version[] = []
   for (const [path, all] of Map.groupBy(versions, (version) => version.path)) {
@@ -84,7 +86,11 @@ async function withChoices(store: GitStore, tree: string, versions: readonly Ver
     }
     choices.push(choice)
   }
-  return { choices, tree: copies.length > 0 ? await withEntries(store, tree, copies) : tree }
+  return {
+    choices,
+    conflicts: conflicts.map(shown),
+    tree: copies.length > 0 ? await withEntries(store, tree, copies) : tree,
+  }
 }
 
 export async function merge(
@@ -95,6 +101,6 @@ export async function merge(
     head === base
       ? { tree: await store.treeOf(work), conflicts: [], versions: [] }
       : await mergeCommits(store, head, work)
-  const { tree, choices } = await withChoices(store, merged.tree, merged.versions)
-  return { ...(await store.commit(tree, head, message)), conflicts: merged.conflicts.map(shown), choices }
+  const { tree, ...conflicts } = await withChoices(store, merged)
+  return { ...(await store.commit(tree, head, message)), ...conflicts }
 }

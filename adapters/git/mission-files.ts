@@ -17,9 +17,12 @@ export class MissionFiles {
   readonly seeds: string
   /** The prefix of its refs, below `refs/`. */
   readonly refs: string
+  readonly #root: string | undefined
   #inputs?: WorkspaceInputs
 
-  constructor(store: GitStore, mission: string) {
+  /** `root` is where the user's checkout is now. */
+  constructor(store: GitStore, mission: string, root?: string) {
+    this.#root = root
     this.store = store
     this.name = slug(mission)
     this.directory = join(store.directory, 'missions', this.name)
@@ -32,8 +35,10 @@ export class MissionFiles {
   /** The file is read synchronously, because a workspace's `env` is a plain property. */
   get inputs(): WorkspaceInputs {
     const path = join(this.directory, 'supplies.json')
-    if (!this.#inputs && existsSync(path))
-      this.#inputs = JSON.parse(readFileSync(path, 'utf8')) as WorkspaceInputs
+    if (!this.#inputs && existsSync(path)) {
+      const stored = JSON.parse(readFileSync(path, 'utf8')) as WorkspaceInputs
+      this.#inputs = this.#root && !existsSync(stored.root ?? '') ? { ...stored, root: this.#root } : stored
+    }
     return this.#inputs ?? noInputs
   }
 

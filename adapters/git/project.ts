@@ -43,7 +43,10 @@ export async function rootOf(directory: string): Promise<string> {
       )
     }
     const what = `${directory} is not in a Git working tree (${cause.split('\n')[0]}).`
-    throw refusal('not_a_repository', what, 'Run `git init` there, or name a repository with --repo.', error)
+    const next = existsSync(directory)
+      ? 'Run `git init` there, or name a repository'
+      : 'If it has moved, name its new place'
+    throw refusal('not_a_repository', what, `${next} with --repo.`, error)
   }
 }
 

@@ -2,6 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import type { ProjectSnapshot } from '../../actors/ports/repository.ts'
 import { messageOf, refusal, type Fault } from '../../support/refusal.ts'
+import { clip } from '../../support/text.ts'
 import { each, inspect, topmost, within } from './disk.ts'
 import { git, joinRaw, raw, records, shown, withEnv, type GitContext } from './git.ts'
 import { packedFolders, pythonRoots } from './package-managers.ts'
@@ -169,6 +170,11 @@ async function importSubmodules(
   return found
 }
 
+async function subjectsOf({ context }: GitStore, commit: string): Promise<string[]> {
+  const args = ['rev-list', '--no-merges', '--no-commit-header', '--format=%s', '-n5', commit]
+  return (await git(context, args)).split('\n').map((subject) => clip(subject, 80))
+}
+
 export async function takeSnapshot(
   store: GitStore,
   root: string,
@@ -199,6 +205,7 @@ export async function takeSnapshot(
         tree,
         head,
         dirty: !unchanged && (head !== null || staged.files.length > 0),
+        subjects: head === null ? [] : await subjectsOf(store, head),
         warnings,
       },
       inputs: {

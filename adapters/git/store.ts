@@ -62,6 +62,8 @@ export const emptyTreeLike = (objectId: string): string =>
 export class GitStore {
   /** Holds the repository and all that missions keep beside it. */
   readonly directory: string
+  /** The working tree that it was made for, which may have moved since. */
+  readonly firstRoot: string
   readonly gitDirectory: string
   readonly context: GitContext
   /** A throwaway store borrows the user's objects instead of linking them. */
@@ -71,6 +73,7 @@ export class GitStore {
 
   constructor(home: string, root: string, { isThrowaway = false } = {}) {
     this.isThrowaway = isThrowaway
+    this.firstRoot = root
     this.directory = join(home, 'repositories', `${slug(basename(root))}-${digest(root)}`)
     this.gitDirectory = join(this.directory, 'store.git')
     this.context = { cwd: this.gitDirectory, env: { GIT_DIR: this.gitDirectory } }
@@ -120,8 +123,9 @@ export class GitStore {
     return this.#trees.get(commit) ?? remember(this.#trees, commit, await git(this.context, args))
   }
 
-  async commit(tree: string, parent: string | null, message: string): Promise<Revision> {
-    const commit = await git(this.context, ['commit-tree', ...(parent ? ['-p', parent] : []), tree], {
+  async commit(tree: string, parent: string | string[] | null, message: string): Promise<Revision> {
+    const parents = [parent ?? []].flat().flatMap((each) => ['-p', each])
+    const commit = await git(this.context, ['commit-tree', ...parents, tree], {
       input: `${message.replaceAll('\0', '').trim()}\n`,
     })
     return { commit, tree: remember(this.#trees, commit, tree) }

@@ -13,6 +13,7 @@ async function execute(hosted: Hosted, link: CliLink, request: HostRequest): Pro
   if (request.type === 'doctor') return (await import('./doctor.ts')).examineHost(hosted, link, request)
   if (request.type === 'resumeRun') return (await import('./resume-run.ts')).resumeRun(hosted, link, request)
   if (request.type === 'worker') return (await import('./worker.ts')).workInHost(hosted, link, request)
+  if (request.type === 'order') return (await import('./order.ts')).orderInHost(hosted, link, request)
   return runMission(hosted, link, request)
 }
 

@@ -1,53 +1,45 @@
 // The host's side of `muster run` and `muster resume`.
+import { existsSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isSelfExplanatory, workDone } from '../../actors/mission/closing.ts'
 import { order } from '../../actors/mission/commands.ts'
 import { startMission } from '../../actors/mission/start.ts'
 import { wakeMessage } from '../../actors/mission/wake-message.ts'
-import type { OwnerTurnEnd } from '../../actors/ports/host.ts'
 import { openNotices } from '../../actors/runtime/open-notices.ts'
 import type { CliLink } from '../../adapters/dsh/index.ts'
 import { logError, type Hosted } from '../../app/hosted.ts'
-import { planningPrompt } from '../../app/primary.ts'
-import { faultText, refusal, Refusal } from '../../support/refusal.ts'
-import { clip } from '../../support/text.ts'
-import type { HostRequest } from './request.ts'
+import { refusal, Refusal } from '../../support/refusal.ts'
+import { FeedPrinter } from '../feed-printer.ts'
 import { fail, say } from '../output.ts'
-import { FeedPrinter } from './feed-printer.ts'
+import { Planning, tell, textOfEnd } from './planning.ts'
+import type { Ask, HostRequest } from './request.ts'
 import { showStatus } from '../status.ts'
 
 const followMs = 200
 
-const reminder =
-  'No mission is launched, and nobody can answer you here. Call swarm_launch now, or say in full why the goal cannot be planned.'
-
 type MissionRequest = Extract<HostRequest, { type: 'plan' | 'goal' | 'resume' }>
-
-function textOfEnd(end: OwnerTurnEnd): string {
-  if (end.type === 'failed')
-    return `The model request failed (${end.code}): ${end.message.replace(/\.?$/, '.')}`
-  if (end.type === 'refused') return end.faults.map(faultText).join('\n')
-  return end.type === 'ended' ? end.text : ''
-}
 
 class Foreground {
   readonly #hosted: Hosted
   readonly #startedAt = Date.now()
   #id: string | undefined
-  #owner: string | undefined
+  readonly #ask: Ask | undefined
+  readonly #planning: Planning
   #said = ''
 
-  constructor(hosted: Hosted) {
+  /** `ask` reaches the person at the terminal, if there is one. */
+  constructor(hosted: Hosted, ask: Ask | undefined) {
+    this.#ask = ask
+    this.#planning = new Planning(hosted, ask)
     this.#hosted = hosted
   }
 
   /** Resolves once nothing more will happen without the user. */
   async drive(request: MissionRequest): Promise<void> {
     const { missions } = this.#hosted
-    const { store } = missions
     const id = (this.#id = await this.#begin(request))
     say(`Mission ${id}`)
-    const feed = new FeedPrinter(store, id, this.#startedAt)
+    const feed = new FeedPrinter(missions, id, this.#startedAt)
     missions.subscribe(({ row }, entries) => {
       if (row.id !== id) return
       feed.print()
@@ -55,8 +47,15 @@ class Foreground {
       const woken = entries.some(({ facts }) => facts?.some(({ type }) => type === 'told'))
       if (woken && row.owner !== null) this.#relay(row.owner).catch(() => undefined)
     })
+    do await feed.whileWaiting(this.#follow(id, feed, request.type === 'resume'))
+    while (await this.#passAnswer(id))
+  }
+
+  async #follow(id: string, feed: FeedPrinter, isResumed: boolean): Promise<void> {
+    const { missions } = this.#hosted
+    const { store } = missions
     let heard = missions.stateOf(id).ledger.notices.filter(({ told }) => told).length
-    if (request.type === 'resume' && (await this.#askAgain(id))) heard = -1
+    if (isResumed && (await this.#askAgain(id))) heard = -1
     for (;;) {
       feed.print()
       await missions.rested(id)
@@ -75,6 +74,20 @@ class Foreground {
         return feed.print()
       }
     }
+  }
+
+  /** A primary that has left a decision open has asked the user. Returns whether they have answered. */
+  async #passAnswer(id: string): Promise<boolean> {
+    const { state, owner } = this.#hosted.missions.store.mission(id)!
+    if (state !== 'blocked' || owner === null || !this.#said) return false
+    const answer = (
+      await this.#ask?.({ type: 'line', prompt: 'Your answer, or Enter to decide later: ' })
+    )?.trim()
+    if (!answer) return false
+    this.#hosted.usage.woken(owner, id)
+    await tell(this.#hosted, owner, `The user answers about mission ${id}: ${answer}`)
+    await this.#relay(owner)
+    return true
   }
 
   /** Prints what the primary says, once its turn is over. */
@@ -123,7 +136,7 @@ class Foreground {
 
   async conclude(request: MissionRequest, apply: boolean): Promise<number> {
     const { missions } = this.#hosted
-    const id = this.#id ?? this.#latestOwned()
+    const id = this.#id ?? this.#planning.mission
     if (id === undefined || !missions.store.mission(id))
       throw refusal('interrupted', 'No mission was started.', 'Run it again.')
     const { state, owner } = missions.store.mission(id)!
@@ -131,79 +144,60 @@ class Foreground {
     if (result && (owner === null || isSelfExplanatory(result))) say(`\n${workDone(result)}\n`)
     let failure: unknown
     if (apply && state === 'completed')
-      await order(missions, id, { type: 'apply' }).then(
-        ({ text }) => say(text),
-        (error: unknown) => (failure = error),
-      )
+      await new FeedPrinter(missions, id, this.#startedAt)
+        .whileWaiting(
+          order(missions, id, { type: 'apply', at: request.type === 'resume' ? request.at : undefined }),
+        )
+        .then(
+          ({ text }) => say(text),
+          (error: unknown) => (failure = error),
+        )
     await missions.rested(id)
     showStatus(missions.stateOf(id), missions.store.isLeased(id), request)
     if (failure) return fail({}, failure)
-    return Number(state !== 'completed' && !(request.type === 'plan' && request.plan.draft === true))
+    const wantsDraft =
+      request.type === 'goal' ? request.draft : request.type === 'plan' && request.plan.draft === true
+    return Number(state !== 'completed' && !wantsDraft)
   }
 
-  #latestOwned(): string | undefined {
-    return (
-      this.#owner &&
-      this.#hosted.missions.store.missions({ kind: 'mission', owner: this.#owner, limit: 1 })[0]?.id
-    )
-  }
-
-  async #resume(id: string): Promise<unknown> {
+  async #resume(id: string, at: string | undefined): Promise<unknown> {
     const { missions } = this.#hosted
     const isOver = () => ['completed', 'stopped'].includes(missions.store.mission(id)!.state)
     if (isOver()) return missions.take(id)
     try {
-      return await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user' })
+      return await order(missions, id, { type: 'decide', control: { action: 'resume' }, by: 'user', at })
     } catch (error) {
       // The mission's driver finished it or died at that moment. Resuming twice is harmless.
-      if (error instanceof Refusal && (isOver() || error.code === 'driver_silent')) return this.#resume(id)
+      if (error instanceof Refusal && (isOver() || error.code === 'driver_silent'))
+        return this.#resume(id, at)
       throw error
     }
   }
 
   async #begin(request: MissionRequest): Promise<string> {
-    const { missions, services, host, usage } = this.#hosted
+    const { missions, services, host } = this.#hosted
     if (request.type === 'plan')
       return startMission(missions, services, { root: request.root, owner: null, plan: request.plan })
-    if (request.type === 'resume') {
-      const { root, owner } = missions.store.mission(request.id)!
-      // The mission can do without its planner, and says so itself if no model is ready.
-      if (owner !== null) await host.owners.open(root, owner).catch(() => undefined)
-      await this.#resume(request.id)
-      return request.id
-    }
-    const conversation = (this.#owner = await host.owners.open(request.root))
-    const prompt = await planningPrompt(this.#hosted, request.goal.trim(), {
-      conversation,
-      directory: request.root,
-    })
-    say('Planning.')
-    usage.planning(conversation)
-    const ask = async (text: string) => {
-      // Why a turn failed before it had read the message shows in how it ended.
-      await host.owners.wake(conversation, text, 'read-only').catch(() => undefined)
-      return host.owners.idle(conversation)
-    }
-    let end = await ask(prompt)
-    if (end.type === 'ended' && this.#latestOwned() === undefined) end = await ask(reminder)
-    await usage.recorded()
-    const id = this.#latestOwned()
-    if (id !== undefined) return id
-    if (end.type === 'refused') throw new Refusal(end.faults)
-    throw refusal(
-      'not_launched',
-      `The primary agent launched no mission. ${clip(textOfEnd(end), 2000)}`.trim(),
-      end.type === 'failed'
-        ? 'Check the provider and its settings in DSH, then run it again.'
-        : 'Try a clearer goal, or write a plan and use --plan.',
-    )
+    if (request.type === 'goal') return this.#planning.plan(request)
+    const { id, at, command } = request
+    const { root, owner } = missions.store.mission(id)!
+    // The mission can do without its planner, and says so itself if no model is ready.
+    if (owner !== null)
+      await host.owners.open(existsSync(root) ? root : (at ?? root), owner).catch(() => undefined)
+    if (command) say((await order(missions, id, { ...command, at })).text)
+    else await this.#resume(id, at)
+    return id
   }
 }
 
 export async function runMission(hosted: Hosted, link: CliLink, request: MissionRequest): Promise<number> {
-  const foreground = new Foreground(hosted)
+  const foreground = new Foreground(
+    hosted,
+    request.interactive ? (question) => link.ask(question) as ReturnType<Ask> : undefined,
+  )
   const interrupted = new Promise<true>((resolve) => link.onInterrupt(() => resolve(true)))
   const stopped = await Promise.race([foreground.drive(request), interrupted])
   if (stopped) await foreground.interrupt()
+  else void interrupted.then(() => hosted.missions.close()) // The apply may have checks to run.
   return foreground.conclude(request, request.apply && !stopped)
 }

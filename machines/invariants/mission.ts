@@ -4,7 +4,7 @@ import type { Job, JobKind } from '../messages.ts'
 import { lifts, missionRemedies, taskRemedies } from '../remedies.ts'
 import { bounds } from '../rules.ts'
 import { stateOf, type MissionContext, type TaskContext } from '../snapshot.ts'
-import { missionIn, taskIn, unmerged } from './witness.ts'
+import { missionIn, steered, taskIn, unmerged } from './witness.ts'
 import type { Cell, WitnessedMission, WitnessedTask, World } from './witness.ts'
 
 type Task = Cell<TaskContext, WitnessedTask>
@@ -51,10 +51,11 @@ const isGreen = ({ green, turnedDown }: WitnessedTask) => green !== null && !tur
 export const missionInvariants = {
   'complete-means-accepted': {
     statement:
-      'A completed mission has accepted every task that the owner did not replace or cancel, and those tasks cover every criterion.',
+      'A completed mission has accepted every task that the owner did not replace or cancel, and those tasks cover every criterion. No conflict of a sync is left unresolved.',
     holds(seen) {
       if (!isCompleted(seen)) return true
-      const { tasks, criteria } = seen.mission.record
+      const { tasks, criteria, resolver } = seen.mission.record
+      if (resolver !== null && lastSuccessor(seen.after, resolver).fate !== 'merged') return false
       const records = range(tasks).map((index) => taskIn(seen.after, index).record)
       const covered = new Set(records.flatMap(({ fate, covers }) => (fate === 'merged' ? covers : [])))
       return records.every(({ fate }) => fate !== 'open') && range(criteria).every((one) => covered.has(one))
@@ -66,6 +67,35 @@ export const missionInvariants = {
       const { event } = seen.input
       const { head, verified } = seen.mission.snapshot.context
       return !isCompleted(seen) || (event.type === 'verified' && event.head === head && verified === head)
+    },
+  },
+  'result-is-kept': {
+    statement:
+      'A verified result stays until the next one is verified, whatever comes of a revision or a sync. A sync moves only accepted work, and only while no task is open and no job runs.',
+    holds({ input: { event }, before, mission: { record, snapshot } }) {
+      if (snapshot.context.verified !== record.result) return false
+      if (event.type !== 'sync') return true
+      const { head, running, tasks } = missionIn(before)!.record
+      const isOpen = (task: number) => taskIn(before, task).record.fate === 'open'
+      return head !== null && running.length === 0 && !range(tasks).some(isOpen)
+    },
+  },
+  'steer-is-heard': {
+    statement:
+      'A further criterion voids each verdict and ends each review of the open tasks that it is for, and no other job.',
+    holds({ input, before, after, mission }) {
+      if (input.event.type !== 'steer') return true
+      const tasks = steered(before, input).filter((task) => taskIn(before, task).record.reviewed)
+      const isOutdated = (job: Job) =>
+        job.kind === 'review'
+          ? tasks.includes(job.task)
+          : unmerged(before, job).some((task) => tasks.includes(task))
+      return (
+        tasks.every((task) => taskIn(after, task).snapshot.context.verdict === null) &&
+        missionIn(before)!.record.running.every(
+          (job) => job.kind === 'verify' || mission.record.running.includes(job) !== isOutdated(job),
+        )
+      )
     },
   },
   'independent-verdict': {
@@ -213,7 +243,7 @@ export const missionInvariants = {
         (cause !== null) === (state === 'blocked' || state === 'outOfBudget') &&
         (cause === null || cause === missionIn(before)?.snapshot.context.cause || says(cause)) &&
         says('completed') === (state === 'completed') &&
-        effects.some(({ type }) => type === 'close') === (snapshot.status === 'done') &&
+        effects.some(({ type }) => type === 'close') === (state === 'completed' || state === 'stopped') &&
         openIn(touched).every(
           (task) =>
             task.record.notice === task.snapshot.context.cause &&

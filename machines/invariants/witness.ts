@@ -17,6 +17,12 @@ export interface WitnessedMission extends WitnessedRoot {
   criteria: number
   tasks: number
   head: string | null
+  /** The head that was last verified. */
+  result: string | null
+  syncs: number
+  /** The task that resolves the conflicts of the latest sync. */
+  resolver: number | null
+  /** Since the launch, or the latest revision or sync. */
   repairs: number
   proposals: number
 }
@@ -58,6 +64,14 @@ export const rootIn = (world: World) =>
 export const unmerged = (world: World, job: Job): number[] =>
   job.kind === 'merge' ? groupOf(job).filter((task) => taskIn(world, task).record.fate !== 'merged') : []
 
+/** The open tasks that an input gives a further criterion. */
+export const steered = (world: World, { event }: Input): number[] =>
+  event.type === 'steer' && 'only' in event
+    ? Array.from({ length: missionIn(world)!.record.tasks }, (_, task) => task)
+        .filter((task) => task === (event.only ?? task) || task === event.coveredBy)
+        .filter((task) => taskIn(world, task).record.fate === 'open')
+    : []
+
 /** The id of the job that an input reports on. */
 export function jobNamedBy({ to, event }: Input): number | null {
   if (!isRoot(to)) return numberOf(to)
@@ -81,6 +95,9 @@ export const notLaunched: WitnessedMission = {
   heldBy: null,
   running: [],
   head: null,
+  result: null,
+  syncs: 0,
+  resolver: null,
   repairs: 0,
   proposals: 0,
 }
@@ -168,6 +185,18 @@ export function witness(world: World, input: Input, effects: Effect[]): Map<Addr
       mission.repairs++
     }
     if (order.type === 'propose') mission.proposals++
+    if (order.type === 'verified') mission.result = order.head
+    if (order.type === 'revise' || order.type === 'sync') mission.repairs = 0
+    if (order.type === 'sync')
+      Object.assign(mission, {
+        head: order.head,
+        syncs: mission.syncs + 1,
+        resolver: order.tasks.length > 0 ? mission.tasks - 1 : null,
+      })
+    if (order.type === 'steer') mission.criteria++
+    for (const each of steered(world, input)) note(each, { acceptedBy: null })
+    if (order.type === 'steer' && order.coveredBy !== null)
+      note(order.coveredBy, { covers: union(task(order.coveredBy).covers, [order.criterion]) })
     if (order.type === 'replace') {
       note(order.task, { fate: 'replaced', successor: mission.tasks, notice: null })
       open([{ ...order.by, covers: union(order.by.covers, task(order.task).covers) }])

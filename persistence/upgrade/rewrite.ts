@@ -69,6 +69,11 @@ export function rewriteStore(db: Database): void {
     `UPDATE snapshots SET snapshot = json_set(snapshot, '$.context.green', json(?))
      WHERE mission = ? AND address = ? AND json_valid(snapshot)`,
   )
+  // A completed mission can now be revised.
+  db.exec(
+    `UPDATE snapshots SET snapshot = json_set(snapshot, '$.status', 'active')
+     WHERE address = 'mission' AND json_valid(snapshot) AND snapshot ->> '$.value' = 'completed'`,
+  )
   const insert = db.prepare('INSERT INTO snapshots VALUES (?, ?, ?, ?)')
   for (const { key, kind } of missions) {
     const replay = new Replay(kind)

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
-import getPort from 'get-port'
 import { afterAll } from 'vitest'
+import { freePort } from '../../support/free-port.ts'
 import { viewRuns } from '../../actors/view/runs.ts'
 import { openStore } from '../../persistence/store.ts'
 import { call, say, startModel } from '../../tools/scripted-model.ts'
@@ -64,7 +64,7 @@ export async function webHost(
   const log = () => host.output.stdout + host.output.stderr
 
   async function start() {
-    const port = await getPort({ host: '127.0.0.1' })
+    const port = await freePort()
     const args = ['--profile', 'web', '--patch', join(home, 'patch.yml'), ...webArgs(port)]
     host = launch([dsh, ...args], { env, cwd: scratch() })
     web = await connectWeb(port, () => {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import getPort from 'get-port'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { freePort } from '../../support/free-port.ts'
 import { bash, call, fail, say, startModel } from '../../tools/scripted-model.ts'
 import { connectWeb, webArgs } from '../../tools/web-host.ts'
 import { dsh, hostEnv, isPinned } from '../support/host.ts'
@@ -76,7 +76,7 @@ describe('the web profile', () => {
 
   async function boot(starter) {
     await host?.kill()
-    const port = await getPort()
+    const port = await freePort()
     host = await starter(webArgs(port))
     web = await connectWeb(port, () => host.output.stdout)
   }

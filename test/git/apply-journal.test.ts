@@ -83,7 +83,7 @@ test('hundreds of files, a large one and converted ones are written as Git check
     'a.wide': Buffer.from('a\n', 'utf16le'),
     large: Buffer.alloc(3_500_000, 'new'),
   })
-  await repository.branch('result', base, result)
+  await repository.setBranch('result', result)
   const [before, checkout] = [contents(root), scratch()]
   git(root, 'worktree', 'add', '-q', checkout, 'result')
   await repository.apply(base.commit, result)

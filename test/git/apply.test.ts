@@ -141,14 +141,4 @@ describe('apply and undo', () => {
     await repository.undo()
     expect(contents(root)).toEqual({ loop: '-> loop' })
   })
-
-  test('a branch never replaces another', async () => {
-    const { repository, base, work } = await start(makeRepository({ 'a.txt': 'a\n' }))
-    const result = await work({ 'a.txt': 'b\n' })
-    await expect(repository.branch('main', base, result)).rejects.toMatchObject({ code: 'branch_exists' })
-    for (const bad of ['--force', 'a b', '', 'HEAD']) {
-      await expect(repository.branch(bad, base, result)).rejects.toMatchObject({ code: 'branch_invalid' })
-    }
-    expect(await repository.branch('x/y', base, result)).toEqual(await repository.branch('x/y', base, result))
-  })
 })

@@ -79,8 +79,8 @@ describe('snapshot', () => {
     const result = await work({ fresh: 'newer\n' })
     expect(contents(root, { withGit: true })).toEqual(before)
 
-    const { warnings } = await repository.branch('result', base, result)
-    expect(warnings.map(({ code }) => code)).toEqual(['snapshot_dirty', 'commits_unsigned'])
+    const { warnings } = await repository.setBranch('result', result)
+    expect(warnings.map(({ code }) => code)).toEqual(['commits_unsigned'])
     await repository.apply(base.commit, result)
     expect([text(root, 'fresh'), existsSync(join(root, 'hooked'))]).toEqual(['newer\n', false])
   })
@@ -107,7 +107,13 @@ describe('snapshot', () => {
       writeFiles(directory, { 'out/c.txt': `${text(directory, 'out/c.txt')}more\n` })
     })
     const { commit } = await repository.merge({ head, base: base.commit, work: other, message: 'Task' })
-    expect((await repository.branch('result', base, commit)).commits).toBe(2)
+    const from = await repository.committed(
+      base,
+      base.dirty ? await repository.files(base.commit) : [],
+      'Mine',
+    )
+    const moved = await repository.graft({ base: base.commit, result: commit }, from.commit)
+    await repository.setBranch('result', moved.commit)
     expect(git(root, 'show', 'result:out/c.txt')).toBe('c\nmore')
     expect((await repository.apply(base.commit, commit)).changes.map(({ path }) => path)).toEqual([
       'a.txt',

@@ -35,7 +35,7 @@ describe('combining work', () => {
     await repository.undo()
     expect(contents(root)).toEqual(before)
 
-    expect(await repository.branch('result', base, two.commit)).toEqual({ commits: 2, warnings: [] })
+    expect(await repository.setBranch('result', two.commit)).toEqual({ holdsHead: true, warnings: [] })
     expect(git(root, 'log', '--format=%s', 'result')).toBe('--Two\nOne\nStart')
     expect((await repository.release()).kept).toEqual([])
   })

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import getPort from 'get-port'
 import { expect, onTestFinished, test } from 'vitest'
+import { freePort } from '../../support/free-port.ts'
 import { roughMission } from '../../tools/rough-mission.ts'
 import { bash, call, dropStream, fail, say, startModel } from '../../tools/scripted-model.ts'
 import { isRunning } from '../dsh/rig/rig.ts'
@@ -63,7 +63,7 @@ test('an outage that lasts too long asks for a decision, and the conversation go
 })
 
 test('a provider that nobody listens for costs nothing', async () => {
-  const port = await getPort()
+  const port = await freePort()
   const p = await project({ env: { DEEPSEEK_BASE_URL: `http://127.0.0.1:${port}` } })
   const { ended } = p.begin({ budget: { tokens: 100_000, steps: 3 }, tasks: tasks('a') })
   await expect.poll(() => waiting(p)).toEqual(['TRANSPORT'])

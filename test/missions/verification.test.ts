@@ -271,21 +271,22 @@ test('a task that collides with every merge is raised after three returns', asyn
       async 'work slow'(request) {
         begun[request.round - 1].open()
         await merged[request.round].opened
-        return writes(`echo slow ${request.round} > slow.txt`)(request)
+        return writes('ls r*.txt > slow.txt || true')(request)
       },
       async work(request) {
         const place = Number(request.task.slice(1)) - 1
         merged[place].open()
         if (place === 4) return writes('true')(request)
         await begun[place].opened
-        return writes(`echo ${request.task} > slow.txt`)(request)
+        return writes(`touch ${request.task}.txt`)(request)
       },
     }),
   })
-  const checks = ['test -f slow.txt']
+  // Rivals in its own file would wait their turn.
+  const [checks, listsAll] = [['test -f r1.txt'], ['test "$(ls r*.txt)" = "$(cat slow.txt)"']]
   const { json } = await p.run({
     tasks: [
-      task('slow', { author: 'Ada', maxRework: 0 }),
+      task('slow', { author: 'Ada', maxRework: 0, checks: listsAll }),
       ...rivals.map((n) =>
         task(`r${n}`, { checks, author: 'Bo', reviewer: 'Cy', needs: n > 1 ? [`r${n - 1}`] : [] }),
       ),

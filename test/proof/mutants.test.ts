@@ -37,6 +37,8 @@ const without = (kind, name) => replaced(kind, name, assign({}))
 const plantedBugs = {
   'complete-means-accepted': replaced('mission', 'launch', assign({ team: ({ event }) => event.team })),
   'delivered-tree-is-green': forced('mission', 'isHead', true),
+  'result-is-kept': replaced('mission', 'reopen', assign({ verified: null })),
+  'steer-is-heard': without('mission', 'steerTasks'),
   'independent-verdict': forced('task', 'mayReview', true),
   'never-past-red': forced('task', 'isGreen', true),
   'rework-is-bounded': replaced('task', 'countRework', assign({ submission: null })),

@@ -29,7 +29,7 @@ const fileOf = (task: string) => `${task.replace(/-[ab]$/, '-ab')}.txt`
 function planOf(mission: number) {
   const task = (name: string, needs: string[] = []) => ({
     id: `m${mission}-${name}`,
-    objective: 'Add lines',
+    objective: `m${mission}-${name} adds lines`,
     checks: [`test -s ${fileOf(`m${mission}-${name}`)}`],
     needs: needs.map((need) => `m${mission}-${need}`),
   })

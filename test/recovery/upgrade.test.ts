@@ -8,7 +8,7 @@ import { viewRuns } from '../../actors/view/runs.ts'
 import { GitStore } from '../../adapters/git/store.ts'
 import { openUpgradedStore } from '../../persistence/store.ts'
 import { audit } from '../../proof/audit.ts'
-import { makeRepository, writeFiles } from '../support/repository.ts'
+import { commit, git, makeRepository, writeFiles } from '../support/repository.ts'
 import { rig, said } from '../support/rig.ts'
 import { scratch } from '../support/scratch.ts'
 
@@ -53,6 +53,19 @@ test.each([
   expect((await r.rested(id)).state).toBe('completed')
   await order(r.missions, id, { type: 'apply' })
   expect(readFileSync(join(old.root, file), 'utf8')).toMatch(/^\d\n$/)
+})
+
+test('a completed mission can be revised, synced and put on a branch', async () => {
+  const old = oldHome()
+  const r = await rig(undefined, old)
+  const id = old.id('Completed')
+  commit(old.root, { mine: '' })
+  for (const action of ['revise', 'sync']) {
+    await r.decide(id, { action, reason: 'One more' })
+    expect((await r.rested(id)).state).toBe('completed')
+  }
+  await order(r.missions, id, { type: 'branch', name: 'later' })
+  expect(git(old.root, 'diff', '--name-only', 'main', 'later')).toBe('done.txt\nrevision-1.txt')
 })
 
 test('runs go on where they were, and nobody is told of one twice', async () => {

@@ -60,7 +60,7 @@ test('approved work is checked together, and each task keeps its own commit', as
   await order(r.missions, id, { type: 'branch', name: 'result' })
   for (const [back, task] of [...'edcba'].entries())
     expect(git(r.root, 'show', '--format=%s', '--name-only', `result~${back}`).trim()).toBe(
-      `${task}: Write ${task}\n\n${task}.txt`,
+      `Write ${task}\n\n${task}.txt`,
     )
 })
 

@@ -25,13 +25,19 @@ export function writeFiles(directory: string, files: Files): void {
   }
 }
 
+/** Commits all that the working tree holds, with `files`. Returns the commit. */
+export function commit(root: string, files: Files, subject = 'Edit'): string {
+  writeFiles(root, files)
+  git(root, 'add', '-A')
+  git(root, 'commit', '-q', '--allow-empty', '-m', subject)
+  return git(root, 'rev-parse', 'HEAD')
+}
+
 /** A repository on branch `main` whose one commit holds `files`, less those that it ignores. */
 export function makeRepository(files: Files = {}): string {
   const root = join(scratch(), 'project')
   mkdirSync(root)
   git(root, 'init', '-q', '-b', 'main')
-  writeFiles(root, files)
-  git(root, 'add', '-A')
-  git(root, 'commit', '-q', '--allow-empty', '-m', 'Start')
+  commit(root, files, 'Start')
   return root
 }

@@ -75,9 +75,7 @@ export async function cluster({ remote = {}, config = {}, env = {}, ...options }
       const { code: applied } = await coordinator.muster('apply', '--branch', 'result')
       expect(applied).toBe(0)
       const merges = git(coordinator.root, 'log', '--format=%s', 'main..result').split('\n')
-      expect(merges.map((subject) => subject.split(':')[0]).sort()).toEqual(
-        json.tasks.map(({ id }) => id).sort(),
-      )
+      expect(merges.sort()).toEqual(json.tasks.map(({ title }) => title).sort())
       expect(json.tasks.filter(({ state }) => state !== 'accepted')).toEqual([])
       await expect.poll(refs).toEqual([])
       return (path) => git(coordinator.root, 'show', `result:${path}`)

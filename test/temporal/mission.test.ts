@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { bash, call, say } from '../../tools/scripted-model.ts'
 import { accept, hang, reject, steps, submit, task } from '../support/project.ts'
-import { git, writeFiles } from '../support/repository.ts'
+import { commit, git, writeFiles } from '../support/repository.ts'
 import { scratch } from '../support/scratch.ts'
 import { cluster, runningActivities } from './cluster.ts'
 
@@ -64,6 +64,23 @@ test('a mission runs on workers that have only what the repository and its setup
   plain.child.kill('SIGTERM')
   expect((await plain.ended).code).toBe(0)
   expect(directories()).toEqual([])
+})
+
+test('a revision and a sync run on the workers too', async () => {
+  const team = await cluster({
+    script: (request) =>
+      request.role === 'work' && request.task === 'sync-1'
+        ? steps(request, bash('echo $WORKER > a.txt'), submit())
+        : undefined,
+  })
+  await team.worker('far')
+  await team.run({ tasks: [task('a')] })
+  expect((await team.muster('revise', '--json', 'One more')).json).toMatchObject({ results: 2 })
+  commit(team.root, { 'a.txt': 'mine\n' })
+  expect((await team.muster('sync', '--json')).json).toMatchObject({ results: 3 })
+  await team.muster('apply')
+  expect([team.read('a.txt'), team.read('revision-1.txt')]).toEqual(['far\n', '1\n'])
+  await expect.poll(team.refs).toEqual([])
 })
 
 test('messages, questions, a pause and a stop reach remote members', async () => {

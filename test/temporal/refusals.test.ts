@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import getPort from 'get-port'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { freePort } from '../../support/free-port.ts'
 import { withinPayloadLimit } from '../../adapters/temporal/protocol.ts'
 import { TemporalServer } from '../../adapters/temporal/server.ts'
 import { parseConfig } from '../../schemas/config.ts'
@@ -66,7 +66,7 @@ test('without the SDK, a local mission runs, and remote work says what to instal
 
 test('a launch is refused when the server, its namespace or the Git remote is out of reach', async () => {
   const profiles = join(scratch(), 'temporal.toml')
-  const closed = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`
+  const closed = `127.0.0.1:${await freePort()}`
   const team = await cluster({ env: { TEMPORAL_ADDRESS: undefined, TEMPORAL_CONFIG_FILE: profiles } })
   const { address } = server
   writeFileSync(

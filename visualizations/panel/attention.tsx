@@ -3,11 +3,14 @@ import { useState } from 'react'
 import type { MissionView, NoticeView } from '../../actors/view/mission.ts'
 import type { MissionCause, TaskCause } from '../../machines/messages.ts'
 import type { Remedy } from '../../machines/remedies.ts'
+import { clip, figure, someOf } from '../../support/text.ts'
 import { DecisionForm, formActions, type FormAction } from './decision-form.tsx'
+import { budgetUnits } from './fields.tsx'
 import { useCommands, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults } from './parts.tsx'
 
 const visibleNotices = 3
+const previewedTasks = 20
 
 function Decision({ mission, notice }: { mission: MissionView; notice: NoticeView }) {
   const { code, message, task, actions } = notice
@@ -46,6 +49,40 @@ function Decision({ mission, notice }: { mission: MissionView; notice: NoticeVie
   )
 }
 
+function Preview({
+  preview: { tasks, checks, members, budget },
+}: {
+  preview: NonNullable<NonNullable<MissionView['draft']>['preview']>
+}) {
+  const { t } = usePanel()
+  const limits = budgetUnits.flatMap((unit) =>
+    budget[unit] === undefined ? [] : `${t(`budget.${unit}`)} ${figure(budget[unit])}`,
+  )
+  return (
+    <div className="stack message" tabIndex={0}>
+      {tasks.slice(0, previewedTasks).map(({ id, objective, needs }) => (
+        <p key={id}>
+          <strong>{id}</strong>{' '}
+          {needs.length > 0 && <span className="quiet">{t('preview.after', { tasks: someOf(needs) })}</span>}{' '}
+          {clip(objective, 300)}
+        </p>
+      ))}
+      <p className="quiet">
+        {t('preview.checks', {
+          checks: someOf([...new Set([...checks, ...tasks.flatMap((task) => task.checks)])]),
+        })}
+      </p>
+      <p className="quiet">
+        {t('preview.team', {
+          count: members.length,
+          models: someOf([...new Set(members.map(({ model }) => model ?? t('unknown')))]),
+        })}
+      </p>
+      <p className="quiet">{t('budgetOf', { unit: limits.join(' · ') })}</p>
+    </div>
+  )
+}
+
 function Draft({ mission: { id, draft } }: { mission: MissionView }) {
   const { t, show, ui } = usePanel()
   const { decide, disabled, faults } = useCommands(id)
@@ -55,6 +92,7 @@ function Draft({ mission: { id, draft } }: { mission: MissionView }) {
     <article className="card" data-tone={shown.length > 0 ? 'warn' : 'busy'}>
       <h3>{t(shown.length > 0 ? 'draft.failed' : 'draft.ready')}</h3>
       <Faults faults={shown} />
+      {draft?.preview && <Preview preview={draft.preview} />}
       {unsaved && <p className="quiet">{t('unsaved')}</p>}
       {!useReadOnly() && (
         <div className="buttons">
@@ -72,12 +110,23 @@ function Draft({ mission: { id, draft } }: { mission: MissionView }) {
   )
 }
 
+export function DeliveryStatus({ delivery }: { delivery: NonNullable<MissionView['delivery']> }) {
+  const { t } = usePanel()
+  if (delivery.how === 'undone')
+    return delivery.left ? t('delivery.partial', { count: delivery.left }) : t('delivery.undone')
+  const where =
+    delivery.how === 'branch' ? t('delivery.branch', { branch: delivery.branch }) : t('delivery.applied')
+  return [where, delivery.behind && t('delivery.behind'), delivery.unverified && t('delivery.unverified')]
+    .filter(Boolean)
+    .join(' ')
+}
+
 function Result({ mission: { delivery } }: { mission: MissionView }) {
   const { t, show } = usePanel()
   return (
     <article className="card" data-tone="good">
       <h3>{t('result')}</h3>
-      <p>{delivery ? t(`delivery.${delivery.how}`, delivery) : t('result.waiting')}</p>
+      <p>{delivery ? <DeliveryStatus delivery={delivery} /> : t('result.waiting')}</p>
       <div className="buttons">
         <Button look={delivery ? 'outline' : 'primary'} onClick={() => show({ section: 'changes' })}>
           {t('result.review')}

@@ -35,7 +35,7 @@ export function TextField({
   onChange,
   long,
   ...rest
-}: FieldProps<string | undefined> & { long?: boolean }) {
+}: FieldProps<string | undefined> & { long?: boolean; autoFocus?: boolean }) {
   const Control = long ? 'textarea' : 'input'
   return (
     <Field label={label} mark={mark}>

@@ -1,9 +1,11 @@
 import type { MissionView } from '../../actors/view/mission.ts'
 import { useCommands, usePanel, useReadOnly } from './hooks.ts'
 import { Button, ConfirmedButton, Faults, StateTag } from './parts.tsx'
+import { Steer } from './steer-form.tsx'
 
-/** The goal, how far it has come, and the buttons that pause, resume and stop it. */
-export function Heading({ mission: { id, goal, state, tasks, accepted } }: { mission: MissionView }) {
+/** The goal, how far it has come, and the buttons that steer, pause, resume and stop it. */
+export function Heading({ mission }: { mission: MissionView }) {
+  const { id, goal, state, tasks, accepted } = mission
   const { t } = usePanel()
   const { decide, disabled, faults } = useCommands(id)
   const steerable = !useReadOnly() && ['running', 'blocked', 'paused'].includes(state)
@@ -37,6 +39,7 @@ export function Heading({ mission: { id, goal, state, tasks, accepted } }: { mis
         )}
       </div>
       <Faults faults={faults} />
+      {steerable && <Steer mission={mission} />}
     </div>
   )
 }

@@ -102,13 +102,13 @@ export function useCommands(mission: string) {
   const [answer, setAnswer] = useState<Answer<ValueOf<'order'>>>()
   async function send(command: PanelCommand): Promise<boolean> {
     setBusy(true)
-    const given = await ask('order', { mission, command })
+    const given = await ask('order', { mission, command, directory: ui.directory })
     setAnswer(given)
     setBusy(false)
     return !given.faults
   }
   const decide = (control: object) => send({ type: 'decide', control })
-  return { send, decide, disabled: busy || !ui.online, faults: answer?.faults, outcome: answer?.value }
+  return { send, decide, busy, disabled: busy || !ui.online, faults: answer?.faults, outcome: answer?.value }
 }
 
 export function useClock(): number {

@@ -12,6 +12,20 @@ export interface Draft {
   text?: string
 }
 
+export interface LineComment {
+  path: string
+  line: number
+  /** The line as the diff has it, with its sign. */
+  code: string
+  text: string
+}
+
+/** What the user has written about a result, and not yet sent. */
+export interface Review {
+  text: string
+  comments: LineComment[]
+}
+
 export interface Ui extends PageLocation {
   online: boolean
   /** `wide` replaces the Mission tab where the page has no tabs. It is unset until the user has chosen. */
@@ -22,14 +36,15 @@ export interface Ui extends PageLocation {
   section: Section
   /** Unsaved plans by mission. They are kept here so that they outlive the editor. */
   drafts: Record<string, Draft | undefined>
+  reviews: Record<string, Review | undefined>
 }
 
 /** The state under this key survives a reload of the browser tab. */
 const keptKey = 'dsh-muster'
 
-function keep({ dock, drafts }: Ui): void {
+function keep({ dock, drafts, reviews }: Ui): void {
   try {
-    sessionStorage.setItem(keptKey, JSON.stringify({ dock, drafts }))
+    sessionStorage.setItem(keptKey, JSON.stringify({ dock, drafts, reviews }))
   } catch {
     sessionStorage.removeItem(keptKey) // A plan can outgrow the quota, and an older copy would mislead.
   }
@@ -43,6 +58,7 @@ export class Panel {
     online: true,
     section: 'tasks',
     drafts: {},
+    reviews: {},
     ...(JSON.parse(sessionStorage.getItem(keptKey) ?? '{}') as Partial<Ui>),
   }
   readonly #asked = new Map<string, Promise<unknown>>()
@@ -67,7 +83,7 @@ export class Panel {
     if (Object.entries(changes).every(([key, value]) => this.ui[key as keyof Ui] === value)) return
     this.ui = { ...this.ui, ...changes }
     for (const listener of this.#uiListeners) listener()
-    if (changes.dock ?? changes.drafts) keep(this.ui)
+    if (changes.dock ?? changes.drafts ?? changes.reviews) keep(this.ui)
   }
 
   readonly onUi = (listener: () => void) => listen(this.#uiListeners, listener)

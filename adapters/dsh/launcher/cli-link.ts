@@ -2,7 +2,13 @@
 import { readFileSync } from 'node:fs'
 import type { Fault } from '../../../support/refusal.ts'
 import type { Context } from '../api.ts'
-import { interruptMessage, requestFlag, type HostMessage, type Launch } from './protocol.ts'
+import {
+  interruptMessage,
+  requestFlag,
+  type AnswerMessage,
+  type HostMessage,
+  type Launch,
+} from './protocol.ts'
 import { whenStarted } from '../releases/calls.ts'
 import { atMost } from '../waiting.ts'
 
@@ -15,6 +21,8 @@ export interface CliLink extends Launch {
   unfit(fault: Fault): void
   /** Hands plain JSON to the CLI. What the host prints by itself never reaches the CLI's standard output. */
   output(value: unknown): void
+  /** Resolves with what the CLI's `onQuestion` makes of it. */
+  ask(value: unknown): Promise<unknown>
   /** Calls the listener once, even if the interrupt came earlier. The host keeps running until `exit`. */
   onInterrupt(listener: () => void): void
   /** Unloads every plugin, which saves the conversations, and ends the process. */
@@ -42,6 +50,11 @@ function start(ctx: Context, requestFile: string): CliLink {
   })
 
   const launch = JSON.parse(readFileSync(requestFile, 'utf8')) as Launch
+  let answered: ((answer: unknown) => void) | undefined
+  process.on(
+    'message',
+    (message) => typeof message === 'object' && answered?.((message as AnswerMessage).answer),
+  )
   let sent = Promise.resolve()
   function send(message: HostMessage): void {
     sent = new Promise((resolve) => process.send?.(message, () => resolve()))
@@ -55,6 +68,10 @@ function start(ctx: Context, requestFile: string): CliLink {
     started: () => send({ type: 'started' }),
     unfit: (fault) => send({ type: 'unfit', fault }),
     output: (value) => send({ type: 'output', value }),
+    ask(value) {
+      send({ type: 'question', value })
+      return new Promise((resolve) => (answered = resolve))
+    },
     onInterrupt: (listener) => void interrupted.then(listener),
     // The host's `appExit` would hang: it waits for the event loop to drain, and soon after the start it leaves
     // file watchers open.

@@ -9,7 +9,7 @@ import { messageOf, Refusal, refusal } from '../../../support/refusal.ts'
 import { dshHome } from '../home.ts'
 import { cacheDirectory } from './pinned.ts'
 import { spawnArguments } from './spawn-arguments.ts'
-import { interruptMessage, type HostMessage } from './protocol.ts'
+import { interruptMessage, type AnswerMessage, type HostMessage } from './protocol.ts'
 import { makeRunHome } from './run-home.ts'
 import { remove } from '../../../support/scratch.ts'
 import { atMost } from '../waiting.ts'
@@ -33,6 +33,8 @@ export interface HostRun {
   musterHome: string
   /** Gets what the plugin passes to `CliLink.output`, in order. */
   onOutput: (value: unknown) => void
+  /** Answers `CliLink.ask`. The signal aborts when the user interrupts, or the host ends. */
+  onQuestion?: (value: unknown, signal: AbortSignal) => Promise<unknown>
   /** Gets what the host prints by itself. */
   say: (text: string) => void
 }
@@ -84,7 +86,12 @@ async function supervise(program: HostProgram, args: string[], home: string, run
       if (printed === undefined) run.say(text.replace(/\n$/, ''))
       else printed += text
     })
+  const asking = new AbortController()
+  const reply = (answer: unknown) =>
+    asking.signal.aborted || host.send({ answer } satisfies AnswerMessage, () => {})
   host.on('message', (message: HostMessage) => {
+    if (message.type === 'question')
+      void run.onQuestion?.(message.value, asking.signal).then(reply, () => reply(null))
     if (message.type === 'output') run.onOutput(message.value)
     if (message.type === 'unfit') unfit = new UnfitHost([message.fault])
     if (message.type !== 'started') return
@@ -97,6 +104,7 @@ async function supervise(program: HostProgram, args: string[], home: string, run
   let interruptedAt: number | undefined
   function interrupt(): void {
     interruptedAt ??= Date.now()
+    asking.abort()
     if (Date.now() - interruptedAt > sameInterruptMs) host.kill('SIGKILL')
     else host.send(interruptMessage, () => {})
   }
@@ -113,6 +121,7 @@ async function supervise(program: HostProgram, args: string[], home: string, run
     throw error instanceof Refusal ? error : startFailure(program, messageOf(error))
   } finally {
     stopWaiting()
+    asking.abort()
     for (const stream of [host.stdout, host.stderr]) stream?.destroy()
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
   }

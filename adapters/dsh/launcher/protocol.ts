@@ -15,4 +15,9 @@ export interface Launch {
 
 export type HostMessage =
   /** Muster has taken over. A host that ends before it says so has failed to start. */
-  { type: 'started' } | { type: 'unfit'; fault: Fault } | { type: 'output'; value: unknown }
+  { type: 'started' } | { type: 'unfit'; fault: Fault } | { type: 'output' | 'question'; value: unknown }
+
+/** The CLI's reply to a question. The host asks one at a time. */
+export interface AnswerMessage {
+  answer: unknown
+}

@@ -22,6 +22,8 @@ export class Output {
   readonly #folder: string
   readonly #headBytes: number
   readonly #tailBytes: number
+  readonly #onText: ((text: string) => void) | undefined
+  readonly #decoder = new TextDecoder()
   #head: Buffer | undefined
   /** Everything, until there is a head. From then on, at least the tail. */
   #rest: Buffer[] = []
@@ -30,7 +32,8 @@ export class Output {
   #file: { path: string; descriptor: number } | undefined
 
   /** At most `shownBytes` are given as text. */
-  constructor(folder: string, shownBytes: number) {
+  constructor(folder: string, shownBytes: number, onText?: (text: string) => void) {
+    this.#onText = onText
     this.#folder = folder
     this.#headBytes = Math.floor(shownBytes / 5)
     this.#tailBytes = shownBytes - this.#headBytes
@@ -38,6 +41,7 @@ export class Output {
 
   write(chunk: Buffer): void {
     if (this.#bytes < limits.logBytes) this.#save(chunk)
+    this.#onText?.(this.#decoder.decode(chunk, { stream: true }))
     this.#bytes += chunk.length
     this.#rest.push(chunk)
     this.#restBytes += chunk.length

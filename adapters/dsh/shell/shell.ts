@@ -118,7 +118,8 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     const { directory, cwd = directory, mode, session: name, outputBytes } = command
     if (!existsSync(cwd))
       throw refusal('no_directory', `There is no directory ${cwd}.`, 'Name one that exists.')
-    const newOutput = () => new Output(join(home, 'output'), outputBytes)
+    const newOutput = (onText?: ShellCommand['onOutput']) =>
+      new Output(join(home, 'output'), outputBytes, onText)
     const session = name === undefined ? undefined : (sessions.get(name) ?? new ShellSession(newOutput))
     if (session) sessions.set(name!, session)
     const writable = [...(mode === 'read-only' ? [] : [directory]), ...(await grantsOf(command))]
@@ -133,7 +134,7 @@ export function createRunner(ctx: Context, home: string, settings: MachineSettin
     const { end, close } = await runSingle(
       ctx,
       { ...command, ...launch, cwd, hasTeardown },
-      newOutput(),
+      newOutput(command.onOutput),
       signal,
     )
     // Where the sandbox grants a /tmp, a denial in it is the command's own doing.

@@ -1,11 +1,15 @@
 // The queries that the web panel sends to its backend, and their answers. All of it is plain JSON.
 import type { ParsedConfig } from '../../../schemas/config.ts'
 import type { Fault } from '../../../support/refusal.ts'
-import type { CommandResult } from '../../../actors/mission/delivery.ts'
+import type { CommandResult } from '../../../actors/mission/command-result.ts'
 import type { MissionCommand } from '../../../actors/mission/commands.ts'
+import type { DiffChoice } from '../../../actors/delivery/diff-range.ts'
+import type { Live } from '../../../actors/view/live.ts'
 import type { FeedEvent } from '../../../actors/view/feed.ts'
 import type { RunView } from '../../../actors/view/runs.ts'
 import type { Change, MissionRow, MissionView, TaskEvidence } from '../../../actors/view/mission.ts'
+
+export type { DiffChoice }
 
 /** A mission at one step of its history. */
 export interface Moment {
@@ -40,11 +44,15 @@ export interface Queries {
   /** Null when the task does not exist at that step. */
   evidence(input: { mission: string; task: string; step?: number }): TaskEvidence | null
   /** The accepted work, and the files in which it conflicts with the working tree as it is now. */
-  changes(input: { mission: string }): { changes: Change[]; conflicts: string[] }
-  diff(input: { mission: string; path: string }): { patch: string; cut: boolean }
+  changes(input: { mission: string } & DiffChoice): { changes: Change[]; conflicts: string[] }
+  diff(input: { mission: string; path: string } & DiffChoice): { patch: string; cut: boolean }
+  /** With `task`, the latest lines about that task or about no task. */
+  live(input: { mission: string; task?: string }): Live
+  /** A task's change so far. */
+  work(input: { mission: string; task: string }): { patch: string }
   /** The checks that the repository's muster.yaml would add to a draft, if it were launched now. */
   projectChecks(input: { mission: string }): string[]
-  order(input: { mission: string; command: PanelCommand }): CommandResult
+  order(input: { mission: string; command: PanelCommand; directory?: string | undefined }): CommandResult
   runs(input: { owner: string }): RunView[]
   /** The task statechart, as SVG. */
   chart(input: object): string

@@ -1,9 +1,15 @@
 // Answers the web panel's queries. None of them calls a model.
+import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
 import { order } from '../../../actors/mission/commands.ts'
-import { repositoryOf, headOf, type Services } from '../../../actors/mission/services.ts'
+import { diffRange, type DiffChoice } from '../../../actors/delivery/diff-range.ts'
+import { commitsOf, givenBefore } from '../../../actors/delivery/selection.ts'
+import { resultNumbered } from '../../../actors/delivery/versions.ts'
+import { repositoryOf, type Services } from '../../../actors/mission/services.ts'
+import { missionsOf } from '../../../actors/mission/location.ts'
+import { liveOf, workOf } from '../../../actors/view/live.ts'
 import type { Missions } from '../../../actors/runtime/missions.ts'
 import type { InputOf, QueryName, ValueOf } from './protocol.ts'
 import { viewRuns } from '../../../actors/view/runs.ts'
@@ -28,15 +34,22 @@ type QueryHandlers = { [Name in QueryName]: (input: unknown) => Promise<ValueOf<
 
 const historiesKept = 8
 const missionsListed = 30
+const liveLines = 200
 
 const text = z.string()
 const step = z.int().positive()
 const section = z.record(text, z.unknown())
+const result = step.optional()
+const diffChoice = { result, last: z.boolean().optional() }
+const choice = { result, tasks: z.array(text).optional() }
+const check = z.boolean().optional()
 const command = z.discriminatedUnion('type', [
   z.object({ type: z.literal('decide'), control: z.unknown() }),
   z.object({ type: z.literal('save'), plan: section, revision: z.int() }),
-  z.object({ type: z.literal('branch'), name: text }),
-  z.object({ type: z.enum(['apply', 'undo']) }),
+  z.object({ type: z.literal('branch'), name: text, include: z.array(text).optional(), check, ...choice }),
+  z.object({ type: z.literal('apply'), check, ...choice }),
+  z.object({ type: z.literal('try'), line: text, ...choice }),
+  z.object({ type: z.literal('undo') }),
 ])
 
 const withInput =
@@ -71,7 +84,11 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
   async function overview({ conversation, owner, directory, mission }: InputOf<'overview'>) {
     const root = directory && (await rootOf(directory))
     const all = store.missions({ kind: 'mission' })
-    const near = all.filter((row) => row.root === root || row.owner === owner)
+    const isOwn = all.some((row) => row.root === root)
+    const related = new Set(
+      root && !isOwn ? (await missionsOf(store, services.repositories, root)).map(({ id }) => id) : [],
+    )
+    const near = all.filter((row) => row.root === root || row.owner === owner || related.has(row.id))
     const shown =
       all.find(({ id }) => id === mission) ??
       all.find(({ id }) => conversation?.startsWith(`muster-${id}-`)) ??
@@ -85,11 +102,11 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
   }
 
   /** Undefined until some work is accepted. */
-  function resultOf(mission: string) {
+  async function resultOf(mission: string, chosen: DiffChoice) {
     const state = historyOf(mission).now()
     if (state.ledger.accepted.length === 0) return undefined
     const repository = repositoryOf(services.repositories, state)
-    return { repository, base: state.ledger.missionSpec.base!.commit, head: headOf(state).commit }
+    return { state, repository, ...(await diffRange(state, repository, chosen))! }
   }
 
   const optional = text.optional()
@@ -110,22 +127,45 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
       return task ? taskEvidence(state, task) : null
     }),
 
-    changes: withInput({ mission: text }, async ({ mission }) => {
-      const result = resultOf(mission)
-      if (!result) return { changes: [], conflicts: [] }
-      const { repository, base, head } = result
+    changes: withInput({ mission: text, ...diffChoice }, async ({ mission, ...chosen }) => {
+      const shown = await resultOf(mission, chosen)
+      if (!shown) return { changes: [], conflicts: [] }
+      const { state, repository, base, commit } = shown
+      const version =
+        chosen.result === undefined ? state.ledger.version : resultNumbered(state, chosen.result)
+      const given = commitsOf(givenBefore(state.ledger, version))
       const [changes, conflicts] = await Promise.all([
-        repository.changes(base, head),
-        repository.conflicts(base, head),
+        repository.changes(base, commit),
+        // If the project has moved, a command from there takes the mission along, and finds any conflict itself.
+        existsSync(state.row.root)
+          ? repository.conflicts(version.base.commit, version.head.commit, given)
+          : [],
       ])
       return { changes, conflicts }
     }),
 
-    diff: withInput({ mission: text, path: text }, async ({ mission, path }) => {
-      const result = resultOf(mission)
+    live: withInput({ mission: text, task: optional }, async ({ mission, task }) => {
+      const live = await liveOf(missions, mission)
+      const lines = live.lines.filter((line) => task !== undefined && (line.task ?? task) === task)
+      return { ...live, lines: lines.slice(-liveLines) }
+    }),
+
+    work: withInput({ mission: text, task: text }, async ({ mission, task }) => {
+      const state = historyOf(mission).now()
+      const work = await workOf(missions, state, task)
+      const maxBytes = limits.reviewDiffBytes
+      return {
+        patch: work
+          ? await repositoryOf(services.repositories, state).diff(work.base, work.commit, { maxBytes })
+          : '',
+      }
+    }),
+
+    diff: withInput({ mission: text, path: text, ...diffChoice }, async ({ mission, path, ...chosen }) => {
+      const shown = await resultOf(mission, chosen)
       const maxBytes = limits.panelDiffBytes
       const patch =
-        (await result?.repository.diff(result.base, result.head, { paths: [path], maxBytes })) ?? ''
+        (await shown?.repository.diff(shown.base, shown.commit, { paths: [path], maxBytes })) ?? ''
       // A cut never splits a character, so it may fall a few bytes short.
       return { patch, cut: Buffer.byteLength(patch) > maxBytes - 4 }
     }),
@@ -135,8 +175,16 @@ export function panelQueries(missions: Missions, services: Services, config: Edi
       async ({ mission }) => (await services.projectFile(historyOf(mission).now().row.root)).checks,
     ),
 
-    order: withInput({ mission: text, command }, ({ mission, command: given }) =>
-      order(missions, mission, given.type === 'decide' ? { ...given, by: 'user' } : given),
+    order: withInput(
+      { mission: text, command, directory: optional },
+      async ({ mission, command: given, directory }) => {
+        const at = directory && (await rootOf(directory))
+        return order(
+          missions,
+          mission,
+          given.type === 'decide' ? { ...given, by: 'user', at } : { ...given, at },
+        )
+      },
     ),
 
     runs: withInput({ owner: text }, ({ owner }) => viewRuns(store, { owner })),

@@ -1,12 +1,15 @@
-// The accepted work, and the ways to take it.
-import { useState, type FormEvent } from 'react'
-import type { PanelCommand } from '../backend/protocol.ts'
+// The accepted work, to read, to comment on and to take.
+import { useState } from 'react'
+import type { DiffChoice } from '../backend/protocol.ts'
 import type { MissionView } from '../../../actors/view/mission.ts'
 import { someOf } from '../../../support/text.ts'
-import { focusFirstField, FormButtons, TextField } from '../fields.tsx'
-import { useCommands, usePanel, useQuery, useReadOnly } from '../hooks.ts'
+import { Choice, Toggle } from '../fields.tsx'
+import { usePanel, useQuery, useReadOnly } from '../hooks.ts'
+import type { LineComment } from '../panel.ts'
 import { Button, Faults, Rows, StateTag, Tag } from '../parts.tsx'
+import { Delivery } from './delivery.tsx'
 import { Diff } from './diff.tsx'
+import { RevisionForm, useReview } from './revision.tsx'
 
 function Verdicts({ mission: { criteria, checks } }: { mission: MissionView }) {
   const { t } = usePanel()
@@ -27,62 +30,35 @@ function Verdicts({ mission: { criteria, checks } }: { mission: MissionView }) {
   )
 }
 
-/** `conflicts` is unset until they are known. */
-function Delivery({
-  mission,
-  conflicts,
-  onTried,
+/** Chooses among the results, once there is more than one. */
+function Versions({
+  mission: { results, state },
+  choice,
+  onChange,
 }: {
   mission: MissionView
-  conflicts?: string[]
-  onTried: () => void
+  choice: DiffChoice
+  onChange: (choice: DiffChoice) => void
 }) {
   const { t } = usePanel()
-  const { id, state, delivery } = mission
-  const { send, disabled, faults, outcome } = useCommands(id)
-  const [branch, setBranch] = useState<string>()
-  const deliver = (command: PanelCommand) => send(command).finally(onTried)
-  const applied = delivery?.how === 'applied'
-  function create(event: FormEvent): void {
-    event.preventDefault()
-    void deliver({ type: 'branch', name: branch! }).then((done) => done && setBranch(undefined))
-  }
+  const earlier = Array.from({ length: results - Number(state === 'completed') }, (_, at) => at + 1)
+  if (earlier.length === 0) return null
   return (
-    <div className="stack">
-      {branch === undefined ? (
-        <div className="buttons">
-          <Button
-            look={applied ? 'outline' : 'primary'}
-            disabled={disabled || applied || state !== 'completed' || conflicts?.length !== 0}
-            onClick={() => void deliver({ type: 'apply' })}
-          >
-            {t('apply')}
-          </Button>
-          <Button disabled={disabled} onClick={() => setBranch(`muster/${id}`)}>
-            {t('apply.branch')}
-          </Button>
-          <Button
-            disabled={disabled || !delivery || delivery.how === 'undone'}
-            onClick={() => void deliver({ type: 'undo' })}
-          >
-            {t('undo')}
-          </Button>
-          <span role="status" className="quiet">
-            {delivery && t(`delivery.${delivery.how}`, delivery)}
-          </span>
-        </div>
-      ) : (
-        <form ref={focusFirstField} className="stack branch" onSubmit={create}>
-          <TextField label={t('branch')} value={branch} onChange={(name = '') => setBranch(name)} />
-          <FormButtons label={t('branch.create')} disabled={disabled} onCancel={() => setBranch(undefined)} />
-        </form>
+    <div className="buttons versions">
+      <Choice
+        label={t('version')}
+        placeholder={t('version.latest')}
+        options={Object.fromEntries(earlier.map((number) => [number, t('version.number', { number })]))}
+        value={choice.result?.toString()}
+        onChange={(number) => onChange({ result: number === undefined ? number : Number(number) })}
+      />
+      {choice.result !== 1 && (
+        <Toggle
+          label={t('version.last')}
+          value={choice.last}
+          onChange={(last) => onChange({ ...choice, last })}
+        />
       )}
-      {outcome?.text.includes('\n') && (
-        <p className="banner text" data-tone="warn">
-          {outcome.text}
-        </p>
-      )}
-      <Faults faults={faults} />
     </div>
   )
 }
@@ -90,29 +66,51 @@ function Delivery({
 export function Changes({ mission }: { mission: MissionView }) {
   const { t } = usePanel()
   const readOnly = useReadOnly()
-  const { id, accepted, state } = mission
-  const { value, faults, refresh } = useQuery('changes', { mission: id }, { version: accepted })
+  const { id, accepted, state, results, delivery } = mission
+  const [choice, choose] = useState<DiffChoice>({})
+  const version = `${accepted} ${results} ${state}`
+  const { value, faults, refresh } = useQuery('changes', { mission: id, ...choice }, { version })
+  const [review, keep] = useReview(id)
   const [picked, pick] = useState<string>()
   const { changes = [], conflicts = [] } = value ?? {}
   const path = changes.find((change) => change.path === picked)?.path ?? changes[0]?.path
+  const mayRevise = state === 'completed' && !readOnly && choice.result === undefined
+  const isCommented = (place: Pick<LineComment, 'line' | 'code'>) =>
+    review?.comments.some(
+      (each) => each.path === path && each.line === place.line && each.code === place.code,
+    ) ?? false
+  function comment(place: Pick<LineComment, 'line' | 'code'>): void {
+    const { text = '', comments = [] } = review ?? {}
+    if (!isCommented(place)) keep({ text, comments: [...comments, { ...place, path: path!, text: '' }] })
+  }
   return (
     <>
       <Verdicts mission={mission} />
       <Faults faults={faults} />
-      {accepted > 0 && state !== 'completed' && (
+      {accepted > 0 && state !== 'completed' && choice.result === undefined && (
         <p className="banner" data-tone="idle">
           {t('changes.partial')}
         </p>
       )}
-      {conflicts.length > 0 && mission.delivery?.how !== 'applied' && (
+      {conflicts.length > 0 && (delivery?.how !== 'applied' || delivery.behind) && (
         <p className="banner spread" data-tone="bad" role="alert">
           {t('conflicts', { files: someOf(conflicts) })}
           <Button onClick={refresh}>{t('conflicts.again')}</Button>
         </p>
       )}
       {accepted > 0 && !readOnly && (
-        <Delivery mission={mission} conflicts={value?.conflicts} onTried={refresh} />
+        <Delivery mission={mission} result={choice.result} conflicts={value?.conflicts} onTried={refresh} />
       )}
+      {mayRevise &&
+        (review ? (
+          <RevisionForm mission={id} review={review} />
+        ) : (
+          <div className="buttons">
+            <Button onClick={() => keep({ text: '', comments: [] })}>{t('revise')}</Button>
+            <span className="quiet">{t('revise.hint')}</span>
+          </div>
+        ))}
+      <Versions mission={mission} choice={choice} onChange={choose} />
       {value && path === undefined && <p className="empty quiet">{t('changes.none')}</p>}
       {path !== undefined && (
         <div className="changes">
@@ -134,7 +132,15 @@ export function Changes({ mission }: { mission: MissionView }) {
               </button>
             )}
           </Rows>
-          <Diff key={path} mission={id} path={path} version={accepted} />
+          <Diff
+            key={path}
+            mission={id}
+            path={path}
+            choice={choice}
+            version={version}
+            onComment={mayRevise ? comment : undefined}
+            isCommented={isCommented}
+          />
         </div>
       )}
     </>

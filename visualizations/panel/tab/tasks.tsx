@@ -7,6 +7,7 @@ import { Button, Faults, StateTag, Tag, toneOf } from '../parts.tsx'
 import { Chart } from './chart.tsx'
 import { Evidence } from './evidence.tsx'
 import { Graph } from './graph.tsx'
+import { Live } from './live.tsx'
 
 interface HistoryProps {
   steps: number
@@ -69,6 +70,9 @@ export function Tasks({ present }: { present: Present }) {
         <History steps={present.steps} step={step} moment={moment} onChange={setStep} />
       </div>
       <Faults faults={past.faults ?? evidence.faults} />
+      {chosen !== undefined && step === undefined && present.mission.state === 'running' && (
+        <Live key={chosen} mission={id} task={chosen} />
+      )}
       {evidence.value === null && <p className="quiet">{t('absent')}</p>}
       {evidence.value && (
         <div className="chosen">
