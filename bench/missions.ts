@@ -104,57 +104,74 @@ async function scheduleRows(): Promise<Row[]> {
 
 /** The median time of each command on a finished mission. */
 async function commandTimes({ muster }: Project): Promise<Map<string, number>> {
-  const commands = ['list', 'status', 'diff', 'report', 'audit', 'apply', 'undo', 'clean']
-  const rounds = await repeat(3, () =>
-    repeat(commands.length, (place) => milliseconds(() => muster(commands[place]!))),
+  const commands = [
+    'list',
+    'status',
+    'diff',
+    'report',
+    'audit',
+    'watch',
+    'try -- true',
+    'apply --branch NAME',
+    'apply',
+    'undo',
+    'clean',
+  ]
+  const rounds = await repeat(3, (round) =>
+    repeat(commands.length, (place) =>
+      milliseconds(() => muster(...commands[place]!.replace('NAME', `b${round}`).split(' '))),
+    ),
   )
   return new Map(commands.map((command, place) => [command, median(rounds.map((times) => times[place]!))]))
 }
+
+/** Each request takes long enough for all 64 to be at work together. */
+const manyMembers = (timesCommands: boolean) =>
+  withTeam({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
+    const probe = { id: 'loop-probe', name: new URL('loop-probe.ts', import.meta.url).href }
+    mkdirSync(bench.dshHome)
+    writeFileSync(join(bench.dshHome, 'cordis.patch.yml'), JSON.stringify([{ insert: [probe] }]))
+    const { minutes } = await bench.run(goal)
+    const firstReview = bench.requests.findIndex(({ role }) => role === 'review')
+    const together = new Set(bench.requests.slice(0, firstReview).map(({ task }) => task)).size - 1
+    const loop = JSON.parse(readFileSync(join(bench.home, 'loop.json'), 'utf8')) as Record<
+      'p99' | 'worst' | 'megabytes',
+      number
+    >
+    return {
+      ...loop,
+      together,
+      seconds: minutes * 60,
+      commands: timesCommands ? await commandTimes(bench) : undefined,
+    }
+  })
 
 async function sizeRows(): Promise<Row[]> {
   const usual = await withTeam({ needs: shapes.apart(6), members: 3 }, (bench) =>
     bench.run(goal).then(() => commandTimes(bench)),
   )
-  // Long enough for all 64 to be at work together.
-  return withTeam({ needs: shapes.apart(64), members: 64, delays: () => [5000, 1000] }, async (bench) => {
-    const probe = { id: 'loop-probe', name: new URL('loop-probe.ts', import.meta.url).href }
-    mkdirSync(bench.dshHome)
-    writeFileSync(join(bench.dshHome, 'cordis.patch.yml'), JSON.stringify([{ insert: [probe] }]))
-    const { minutes } = await bench.run(goal)
-    const together =
-      new Set(
-        bench.requests
-          .slice(
-            0,
-            bench.requests.findIndex(({ role }) => role === 'review'),
-          )
-          .map(({ task }) => task),
-      ).size - 1
-    const loop = JSON.parse(readFileSync(join(bench.home, 'loop.json'), 'utf8')) as Record<
-      'p99' | 'worst' | 'megabytes',
-      number
-    >
-    const large = await commandTimes(bench)
-    const times = [...large].map(
-      ([command, ms]) => `${command} ${usual.get(command)!.toFixed(0)} → ${ms.toFixed(0)}`,
-    )
-    return [
-      atMost(
-        'Event-loop delay at p99 with 64 members',
-        loop.p99,
-        50,
-        'ms',
-        `${together} began before the first review; completed in ${(minutes * 60).toFixed(1)} s; worst delay ${loop.worst.toFixed(0)} ms; peak memory ${loop.megabytes.toFixed(0)} MB`,
-      ),
-      atMost(
-        `Slowest command on a mission of 64 tasks and ${64 * filesPerTask} files`,
-        Math.max(...large.values()),
-        1000,
-        'ms',
-        `ms, from 6 tasks to 64: ${times.join(', ')}`,
-      ),
-    ]
-  })
+  const runs = await repeat(3, (round) => manyMembers(round === 0))
+  const all = (figure: Exclude<keyof (typeof runs)[number], 'commands'>) => runs.map((run) => run[figure])
+  const large = runs[0]!.commands!
+  const times = [...large].map(
+    ([command, ms]) => `${command} ${usual.get(command)!.toFixed(0)} → ${ms.toFixed(0)}`,
+  )
+  return [
+    atMost(
+      'Event-loop delay at p99 with 64 members',
+      median(all('p99')),
+      50,
+      'ms',
+      `${spread(all('p99'))} in 3 missions. ${spread(all('together'))} began before the first review; completed in ${spread(all('seconds'), 1)} s; worst delay ${spread(all('worst'))} ms; peak memory ${spread(all('megabytes'))} MB`,
+    ),
+    atMost(
+      `Slowest command on a mission of 64 tasks and ${64 * filesPerTask} files`,
+      Math.max(...large.values()),
+      1000,
+      'ms',
+      `ms, from 6 tasks to 64: ${times.join(', ')}`,
+    ),
+  ]
 }
 
 export const missionRows = async (): Promise<Row[]> => [...(await scheduleRows()), ...(await sizeRows())]

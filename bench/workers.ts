@@ -11,7 +11,7 @@ import { selectedHost } from '../tools/hosts.ts'
 import { makeSample } from '../tools/sample.ts'
 import { bash, call, startModel, type Script } from '../tools/scripted-model.ts'
 import { startTemporal } from '../tools/temporal-server.ts'
-import { atLeast, exec, inScratch, range, type Row } from './measure.ts'
+import { atLeast, exec, inScratch, median, repeat, spread, range, type Row } from './measure.ts'
 
 const cli = join(root, 'dist/muster.js')
 const delayMs = 4000
@@ -76,16 +76,23 @@ export const workerRows = (): Promise<Row[]> =>
     const [server, model] = await Promise.all([startTemporal(directory), startModel(script)])
     const env = { ...hostEnvironment(), ...model.env, ...server.env, MUSTER_DSH }
     try {
-      const one = await measure(directory, 1, env)
-      const four = await measure(directory, 4, env)
+      const pairs = await repeat(3, async () => ({
+        one: await inScratch((own) => measure(own, 1, env)),
+        four: await inScratch((own) => measure(own, 4, env)),
+      }))
+      const ratios = pairs.map(({ one, four }) => (4 * one) / four)
+      const seconds = (side: 'one' | 'four') =>
+        spread(
+          pairs.map((pair) => pair[side]),
+          1,
+        )
       const detail = [
-        `1 worker: ${tasksPerWorker} tasks in ${one.toFixed(1)} s; 4 workers: ${4 * tasksPerWorker} tasks in ${four.toFixed(1)} s.`,
+        `${spread(ratios, 2)} in 3 pairs of runs.`,
+        `1 worker: ${tasksPerWorker} tasks in ${seconds('one')} s; 4 workers: ${4 * tasksPerWorker} tasks in ${seconds('four')} s.`,
         `Each runs one assignment at a time; a task is 3 requests of ${delayMs / 1000} s.`,
         `All share ${availableParallelism()} cores with the server and the coordinator.`,
       ].join(' ')
-      return [
-        atLeast('Throughput of four remote workers', (4 * one) / four, 3.2, 'times that of one', detail),
-      ]
+      return [atLeast('Throughput of four remote workers', median(ratios), 3.2, 'times that of one', detail)]
     } finally {
       await Promise.all([server.kill(), model.close()])
     }
